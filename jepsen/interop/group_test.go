@@ -90,6 +90,7 @@ func (s *scene) awaitOwners(owners ...member) {
 func (s *scene) mendRoute(queues int32) {
 	s.t.Helper()
 	if s.target.isRocketMQ() && s.queues(s.topic) != queues {
+		s.routeWasLost = true
 		s.setQueues(s.topic, queues+1)
 		s.setQueues(s.topic, queues)
 	}
@@ -165,7 +166,7 @@ func (s *scene) replaysYoungQueues() bool {
 func startFromLast(s *scene) {
 	s.setQueues(s.topic, 1)
 	s.put(s.topic, 0, "history")
-	s.awaitStored(s.topic, 1)
+	s.awaitReadable(s.topic, "history")
 	a := s.join("a", driver.Subscription{Start: driver.FromLast})
 	s.awaitOwners(a)
 	assert.Equal(s.t, s.replaysYoungQueues(), slices.Contains(bodies(a.leave()), "history"))
@@ -177,7 +178,7 @@ func startFromTime(s *scene) {
 	start := time.Now().Truncate(time.Second).Add(time.Second) // stock clients keep whole seconds
 	s.eventually("the next second", func() bool { return time.Since(start) > pollInterval })
 	s.put(s.topic, 0, "after")
-	s.awaitStored(s.topic, 2)
+	s.awaitReadable(s.topic, "after")
 
 	want := []string{"after"}
 	if s.replaysYoungQueues() {
@@ -195,9 +196,15 @@ func startOnAddedQueue(s *scene) {
 
 	s.setQueues(s.topic, 2)
 	s.put(s.topic, 1, "early bird")
-	s.awaitStored(s.topic, 1)
+	s.awaitReadable(s.topic, "early bird")
 	b := s.join("b", driver.Subscription{Start: driver.FromLast})
 	s.awaitOwners(b, b)
+	if s.routeWasLost {
+		// b may have started on the old route, which makes it another story.
+		b.leave()
+		startOnAddedQueue(newScene(s.t, s.target, s.client, s.process))
+		return
+	}
 	// On RocketMQ only the replay of young queues saves it, which tminus's client turns off.
 	assert.Equal(s.t, !s.ownClientOnRocketMQ(), slices.Contains(bodies(b.leave()), "early bird"))
 }

@@ -2,6 +2,7 @@ package interop
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -162,6 +163,14 @@ func (in inspector) awaitStored(topic string, n int) (records []transport.Record
 		return len(records) >= n
 	})
 	return records
+}
+
+// awaitReadable waits for one message, whatever else the topic holds. RocketMQ
+// acknowledges a send before its queue has it, and until then the queue's end,
+// where a consumer may start, lies before the message.
+func (in inspector) awaitReadable(topic, body string) {
+	in.t.Helper()
+	in.eventually(body+" in "+topic, func() bool { return slices.Contains(storedBodies(in.stored(topic)), body) })
 }
 
 // committed returns a group's offset in a queue, or -1 if it has none.

@@ -66,6 +66,8 @@ type scene struct {
 	process *driver.Process
 	topic   string
 	group   string
+
+	routeWasLost bool // see mendRoute
 }
 
 var sceneCount atomic.Int64
