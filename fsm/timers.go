@@ -57,10 +57,11 @@ func (f *Fire) apply(b *batch) Result {
 		return Result{}
 	}
 	var due []delayed
-	quota := f.Quota
-	b.ok(scan(b.writes, b.timersOf(t.id), func(k key, value []byte) (bool, error) {
+	quota, timers := f.Quota, b.timersOf(t.id)
+	timers.until = dueOrder(t.id, stageTimer).int64(b.now + 1) // so no table of far-off timers is read
+	b.ok(scan(b.writes, timers, func(k key, value []byte) (bool, error) {
 		d := delayed{id: idOf(k), topic: t.id, stage: stageTimer, due: dueOf(k)}
-		if err := codec.Decode(value, locationValue(&d.at)); err != nil || d.due > b.now || !quota.spend(d.at.Size) {
+		if err := codec.Decode(value, locationValue(&d.at)); err != nil || !quota.spend(d.at.Size) {
 			return false, err
 		}
 		due = append(due, d)
