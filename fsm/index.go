@@ -13,16 +13,27 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/fsm/internal/pace"
 )
 
-func openIndex(dir string, o Options) (*pebble.DB, error) {
+func openIndex(dir string, o Options, pacer *pace.Pacer) (index *pebble.DB, err error) {
 	options := indexOptions(o.Logger)
+	// Only compactions ask, so the index is open by then. It is behind when it is half way to stopping writes.
+	options.FS = pacer.FS(func() bool { return int(index.Metrics().Levels[0].Sublevels) >= options.L0StopWritesThreshold/2 })
+	options.MemTableStopWritesThreshold = 3 // a checkpoint may begin a flush while a slow one runs
+	options.EventListener.WriteStallBegin = func(pebble.WriteStallBeginInfo) { pacer.Hurry() }
+	options.EventListener.WriteStallEnd = pacer.Relax
 	// Pebble would retry a failed flush for ever, with writes stalled behind it.
 	options.EventListener.BackgroundError = func(err error) { o.Fail(fmt.Errorf("%s: %w", dir, err)) }
 	options.EventListener.DataCorruption = func(info pebble.DataCorruptionInfo) {
 		o.Fail(fmt.Errorf("%s: %w", info.Path, info.Details))
 	}
-	return pebble.Open(dir, options)
+	scheduler := pace.NewScheduler()
+	options.Experimental.CompactionScheduler = scheduler
+	if index, err = pebble.Open(dir, options); err == nil {
+		scheduler.Start()
+	}
+	return index, err
 }
 
 // openFrozenIndex opens a checkpoint's index without writing to its directory.

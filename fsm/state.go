@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/fsm/internal/pace"
 )
 
 // Options are what a [State] needs from its node.
@@ -25,6 +27,7 @@ type State struct {
 	dir     string
 	options Options
 	signals signals
+	pacer   *pace.Pacer // of the index's background work
 
 	// Lock order: life, then mu, then signals.mu.
 	life   sync.RWMutex // held to use the store's files; exclusively to replace them
@@ -38,15 +41,18 @@ type State struct {
 // Open builds the state in dir from a checkpoint, or empty if that is nil.
 // Whatever dir held before is removed.
 func Open(dir string, from *Checkpoint, options Options) (*State, error) {
-	st, err := openStore(dir, from, options)
+	pacer := pace.New()
+	st, err := openStore(dir, from, options, pacer)
 	if err != nil {
 		return nil, err
 	}
-	return &State{dir: dir, options: options, store: st, released: func(int, time.Time) {}}, nil
+	return &State{dir: dir, options: options, pacer: pacer, store: st, released: func(int, time.Time) {}}, nil
 }
 
 // Restore replaces the state by a checkpoint. After an error it is closed.
 func (s *State) Restore(from *Checkpoint) error {
+	s.pacer.Hurry()
+	defer s.pacer.Relax()
 	s.life.Lock()
 	defer s.life.Unlock()
 	if s.closed {
@@ -56,7 +62,7 @@ func (s *State) Restore(from *Checkpoint) error {
 	if err := s.store.close(); err != nil {
 		return err
 	}
-	st, err := openStore(s.dir, from, s.options)
+	st, err := openStore(s.dir, from, s.options, s.pacer)
 	if err != nil {
 		return err
 	}
@@ -69,6 +75,8 @@ func (s *State) Restore(from *Checkpoint) error {
 
 // Close waits for readers and closes the files.
 func (s *State) Close() error {
+	s.pacer.Hurry()
+	defer s.pacer.Relax()
 	s.life.Lock()
 	defer s.life.Unlock()
 	if s.closed {
@@ -125,6 +133,7 @@ func (s *State) apply(entries []Committed, results [][]Result) error {
 			return fmt.Errorf("apply Raft entry %d: %w", entry.Index, b.err)
 		}
 	}
+	s.pacer.Earn(b.writes.Len())
 	if err := b.commit(); err != nil {
 		return err
 	}

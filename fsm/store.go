@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/fsm/internal/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/pace"
 )
 
 const (
@@ -72,11 +73,11 @@ func readProgress(index *pebble.DB) (progress, error) {
 }
 
 // openStore replaces whatever is in dir by a checkpoint, or by nothing.
-func openStore(dir string, from *Checkpoint, o Options) (*store, error) {
+func openStore(dir string, from *Checkpoint, o Options, pacer *pace.Pacer) (*store, error) {
 	if err := from.unpack(dir); err != nil {
 		return nil, err
 	}
-	index, err := openIndex(filepath.Join(dir, indexDir), o)
+	index, err := openIndex(filepath.Join(dir, indexDir), o, pacer)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, indexDir), err)
 	}
