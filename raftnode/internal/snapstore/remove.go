@@ -12,7 +12,8 @@ import (
 )
 
 // To free a whole segment at once holds up the Raft log's syncs for a tenth of a
-// second. So a large file is given back in steps.
+// second, and so do the many tables that a large index has replaced since the
+// last snapshot. So space is given back in steps.
 const (
 	shrinkStepBytes = 8 << 20
 	shrinkPause     = 10 * time.Millisecond
@@ -32,20 +33,23 @@ func remove(dir string) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		return shrink(path)
+		return free(path)
 	})
 	return errors.Join(err, os.RemoveAll(doomed))
 }
 
-// shrink cuts a file down, unless the state or another snapshot still has it.
-func shrink(path string) error {
+// free removes a file. It takes its time, unless the state or another snapshot
+// still has the file.
+func free(path string) error {
 	info, err := os.Stat(path)
 	if err != nil || info.Sys().(*syscall.Stat_t).Nlink > 1 {
-		return err
+		return errors.Join(err, os.Remove(path))
 	}
-	for size := info.Size() - shrinkStepBytes; size > 0 && err == nil; size -= shrinkStepBytes {
+	for size := info.Size(); size > 0 && err == nil; {
+		step := min(size, shrinkStepBytes)
+		size -= step
 		err = os.Truncate(path, size)
-		time.Sleep(shrinkPause)
+		time.Sleep(shrinkPause * time.Duration(step) / shrinkStepBytes)
 	}
-	return err
+	return errors.Join(err, os.Remove(path))
 }
