@@ -18,7 +18,7 @@ import (
 // make a replay slow, so each also counts as so many bytes.
 const (
 	entryCostBytes      = 512
-	indexWriteCostBytes = 384
+	indexWriteCostBytes = 768
 )
 
 // applier connects Raft to the state. It implements raft.BatchingFSM.
