@@ -1,4 +1,4 @@
 // Package groups tests what a cluster does to look after consumer groups: resets,
-// protection from slow consumers and the daily counts, each through a failover.
-// It holds only tests.
+// departures, protection from slow consumers and the daily counts, each through a
+// failover. It holds only tests.
 package groups

@@ -101,19 +101,25 @@ func (d desk) reset(h transport.ResetOffsetHeader) error {
 
 // join makes the group a running one, through every node.
 func (d desk) join(model string) {
-	beat := transport.EncodeBody(transport.Heartbeat{ClientID: "member", Consumers: []transport.Consumer{{
+	for _, n := range d.cluster.Running() {
+		d.connect(n, "member", model)
+	}
+}
+
+// connect returns a new connection, which has sent a member's heartbeat.
+func (d desk) connect(through *rig.Node, clientID, model string) *transport.Conn {
+	beat := transport.EncodeBody(transport.Heartbeat{ClientID: clientID, Consumers: []transport.Consumer{{
 		Group: d.name, Model: model, Subscriptions: []transport.Subscription{{Topic: d.name, Filter: "*"}},
 	}}})
-	for _, n := range d.cluster.Running() {
-		conn, err := transport.Dial(d.Context(), n.Addr(), nil)
+	conn, err := transport.Dial(d.Context(), through.Addr(), nil)
+	require.NoError(d, err)
+	d.Cleanup(conn.Close)
+	d.until(func() error {
+		reply, err := conn.Call(d.Context(), transport.NewRequest(transport.RequestHeartbeat, nil, beat))
 		require.NoError(d, err)
-		d.Cleanup(conn.Close)
-		d.until(func() error {
-			reply, err := conn.Call(d.Context(), transport.NewRequest(transport.RequestHeartbeat, nil, beat))
-			require.NoError(d, err)
-			return reply.Err()
-		})
-	}
+		return reply.Err()
+	})
+	return conn
 }
 
 func (d desk) config() (config transport.GroupConfig) {

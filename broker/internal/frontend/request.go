@@ -15,6 +15,10 @@ const (
 	offsetPatience  = 10 * time.Second
 )
 
+// departurePatience outlasts the client, which will not say again that it has
+// left. A leader that never hears of it leaves the member's queues unread for a while.
+const departurePatience = 30 * time.Second
+
 var (
 	errNoLeader = transport.Errorf(transport.ReplyUnavailable,
 		"no leader is serving, so nothing was done; a majority of the nodes must be running and in touch (see tminus status)")
@@ -38,6 +42,8 @@ func patienceOf(code transport.Code, kind leader.Kind) time.Duration {
 		return pullPatience
 	case code == transport.RequestQueryOffset:
 		return offsetPatience
+	case code == transport.RequestUnregister, code == leader.RequestGoodbye:
+		return departurePatience
 	}
 	return defaultPatience
 }

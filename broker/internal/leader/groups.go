@@ -109,9 +109,11 @@ func (c *call) unregister() error {
 	return c.propose(&fsm.Barrier{}, c.acknowledge)
 }
 
+// goodbye answers only when the departures are committed. Until then the client's
+// node stands ready to tell the next leader, which would think the client lost.
 func (c *call) goodbye() error {
 	c.members.detach(c.client, 0)
-	return c.succeed(nil, nil)
+	return c.propose(&fsm.Barrier{}, c.acknowledge)
 }
 
 func (c *call) consumerList() error {
