@@ -28,7 +28,7 @@ func largestMiB(b *testing.B, cluster *rig.Cluster, field string) (largest float
 	return largest
 }
 
-// reportSpread reports the median, p99 and worst of some times.
+// reportSpread reports the median, p99 and worst of some times, with a prefix to their units.
 func reportSpread(b *testing.B, prefix string, times []time.Duration) {
 	require.NotEmpty(b, times)
 	slices.Sort(times)

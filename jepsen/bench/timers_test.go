@@ -2,13 +2,10 @@ package bench
 
 import (
 	"context"
-	"encoding/binary"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -23,46 +20,74 @@ import (
 var shrink = flag.Int("shrink", 1, "divide the timer benchmarks' counts by this, to try them out")
 
 const (
-	probeTopic       = "probe" // for sends that the trickle's consumer must not see
-	loadBatch        = 2000
-	trickleEvery     = 5 * time.Millisecond
-	trickleLead      = time.Second // how long before it is due a near timer is sent
-	punctualitySpell = 10 * time.Second
-	rest             = time.Minute // for the index to compact what was loaded
+	probeTopic = "probe" // for sends that the trickle's consumer must not see
+	loadBatch  = 2000
+	spell      = 20 * time.Second // of near timers; long enough to hold a snapshot, even with no backlog
+	spells     = 5                // for each of two clusters
+	crashes    = 5                // what there is to replay depends on when the last snapshot was
+	crashLoad  = 200_000          // the timers sent before each
 )
 
 // BenchmarkBacklog reports what far-off timers cost three nodes: resident
 // memory, the lateness of near timers in the same topic, and the time from
 // kill -9 of all nodes until a send is acknowledged. It measures lateness just
-// after loading, and again after a rest. Run it with -benchtime 1x.
+// after loading, and the restart both after that and straight after a full load.
+//
+// A shared host's speed drifts within minutes by more than a backlog costs. So
+// an empty cluster takes turns with the loaded one, and its lateness is reported
+// too. Run it with -benchtime 1x.
 func BenchmarkBacklog(b *testing.B) {
 	for _, millions := range []int{0, 1, 10} {
 		b.Run(fmt.Sprintf("%dM", millions), func(b *testing.B) {
 			const day = 24 * time.Hour
+			empty, emptyClient := startForTimers(b, topic)
+			each(b, empty, (*rig.Node).Pause)
 			cluster, c := startForTimers(b, topic, probeTopic)
 			count := millions * 1_000_000 / *shrink
 			took := load(b, c, topic, count, time.Now().Add(day), 30*day)
 			b.ReportMetric(float64(count)/took.Seconds(), "loaded/s")
 
-			spell := func(prefix string) {
-				near := startTrickle(b, c, topic)
-				end := time.Now().Add(punctualitySpell)
-				near.run(func() bool { return time.Now().Before(end) })
-				near.report(prefix, end.Add(trickleLead))
+			var lateness, emptyLateness []time.Duration
+			for range spells {
+				lateness = append(lateness, trickleSpell(b, cluster, c)...)
+				emptyLateness = append(emptyLateness, trickleSpell(b, empty, emptyClient)...)
 			}
-			spell("")
+			reportSpread(b, "", lateness)
+			reportSpread(b, "empty-", emptyLateness)
 			for unit, field := range map[string]string{"rss-MiB": "VmRSS", "peak-rss-MiB": "VmHWM", "anon-MiB": "RssAnon"} {
 				b.ReportMetric(largestMiB(b, cluster, field), unit)
 			}
 
 			b.ReportMetric(float64(restart(b, cluster).Milliseconds()), "restart-ms")
+			var slowest time.Duration
+			for range crashes {
+				load(b, c, topic, crashLoad / *shrink, time.Now().Add(day), 30*day)
+				count += crashLoad / *shrink
+				slowest = max(slowest, restart(b, cluster))
+			}
+			b.ReportMetric(float64(slowest.Milliseconds()), "loaded-restart-ms")
+
 			pending, err := c.CountPending(b.Context(), topic, client.PendingQuery{})
 			require.NoError(b, err)
 			require.EqualValues(b, count, pending)
-
-			time.Sleep(rest)
-			spell("rested-")
 		})
+	}
+}
+
+// trickleSpell wakes a cluster for a spell of near timers, and returns their
+// lateness. It leaves the nodes paused, so their background work delays nobody else.
+func trickleSpell(b *testing.B, cluster *rig.Cluster, c *client.Client) []time.Duration {
+	each(b, cluster, (*rig.Node).Resume)
+	defer each(b, cluster, (*rig.Node).Pause)
+	near := startTrickle(b, c, topic)
+	end := time.Now().Add(spell)
+	near.run(func() bool { return time.Now().Before(end) })
+	return near.finish(end.Add(trickleLead))
+}
+
+func each(b *testing.B, cluster *rig.Cluster, do func(*rig.Node) error) {
+	for _, node := range cluster.Nodes {
+		require.NoError(b, do(node))
 	}
 }
 
@@ -96,7 +121,7 @@ func BenchmarkBurst(b *testing.B) {
 	})
 	near.run(func() bool { return draining.Err() == nil })
 	require.NoError(b, watcher.Wait())
-	near.report("", drained)
+	reportSpread(b, "", near.finish(drained))
 	b.ReportMetric(drained.Sub(start).Seconds(), "drain-s")
 	b.ReportMetric(largestMiB(b, cluster, "VmHWM"), "peak-rss-MiB")
 
@@ -167,75 +192,4 @@ func restart(b *testing.B, cluster *rig.Cluster) time.Duration {
 	_, err := cluster.Call(b.Context(), rig.SendRequest(transport.QueueHeader{Topic: probeTopic}, "restart", 0, []byte("x")))
 	require.NoError(b, err)
 	return time.Since(began)
-}
-
-// trickle is a steady flow of near timers, and the consumer that receives them.
-type trickle struct {
-	b     *testing.B
-	c     *client.Client
-	topic string
-	stop  func()
-
-	mu       sync.Mutex          // guards arrivals
-	arrivals map[int64]time.Time // by due time, in Unix milliseconds
-}
-
-// startTrickle returns once the consumer has received from every queue.
-func startTrickle(b *testing.B, c *client.Client, topic string) *trickle {
-	t := &trickle{b: b, c: c, topic: topic, arrivals: map[int64]time.Time{}}
-	ctx, cancel := context.WithCancel(b.Context())
-	var consumer errgroup.Group
-	consumer.Go(func() error { return c.Consume(ctx, topic, "bench", t.arrive) })
-	t.stop = func() {
-		cancel()
-		require.NoError(b, consumer.Wait())
-	}
-	warmUp := 10 * timerQueues
-	t.run(func() bool { warmUp--; return warmUp >= 0 })
-	return t
-}
-
-func (t *trickle) arrive(_ context.Context, m *client.Message) error {
-	now := time.Now()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.arrivals[int64(binary.BigEndian.Uint64(m.Body))] = now
-	return nil
-}
-
-// run sends timers on a fixed schedule while more says so, and waits for them
-// all. A stall makes later ones late instead of putting them off.
-func (t *trickle) run(more func() bool) {
-	t.mu.Lock()
-	clear(t.arrivals)
-	t.mu.Unlock()
-	var sends []*client.Future
-	for moment := time.Now().Truncate(time.Millisecond); more(); moment = moment.Add(trickleEvery) {
-		time.Sleep(time.Until(moment))
-		due := moment.Add(trickleLead)
-		body := binary.BigEndian.AppendUint64(nil, uint64(due.UnixMilli()))
-		sends = append(sends, t.c.SendAsync(t.b.Context(), t.topic, body, client.At(due)))
-	}
-	for _, send := range sends {
-		_, err := send.Wait()
-		require.NoError(t.b, err)
-	}
-	require.Eventually(t.b, func() bool {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		return len(t.arrivals) == len(sends)
-	}, rig.Patience, 10*time.Millisecond, "every near timer arrives")
-}
-
-// report ends the trickle, and reports on the last run's timers that were due by end.
-func (t *trickle) report(prefix string, end time.Time) {
-	t.stop()
-	var lateness []time.Duration
-	for dueMillis, arrived := range t.arrivals {
-		if due := time.UnixMilli(dueMillis); !due.After(end) {
-			lateness = append(lateness, arrived.Sub(due))
-		}
-	}
-	reportSpread(t.b, prefix, lateness)
-	require.Greater(t.b, slices.Min(lateness), -time.Millisecond, "a timer was early")
 }
