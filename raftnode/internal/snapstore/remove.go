@@ -33,17 +33,16 @@ func remove(dir string) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		return free(path)
+		return errors.Join(shrink(path), os.Remove(path))
 	})
 	return errors.Join(err, os.RemoveAll(doomed))
 }
 
-// free removes a file. It takes its time, unless the state or another snapshot
-// still has the file.
-func free(path string) error {
+// shrink empties a file in steps, unless the state or another snapshot still has it.
+func shrink(path string) error {
 	info, err := os.Stat(path)
 	if err != nil || info.Sys().(*syscall.Stat_t).Nlink > 1 {
-		return errors.Join(err, os.Remove(path))
+		return err
 	}
 	for size := info.Size(); size > 0 && err == nil; {
 		step := min(size, shrinkStepBytes)
@@ -51,5 +50,5 @@ func free(path string) error {
 		err = os.Truncate(path, size)
 		time.Sleep(shrinkPause * time.Duration(step) / shrinkStepBytes)
 	}
-	return errors.Join(err, os.Remove(path))
+	return err
 }
