@@ -186,9 +186,7 @@ func queueLengths(ctx context.Context, cluster *rig.Cluster, topic string) (sum 
 func restart(b *testing.B, cluster *rig.Cluster) time.Duration {
 	cluster.Kill()
 	began := time.Now()
-	for _, node := range cluster.Nodes {
-		require.NoError(b, node.Start())
-	}
+	each(b, cluster, (*rig.Node).Start)
 	_, err := cluster.Call(b.Context(), rig.SendRequest(transport.QueueHeader{Topic: probeTopic}, "restart", 0, []byte("x")))
 	require.NoError(b, err)
 	return time.Since(began)
