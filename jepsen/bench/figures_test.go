@@ -28,11 +28,32 @@ func largestMiB(b *testing.B, cluster *rig.Cluster, field string) (largest float
 	return largest
 }
 
-// reportSpread reports the median, p99 and worst of some times, with a prefix to their units.
-func reportSpread(b *testing.B, prefix string, times []time.Duration) {
+// percentileMillis sorts times, and returns one of their percentiles.
+func percentileMillis(b *testing.B, times []time.Duration, percentile int) float64 {
 	require.NotEmpty(b, times)
 	slices.Sort(times)
+	return times[(len(times)-1)*percentile/100].Seconds() * 1000
+}
+
+// reportSpread reports the median, p99 and worst of some times, with a prefix to their units.
+func reportSpread(b *testing.B, prefix string, times []time.Duration) {
 	for unit, percentile := range map[string]int{"p50-ms": 50, "p99-ms": 99, "max-ms": 100} {
-		b.ReportMetric(times[(len(times)-1)*percentile/100].Seconds()*1000, prefix+unit)
+		b.ReportMetric(percentileMillis(b, times, percentile), prefix+unit)
 	}
+}
+
+// reportSpells reports the spread of all spells together, and the lowest and the
+// highest p99 of a single one. A shared disk stalls for about a hundredth of the
+// time, so the p99 of all mostly tells of the disk. What a node adds in every
+// spell shows in the p90, and in the lowest p99.
+func reportSpells(b *testing.B, prefix string, spells [][]time.Duration) {
+	all := slices.Concat(spells...)
+	reportSpread(b, prefix, all)
+	b.ReportMetric(percentileMillis(b, all, 90), prefix+"p90-ms")
+	var tails []float64
+	for _, times := range spells {
+		tails = append(tails, percentileMillis(b, times, 99))
+	}
+	b.ReportMetric(slices.Min(tails), prefix+"lowest-p99-ms")
+	b.ReportMetric(slices.Max(tails), prefix+"highest-p99-ms")
 }

@@ -23,7 +23,7 @@ const (
 	probeTopic = "probe" // for sends that the trickle's consumer must not see
 	loadBatch  = 2000
 	spell      = 20 * time.Second // of near timers; long enough to hold a snapshot, even with no backlog
-	spells     = 5                // for each of two clusters
+	spells     = 10               // for each of two clusters
 	crashes    = 5                // what there is to replay depends on when the last snapshot was
 	crashLoad  = 200_000          // the timers sent before each
 )
@@ -47,13 +47,13 @@ func BenchmarkBacklog(b *testing.B) {
 			took := load(b, c, topic, count, time.Now().Add(day), 30*day)
 			b.ReportMetric(float64(count)/took.Seconds(), "loaded/s")
 
-			var lateness, emptyLateness []time.Duration
+			var lateness, emptyLateness [][]time.Duration
 			for range spells {
-				lateness = append(lateness, trickleSpell(b, cluster, c)...)
-				emptyLateness = append(emptyLateness, trickleSpell(b, empty, emptyClient)...)
+				lateness = append(lateness, trickleSpell(b, cluster, c))
+				emptyLateness = append(emptyLateness, trickleSpell(b, empty, emptyClient))
 			}
-			reportSpread(b, "", lateness)
-			reportSpread(b, "empty-", emptyLateness)
+			reportSpells(b, "", lateness)
+			reportSpells(b, "empty-", emptyLateness)
 			for unit, field := range map[string]string{"rss-MiB": "VmRSS", "peak-rss-MiB": "VmHWM", "anon-MiB": "RssAnon"} {
 				b.ReportMetric(largestMiB(b, cluster, field), unit)
 			}
