@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/jepsen/internal/report"
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
 )
 
@@ -32,7 +33,7 @@ func largestMiB(b *testing.B, cluster *rig.Cluster, field string) (largest float
 func percentileMillis(b *testing.B, times []time.Duration, percentile int) float64 {
 	require.NotEmpty(b, times)
 	slices.Sort(times)
-	return times[(len(times)-1)*percentile/100].Seconds() * 1000
+	return report.Sample(times).Percentile(percentile).Seconds() * 1000
 }
 
 // reportSpread reports the median, p99 and worst of some times, with a prefix to their units.
