@@ -56,6 +56,9 @@ type Config struct {
 	// ConfFile is the path of a broker.conf, if there is one.
 	ConfFile string
 
+	// Release names the program's build in "tminus status".
+	Release string
+
 	// Logger may be nil. A node that finds its disk failing or its files damaged
 	// logs that at the fatal level, which ends the process.
 	Logger *zap.Logger
@@ -80,6 +83,7 @@ func (c *Config) resolve() (file conf.File, resolved cluster.Config, err error) 
 	c.DataDir, c.Listen, c.Advertise, c.AdvertisePeer = file.DataDir, file.Listen, file.Advertise, file.AdvertisePeer
 	c.Join, c.Expect, c.HTTPHosts = file.Join, int(file.Expect), file.HTTPHosts
 	resolved = cluster.Config{
+		Release:          c.Release,
 		Dir:              file.DataDir,
 		BrokerName:       file.BrokerName,
 		ClusterName:      file.ClusterName,

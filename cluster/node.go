@@ -21,6 +21,8 @@ import (
 
 // Config describes a [Node].
 type Config struct {
+	Release string // of the program, for status
+
 	Dir           string
 	Listen        Address
 	Advertise     Address // as clients reach the node

@@ -57,7 +57,7 @@ func (n *Node) report() report {
 		ClientAddress: n.config.Advertise.At(PortClient),
 		PeerAddress:   n.config.AdvertisePeer.At(PortPeer),
 		Founder:       *n.founder.Load(),
-		Serving:       n.serving.Load(),
+		Serving:       n.servesAndCommits(),
 		Draining:      n.Draining(),
 		AppliedIndex:  n.raft.State().Progress().AppliedIndex,
 		FreeBytes:     int64(disk.AvailBytes),

@@ -26,9 +26,13 @@ func (n *Node) Leader() (leader raftnode.Member, known bool, changed <-chan stru
 func (n *Node) Ready() bool {
 	leaderID := n.raft.Leadership().LeaderID
 	if leaderID == n.raft.ID() {
-		return n.serving.Load()
+		return n.servesAndCommits()
 	}
 	return n.survey.Load().reports[leaderID].Serving
+}
+
+func (n *Node) servesAndCommits() bool {
+	return n.serving.Load() && n.raft.Health().CannotCommit == nil
 }
 
 // CatchUp waits until this node has applied all that the leader has by now.

@@ -16,6 +16,8 @@ const (
 	warnStranger
 	warnClock
 	warnRoom
+	warnCommit
+	warnReplication
 	warnSettings
 	warnNeighbours
 	warnLevels

@@ -48,6 +48,7 @@ is its name in capitals after TMINUS_: TMINUS_LISTEN, TMINUS_MESSAGE_DELAY_LEVEL
 				config.Settings = append(config.Settings, "insecure="+strconv.FormatBool(config.Insecure))
 			}
 			config.Environment, config.Logger = os.Environ(), newLogger(cmd.ErrOrStderr())
+			config.Release = thisRelease().name()
 			return broker.Run(cmd.Context(), config)
 		},
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"runtime/debug"
 
@@ -19,6 +20,14 @@ type release struct {
 	Commit   string `json:"commit"` // ends in -dirty if files had been changed since
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
+}
+
+// name is the version or, for a build that has none, the start of its commit.
+func (r release) name() string {
+	if r.Version == "dev" && r.Commit != "unknown" {
+		return fmt.Sprintf("dev-%.7s", r.Commit)
+	}
+	return r.Version
 }
 
 func newVersionCommand() *cobra.Command {
