@@ -9,14 +9,27 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/transport"
 )
 
-// TestFormat1StillReads holds the Raft log's format still: entries that a
-// release wrote must mean the same for ever. The file is never rewritten.
-func TestFormat1StillReads(t *testing.T) {
+// The tests of this file hold the Raft log's format still: entries that a
+// release wrote must mean the same for ever. Their files are never rewritten.
+
+// format1Commands returns the commands of testdata/format1/commands.hex, in its
+// order. The fields of a command have distinct values, so that two cannot change
+// places unseen. Their literals have no keys, so a new field stops the build.
+func format1Commands() []Command {
 	queue, quota, delay := QueueID{"orders", 3}, Quota{4, 5}, Delay{6, 7 * time.Second, 8}
 	settings := []Setting{{"name", "value"}}
-	want := []Command{
+	user := func(monitor, admin bool) transport.User {
+		return transport.User{Name: "user", Secret: "secret", Rights: transport.Rights{
+			Send: []string{"send"}, Consume: []string{"consume"}, Groups: []string{"groups"},
+			AdminTopics: []string{"admin-topics"}, AdminGroups: []string{"admin-groups"}, Monitor: monitor, Admin: admin,
+		}}
+	}
+	return []Command{
 		&Barrier{},
 		&Send{queue, 9, "once", time.Minute, 1, 10, leaderHost, 11, []Message{{12, "a\x01b", []byte("body"), delay, "key"}}},
 		&Deliver{13, 14, quota},
@@ -35,7 +48,56 @@ func TestFormat1StillReads(t *testing.T) {
 		&Postpone{time.Hour, []int64{20}, []int64{21}},
 		&Trim{22, 23, quota},
 		&DeleteTopic{"orders", quota, true},
+
+		&PutGroup{"group", "reason", 24},
+		&DeleteGroup{"group", true},
+		&Reset{"group", "orders", []QueueOffset{{25, 26}, {27, 28}}},
+		&TakeReset{"group", queue, 29},
+		&CountTraffic{30, 31},
+		&DropStaleLocks{},
+		// It takes two commands to tell three booleans apart.
+		&PutUser{user(true, false), true},
+		&PutUser{user(false, true), true},
+		&DeleteUser{"user", true},
+		&SetMode{transport.ModeReadOnly, 32 * time.Second},
+		&Meet{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
+		&KeepOut{[]string{"orders", "invoices"}, true},
+		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason"}}},
 	}
+}
+
+func TestFormat1Commands(t *testing.T) {
+	text, err := os.ReadFile("testdata/format1/commands.hex")
+	require.NoError(t, err)
+	lines, commands := strings.Split(strings.TrimSpace(string(text)), "\n"), format1Commands()
+	require.Len(t, lines, len(commands))
+
+	for i, want := range commands {
+		name, digits, _ := strings.Cut(lines[i], " ")
+		t.Run(name, func(t *testing.T) {
+			data, err := hex.DecodeString(digits)
+			require.NoError(t, err)
+			var got Command
+			require.NoError(t, codec.Decode(data, func(c *codec.Codec) { codeCommand(c, &got) }))
+			assert.Equal(t, want, got)
+			assert.Equal(t, digits, hex.EncodeToString(Encode(want)))
+		})
+	}
+}
+
+func TestEveryCommandHasATestOfItsBytes(t *testing.T) {
+	tested := map[kind]bool{}
+	for _, command := range format1Commands() {
+		tested[command.kind()] = true
+	}
+	for k, create := range newCommand {
+		assert.True(t, tested[k], "%T has none", create())
+	}
+}
+
+func TestFormat1Entry(t *testing.T) {
+	const commandsInEntry = 18
+	want := format1Commands()[:commandsInEntry]
 	text, err := os.ReadFile("testdata/format1/entry.hex")
 	require.NoError(t, err)
 	data, err := hex.DecodeString(strings.Join(strings.Fields(string(text)), ""))
