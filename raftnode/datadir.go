@@ -25,8 +25,12 @@ const (
 	snapshotsDir = "snapshots"
 	stateDir     = "state"     // rebuilt at each start
 	restoreDir   = "restoring" // only while a backup is being restored
+)
 
-	format = "tminus data directory, format 1\n"
+// What the format file may say. Format 2 only adds to format 1.
+const (
+	format  = "tminus data directory, format 2\n"
+	format1 = "tminus data directory, format 1\n"
 )
 
 // remedy follows every report of a file that is damaged or cannot be written.
@@ -39,6 +43,7 @@ func withRemedy(err error) error { return fmt.Errorf("%w; %s", err, remedy) }
 // dataDir is the durable part of a node, open and locked.
 type dataDir struct {
 	path      string
+	outdated  bool // of format 1
 	lock      io.Closer
 	log       *logstore.Store
 	snapshots *snapstore.Store
@@ -94,6 +99,20 @@ func (d *dataDir) create() error {
 			return err
 		}
 	}
+	return d.writeFormat()
+}
+
+// upgrade must precede the first write of anything that format 1 lacks, so that
+// a release which would misread it refuses the directory. Verifying a directory
+// does not upgrade it.
+func (d *dataDir) upgrade() error {
+	if !d.outdated {
+		return nil
+	}
+	return d.writeFormat()
+}
+
+func (d *dataDir) writeFormat() error {
 	draft := d.join(formatFile + ".tmp")
 	if err := durable.Create(draft, strings.NewReader(format)); err != nil {
 		return err
@@ -113,8 +132,9 @@ func moveUp(dir string) error {
 
 func (d *dataDir) checkFormat() error {
 	found, err := os.ReadFile(d.join(formatFile))
-	if err == nil && string(found) != format {
-		err = fmt.Errorf("%s says %.60q, but this release reads only %q; if a newer release wrote it, run that one",
+	d.outdated = string(found) == format1
+	if err == nil && string(found) != format && !d.outdated {
+		err = fmt.Errorf("%s says %.60q, but this release reads only up to %q; if a newer release wrote it, run that one",
 			d.join(formatFile), found, format)
 	}
 	return err

@@ -3,6 +3,7 @@ package raftnode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -44,7 +45,11 @@ func (n *Node) Dial(ctx context.Context, service Service, peer Member) (net.Conn
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	address := cmp.Or(n.config.Locate(peer.ID), peer.Address)
-	return peernet.Dial(ctx, address, n.config.TLS, peernet.Greeting{Service: string(service), NodeID: peer.ID, ClusterID: n.ClusterID()})
+	conn, err := peernet.Dial(ctx, address, n.config.TLS, peernet.Greeting{Service: string(service), NodeID: peer.ID, ClusterID: n.ClusterID()})
+	if mismatch, ok := errors.AsType[peernet.VersionError](err); ok {
+		n.incompatiblePeer.raise(fmt.Errorf("the node at %s is refused: %w", address, mismatch))
+	}
+	return conn, err
 }
 
 // admit keeps a node from answering for another. Raft's calls do not name their

@@ -72,6 +72,7 @@ type Node struct {
 	publishMu  sync.Mutex // serialises changes to leadership
 
 	snapshots, lastSnapshotNanos atomic.Int64
+	incompatiblePeer             recentProblem
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -107,6 +108,9 @@ func (n *Node) open() (err error) {
 }
 
 func (d *dataDir) openState(logger *zap.Logger, fail func(error)) (*fsm.State, error) {
+	if err := d.upgrade(); err != nil {
+		return nil, err
+	}
 	if err := d.alignLog(); err != nil {
 		return nil, err
 	}

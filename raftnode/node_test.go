@@ -177,7 +177,7 @@ func TestANodeNeverStartsAsIfEmpty(t *testing.T) {
 	assert.ErrorContains(t, err, "another tminus may be using")
 	g.stop(n)
 
-	require.NoError(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("tminus data directory, format 2\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("tminus data directory, format 3\n"), 0o600))
 	_, err = Open(g.config(dir))
 	assert.ErrorContains(t, err, "a newer release")
 }

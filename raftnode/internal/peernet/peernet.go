@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	greetingVersion  = 1
+	greetingVersion  = 2
 	greetingTimeout  = 5 * time.Second
 	acceptRetryDelay = 50 * time.Millisecond
 )
@@ -32,7 +32,17 @@ type Greeting struct {
 }
 
 type answer struct {
+	Version int    `json:"version,omitempty"` // left out by version 1
 	Refusal string `json:"refusal,omitempty"`
+}
+
+// VersionError says that two nodes have no peer protocol in common. Its text
+// reads the same on both.
+type VersionError struct{ Caller, Callee int }
+
+func (e VersionError) Error() string {
+	return fmt.Sprintf("nodes of peer protocol versions %d and %d cannot run in one cluster; "+
+		"stop all nodes, then start the new binary on each", min(e.Caller, e.Callee), max(e.Caller, e.Callee))
 }
 
 // Dial connects to a peer's port and greets it. secure may be nil.
@@ -53,6 +63,8 @@ func Dial(ctx context.Context, address string, secure *tls.Config, g Greeting) (
 	switch {
 	case !stop():
 		err = ctx.Err()
+	case err == nil && a.Version != greetingVersion:
+		err = VersionError{Caller: greetingVersion, Callee: max(a.Version, 1)}
 	case err == nil && a.Refusal != "":
 		err = fmt.Errorf("refused: %s", a.Refusal)
 	}
@@ -140,15 +152,20 @@ func (m *Mux) handOver(ctx context.Context, conn net.Conn) bool {
 		return false
 	}
 	s := m.services[g.Service]
-	refusal := errors.New("this node does not offer that version of that service")
-	if s != nil && g.Version == greetingVersion {
+	var refusal error
+	switch {
+	case g.Version != greetingVersion:
+		refusal = VersionError{Caller: g.Version, Callee: greetingVersion}
+	case s == nil:
+		refusal = errors.New("this node does not offer that service")
+	default:
 		refusal = m.admit(g)
 	}
 	if refusal != nil {
-		_ = write(conn, answer{refusal.Error()}) // the connection is closed either way
+		_ = write(conn, answer{greetingVersion, refusal.Error()}) // the connection is closed either way
 		return false
 	}
-	if write(conn, answer{}) != nil {
+	if write(conn, answer{Version: greetingVersion}) != nil {
 		return false
 	}
 	select {

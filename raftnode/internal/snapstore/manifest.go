@@ -13,8 +13,11 @@ import (
 )
 
 const (
-	manifestName    = "manifest.json"
-	manifestVersion = 1
+	manifestName = "manifest.json"
+
+	// manifestVersion is what this release writes. It reads every earlier one
+	// too, since a backup may be kept for ever.
+	manifestVersion = 2
 )
 
 // Manifest describes a snapshot.
@@ -49,8 +52,8 @@ func decodeManifest(encoded []byte, dir string) (m Manifest, err error) {
 	if err := json.Unmarshal(encoded, &e); err != nil {
 		return m, err
 	}
-	if e.Version != manifestVersion {
-		return m, fmt.Errorf("it has format version %d, and this release reads %d", e.Version, manifestVersion)
+	if e.Version < 1 || e.Version > manifestVersion {
+		return m, fmt.Errorf("it has format version %d, and this release reads 1 to %d", e.Version, manifestVersion)
 	}
 	if crc32.ChecksumIEEE(e.Snapshot) != e.Checksum {
 		return m, errors.New("it fails its checksum")
