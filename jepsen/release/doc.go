@@ -6,9 +6,11 @@
 // they find there, so those cannot go stale. The commands name fixed ports and
 // host names, so they run in a sandbox, which needs root.
 //
-// Each folder under testdata is a fixture: a data directory, and a list of what
-// was acknowledged to its writer. Never rewrite one that a release has shipped
-// with. When the format changes, add another:
+// Each folder under testdata is a fixture: data directories or a backup, and a list
+// of what was acknowledged to their writer. The nodes that open one have their clocks
+// set to when it was written, so it never expires. Never rewrite one that a release
+// has shipped with. When the format changes, add those of a stopped node, a killed
+// cluster and a backup, which takes GNU tar:
 //
-//	go test ./jepsen/release -count=1 -run TestFixtures -write-fixture NAME
+//	TMINUS_BINARY=RELEASE go test ./jepsen/release -count=1 -run TestFixtures -write-fixtures NAME
 package release

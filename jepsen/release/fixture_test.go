@@ -5,182 +5,120 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/jepsen/internal/variant"
 	"github.com/tminusmq/tminus/transport"
 )
 
-var newFixture = flag.String("write-fixture", "", "first write a fixture with this build, as testdata/`NAME`")
+var newFixtures = flag.String("write-fixtures", "", "first write fixtures with $TMINUS_BINARY or this build, as testdata/`NAME`-*")
 
 func TestFixtures(t *testing.T) {
-	if *newFixture != "" {
-		writeFixture(t, filepath.Join("testdata", *newFixture))
+	if *newFixtures != "" {
+		writeFixtures(t, filepath.Join("testdata", *newFixtures))
 	}
+	binary, err := variant.Build("tminus-skewable", variant.Skewable...)
+	require.NoError(t, err)
 	fixtures, err := os.ReadDir("testdata")
 	require.NoError(t, err)
 	require.NotEmpty(t, fixtures)
 	for _, fixture := range fixtures {
-		t.Run(fixture.Name(), func(t *testing.T) { testFixture(t, filepath.Join("testdata", fixture.Name())) })
+		t.Run(fixture.Name(), func(t *testing.T) { testFixture(t, binary, filepath.Join("testdata", fixture.Name())) })
 	}
 }
 
-func testFixture(t *testing.T, dir string) {
+func testFixture(t *testing.T, binary, dir string) {
 	var want contents
 	require.NoError(t, json.Unmarshal([]byte(readFile(t, dir, contentsFile)), &want))
 	require.NotEmpty(t, want.Topics)
-	data, err := zip.OpenReader(filepath.Join(dir, dataFile))
-	require.NoError(t, err)
-	cluster := rig.Prepare(t, rig.Options{Nodes: 1})
-	node := cluster.Nodes[0]
-	require.NoError(t, os.CopyFS(node.DataDir, data))
-	require.NoError(t, data.Close())
-	succeed(t, exec.Command(node.Binary, "verify", "--data", node.DataDir))
-	node.Dialer.Credentials = credentialsOf(want.Users[0])
-	require.NoError(t, cluster.Start(t.Context()))
+	cluster := startFixture(t, binary, dir, want)
 
+	// Only the leader answers, and each replica has come to its state in its own way.
+	for _, n := range cluster.Nodes {
+		t.Run("on "+n.Name, func(t *testing.T) {
+			newCaller(t, cluster).makeLeader(n)
+			findContents(t, cluster, want)
+		})
+	}
+	for _, deleted := range want.DeletedTopics {
+		t.Run(deleted.Name, func(t *testing.T) { newCaller(t, cluster).findDeleted(deleted) })
+	}
+	if want.Backup {
+		return
+	}
+	for _, topic := range want.Topics {
+		t.Run("consume "+topic.Name, func(t *testing.T) { reader{newCaller(t, cluster), topic}.consumeTheRest() })
+	}
+}
+
+func findContents(t *testing.T, cluster *rig.Cluster, want contents) {
 	admin := newCaller(t, cluster)
 	settings, err := admin.client.Config(admin.ctx)
 	require.NoError(t, err)
 	assert.Subset(t, settings, want.Settings)
 	admin.findUsers(want.Users)
 	for _, topic := range want.Topics {
-		t.Run(topic.Name, func(t *testing.T) {
-			r := reader{newCaller(t, cluster), topic}
-			for _, m := range topic.Messages {
-				r.findMessage(m)
-			}
-			r.findTimers()
-			r.findOffsets()
-			r.consumeTheRest()
-		})
+		t.Run(topic.Name, func(t *testing.T) { reader{newCaller(t, cluster), topic}.findAll() })
 	}
 }
 
-func (c caller) findUsers(want []transport.User) {
-	var listed []transport.User
-	for _, user := range want {
-		_, err := connect(c.t, c.cluster, credentialsOf(user)).Status(c.ctx)
-		assert.NoError(c.t, err, user.Name)
-		_, err = connect(c.t, c.cluster, transport.Credentials{User: user.Name, Secret: "a wrong one"}).Status(c.ctx)
-		assert.ErrorIs(c.t, err, client.ErrDenied, user.Name)
-		listed = append(listed, transport.User{Name: user.Name, Rights: user.Rights})
+// startFixture starts nodes on a fixture's data. Their clocks go on from when it was
+// written, so on whichever date this runs, none of it has fallen due or expired.
+func startFixture(t *testing.T, binary, dir string, want contents) *rig.Cluster {
+	home := t.TempDir()
+	clockFile := filepath.Join(home, "skew")
+	require.NoError(t, variant.SetSkew(clockFile, time.Until(want.WrittenAt)))
+	cluster := rig.Prepare(t, rig.Options{Nodes: want.Nodes, Binary: binary, Customize: func(n *rig.Node) {
+		n.DataDir = filepath.Join(home, n.Name)
+		n.Env = []string{variant.ClockVariable + "=" + clockFile}
+		n.Dialer.Credentials = credentialsOf(want.Users[0])
+	}})
+
+	archive, first := filepath.Join(dir, want.Archive), cluster.Nodes[0]
+	if want.Archive == zipFile {
+		data, err := zip.OpenReader(archive)
+		require.NoError(t, err)
+		require.NoError(t, os.CopyFS(first.DataDir, data))
+		require.NoError(t, data.Close())
+	} else {
+		succeed(t, exec.Command("tar", "-xzf", archive, "-C", home))
 	}
-	users, err := c.client.Users(c.ctx)
-	require.NoError(c.t, err)
-	assert.Equal(c.t, map[string][]transport.User{"broker-a": listed}, users)
+	if want.Backup {
+		succeed(t, exec.Command(binary, "restore", "--data", first.DataDir, filepath.Join(home, backupFile)))
+	}
+	for _, n := range cluster.Nodes {
+		succeed(t, exec.Command(binary, "verify", "--data", n.DataDir))
+	}
+
+	require.NoError(t, cluster.Start(t.Context()))
+	_, err := cluster.WaitConverged(t.Context())
+	require.NoError(t, err)
+	return cluster
 }
 
-// reader checks one topic of a fixture.
-type reader struct {
-	caller
-	topic
-}
-
-func (r reader) findMessage(m *message) {
-	lives, err := r.client.Life(r.ctx, r.Name, m.Key)
-	require.NoError(r.t, err, m.Key)
-	require.Len(r.t, lives, 1, m.Key)
-	life := lives[0]
-	assert.Equal(r.t, m.ID, life.ID, m.Key)
-	assert.Equal(r.t, m.State, life.State, "%s, due %s", m.Key, m.Due)
-	if m.State == transport.StateCancelled {
-		return
+// makeLeader drains all nodes but one, and waits until that one leads.
+func (c caller) makeLeader(chosen *rig.Node) {
+	for _, n := range c.cluster.Nodes {
+		drain := transport.NewRequest(transport.RequestDrain, &transport.DrainHeader{Cancel: n == chosen}, nil)
+		require.NoError(c.t, rig.Until(c.ctx, func(ctx context.Context) error {
+			_, err := rig.Call(ctx, n.Addr(), c.credentials.Sign(drain))
+			return err
+		}))
 	}
-	if !m.Due.IsZero() {
-		assert.WithinDuration(r.t, m.Due, life.Due, 0, m.Key)
-	}
-	found, err := r.client.Lookup(r.ctx, r.Name, life.OffsetID)
-	require.NoError(r.t, err, m.Key)
-	assert.Equal(r.t, m.body(), found.Body, m.Key)
-	assert.Equal(r.t, m.tag(), found.Tag)
-	assert.Equal(r.t, m.label(), found.Properties[labelProperty])
-	assert.Equal(r.t, m.Queue, found.Queue, m.Key)
-	if m.State == transport.StateDelivered {
-		assert.Equal(r.t, m.Offset, found.Offset, m.Key)
-		require.Len(r.t, life.Groups, 1, m.Key)
-		assert.Equal(r.t, m.Fate, life.Groups[0].Fate, m.Key)
-		assert.Equal(r.t, m.Failures, life.Groups[0].Failures, m.Key)
-	}
-}
-
-// findTimers checks that just the pending messages wait, each at its level, in order of due time.
-func (r reader) findTimers() {
-	type timer struct {
-		id    string
-		level int
-	}
-	var want, got []timer
-	for _, m := range slices.SortedFunc(slices.Values(r.Messages), func(a, b *message) int { return a.Due.Compare(b.Due) }) {
-		if m.State == transport.StatePending || m.State == transport.StateUndecided {
-			want = append(want, timer{m.ID, m.Level})
+	require.NoError(c.t, rig.Until(c.ctx, func(ctx context.Context) error {
+		leader, err := c.cluster.Leader(ctx)
+		if err == nil && leader != chosen {
+			err = fmt.Errorf("%s leads, not %s", leader, chosen)
 		}
-	}
-	for p, err := range r.client.ListPending(r.ctx, r.Name, client.PendingQuery{}) {
-		require.NoError(r.t, err)
-		got = append(got, timer{p.ID, p.Level})
-	}
-	assert.Equal(r.t, want, got)
-}
-
-func (r reader) findOffsets() {
-	group, err := r.client.Group(r.ctx, r.Group)
-	require.NoError(r.t, err)
-	i := slices.IndexFunc(group.Topics, func(lag transport.TopicLag) bool { return lag.Topic == r.Name })
-	require.GreaterOrEqual(r.t, i, 0, "%+v", group)
-	var offsets, ends, wantEnds []int64
-	for _, queue := range group.Topics[i].Queues {
-		offsets, ends, wantEnds = append(offsets, queue.Offset), append(ends, queue.Max), append(wantEnds, r.end(queue.ID))
-	}
-	assert.Equal(r.t, r.Offsets, offsets)
-	assert.Equal(r.t, wantEnds, ends)
-}
-
-// consumeTheRest releases all that waits, in whichever way. The group must then
-// get that, and nothing that it has consumed or that was cancelled.
-func (r reader) consumeTheRest() {
-	var want, got []string
-	for _, m := range r.Messages {
-		if m.State != transport.StateCancelled && m.Fate != transport.FateConsumed {
-			require.NoError(r.t, r.release(m), m.Key)
-			want = append(want, string(m.body()))
-		}
-	}
-	ctx, stop := context.WithCancel(r.ctx)
-	defer stop()
-	var mu sync.Mutex // guards got
-	require.NoError(r.t, r.client.Consume(ctx, r.Name, r.Group, func(_ context.Context, m *client.Message) error {
-		mu.Lock()
-		defer mu.Unlock()
-		if got = append(got, string(m.Body)); len(got) == len(want) {
-			stop()
-		}
-		return nil
+		return err
 	}))
-	assert.ElementsMatch(r.t, want, got)
-}
-
-func (r reader) release(m *message) (err error) {
-	switch {
-	case m.State == transport.StatePending:
-		_, err = r.client.Move(r.ctx, r.Name, client.ByID(m.OffsetID), client.After(0))
-	case m.State == transport.StateUndecided:
-		r.call(transport.NewRequest(transport.RequestEndTransaction, &transport.EndTransactionHeader{
-			ProducerGroup: producerGroup, Position: positionOf(r.t, m), Decision: transport.FlagCommitted,
-		}, nil))
-	case m.Fate == transport.FateRetrying:
-		_, err = r.client.Move(r.ctx, transport.RetryPrefix+r.Group, client.ByID(m.ID), client.After(0))
-	case m.Fate == transport.FateDead:
-		_, err = r.client.Resend(r.ctx, r.Group, m.ID)
-	}
-	return err
 }
