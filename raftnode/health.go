@@ -1,8 +1,12 @@
 package raftnode
 
 import (
+	"errors"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 // Health is what is wrong with a replica's replication, if anything.
@@ -14,7 +18,28 @@ type Health struct {
 }
 
 // Health returns what is wrong now.
-func (n *Node) Health() Health { return Health{Warning: n.incompatiblePeer.current()} }
+func (n *Node) Health() Health {
+	var h Health
+	if n.raft.State() == raft.Leader {
+		h = n.followers.health(n.raft.CurrentTerm(), n.ID(), n.Members(), time.Now())
+	}
+	h.Warning = joinProblems(n.incompatiblePeer.current(), h.Warning)
+	return h
+}
+
+// joinProblems is errors.Join for a text that has to stay on one line.
+func joinProblems(problems ...error) error {
+	var texts []string
+	for _, problem := range problems {
+		if problem != nil {
+			texts = append(texts, problem.Error())
+		}
+	}
+	if len(texts) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(texts, ". Also, "))
+}
 
 // recentProblemTime is how long a problem is reported after it was last seen.
 const recentProblemTime = 5 * time.Second

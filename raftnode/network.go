@@ -6,16 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"time"
-
-	"github.com/hashicorp/go-hclog"
-	"github.com/hashicorp/raft"
 
 	"github.com/tminusmq/tminus/raftnode/internal/peernet"
 )
 
 const (
+	// rpcTimeout is how long a call to a peer may go without progress.
 	rpcTimeout  = 5 * time.Second
 	dialTimeout = time.Second
 	redialDelay = 100 * time.Millisecond
@@ -71,66 +68,4 @@ func (n *Node) admit(g peernet.Greeting) error {
 		return fmt.Errorf("this node is in cluster %q, not %.20q", n.ClusterID(), g.ClusterID)
 	}
 	return nil
-}
-
-// streamLayer implements raft.StreamLayer on the peer port.
-type streamLayer struct {
-	net.Listener
-	node *Node
-}
-
-func (s streamLayer) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	return s.node.Dial(context.Background(), serviceRaft, parseAddress(address))
-}
-
-func (s streamLayer) Addr() net.Addr {
-	return raftAddr(Member{ID: s.node.ID(), Address: s.node.config.Advertise}.raftAddress())
-}
-
-type raftAddr string
-
-func (raftAddr) Network() string  { return "tcp" }
-func (a raftAddr) String() string { return string(a) }
-
-// patientTransport keeps trying a follower that is down. After a failure Raft
-// itself backs off for up to ten seconds; in a rolling restart, the node that
-// has just come back would be left out just when the majority needs it.
-type patientTransport struct {
-	*raft.NetworkTransport
-	node *Node
-}
-
-func (n *Node) newTransport(logger hclog.Logger) raft.Transport {
-	return patientTransport{node: n, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream:                  streamLayer{n.Listener(serviceRaft), n},
-		MaxPool:                 3,
-		Timeout:                 rpcTimeout,
-		Logger:                  logger,
-		MsgpackUseNewTimeFormat: true,
-		// Raft's pipeline can deadlock after a rejected append, and then neither
-		// replicates to that follower nor shuts down. Entries are batches anyway.
-		MaxRPCsInFlight: 1,
-	})}
-}
-
-func (t patientTransport) AppendEntries(id raft.ServerID, target raft.ServerAddress,
-	request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse,
-) error {
-	// Heartbeats have a short back-off of their own.
-	isHeartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0
-	for {
-		err := t.NetworkTransport.AppendEntries(id, target, request, response)
-		if err == nil && len(request.Entries) > 0 {
-			return t.node.log.awaitSynced(request.Entries[len(request.Entries)-1].Index)
-		}
-		if err == nil || isHeartbeat || !t.node.stillReplicates(request.Term, string(id)) {
-			return err
-		}
-		time.Sleep(redialDelay)
-	}
-}
-
-func (n *Node) stillReplicates(term uint64, peerID string) bool {
-	return n.running.Load() && n.raft.State() == raft.Leader && n.raft.CurrentTerm() == term &&
-		slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == peerID })
 }

@@ -28,8 +28,7 @@ const (
 	// disk still sends heartbeats, so nothing else would replace it.
 	diskTimeout = 10 * time.Second
 
-	// maxAppendEntries keeps a catch-up batch of the largest entries within
-	// what a slow link moves in rpcTimeout.
+	// maxAppendEntries bounds how many entries are in memory for one follower.
 	maxAppendEntries = 16
 	cachedEntries    = 2 * maxAppendEntries
 )
@@ -73,6 +72,7 @@ type Node struct {
 
 	snapshots, lastSnapshotNanos atomic.Int64
 	incompatiblePeer             recentProblem
+	followers                    followers
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 // lastID makes names and subnets unique among the parallel tests of a process.
@@ -25,6 +26,7 @@ type Network struct {
 type Host struct {
 	IP        string
 	namespace string // the file that keeps it alive
+	port      string // of the switch
 }
 
 // NewNetwork makes a network without hosts. The caller must close it.
@@ -58,10 +60,10 @@ func (n *Network) AddHost(path string) (*Host, error) {
 		return nil, err
 	}
 	n.hosts = append(n.hosts, h)
-	port := fmt.Sprintf("%sp%d", n.bridge(), len(n.hosts))
+	h.port = fmt.Sprintf("%sp%d", n.bridge(), len(n.hosts))
 	return h, runAll(
 		[]string{"unshare", "--net=" + path, "true"},
-		[]string{"ip", "link", "add", port, "up", "master", n.bridge(), "type", "veth", "peer", "name", "eth0", "netns", path},
+		[]string{"ip", "link", "add", h.port, "up", "master", n.bridge(), "type", "veth", "peer", "name", "eth0", "netns", path},
 		h.Command("ip", "address", "add", h.IP+"/24", "dev", "eth0"),
 		h.Command("ip", "link", "set", "eth0", "up"),
 		h.Command("ip", "link", "set", "lo", "up"),
@@ -92,6 +94,13 @@ func (h *Host) Move(ip string) error {
 	)
 }
 
+// Throttle limits the rate at which the switch sends to the host. Packets queue
+// up for as long as queue, and are dropped beyond that.
+func (h *Host) Throttle(bitsPerSecond int, queue time.Duration) error {
+	return run("tc", "qdisc", "replace", "dev", h.port, "root", "tbf",
+		"rate", strconv.Itoa(bitsPerSecond), "burst", "16kb", "latency", fmt.Sprintf("%dms", queue.Milliseconds()))
+}
+
 // Filter silently drops some of a host's packets. Filters are independent of
 // each other, so faults can overlap.
 type Filter struct {
@@ -111,6 +120,12 @@ func (h *Host) DropFrom(sources []*Host, ports ...int) (*Filter, error) {
 	}
 	return h.drop("input", fmt.Sprintf("ip saddr { %s } meta l4proto { tcp, udp } th dport { %s }",
 		strings.Join(ips, ", "), strings.Join(numbers, ", ")))
+}
+
+// DropLarge drops the packets of over 1,000 bytes that come to a TCP port of h,
+// as a path with a wrong MTU does. Heartbeats pass, and large entries do not.
+func (h *Host) DropLarge(port int) (*Filter, error) {
+	return h.drop("input", fmt.Sprintf("tcp dport %d ip length > 1000", port))
 }
 
 // DropReplies drops the data that h sends from a TCP port. Handshakes and bare

@@ -60,7 +60,7 @@ func probe() error {
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
 		return errors.New("network and disk faults need root on Linux")
 	}
-	for _, tool := range []string{"unshare", "nsenter", "ip", "nft", "mkfs.ext4", "mount", "fsfreeze", "fallocate"} {
+	for _, tool := range []string{"unshare", "nsenter", "ip", "tc", "nft", "mkfs.ext4", "mount", "fsfreeze", "fallocate"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			return fmt.Errorf("network and disk faults need the packages iproute2, nftables, e2fsprogs and util-linux: %w", err)
 		}
