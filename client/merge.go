@@ -145,6 +145,7 @@ func addLateness(a, b transport.Lateness) transport.Lateness {
 
 func addStatus(sum, more *transport.Status) {
 	sum.Ready = sum.Ready || more.Ready
+	sum.SweptBytes += more.SweptBytes
 	sum.CommitLogBytes, sum.TrimmedBytes = sum.CommitLogBytes+more.CommitLogBytes, sum.TrimmedBytes+more.TrimmedBytes
 	sum.Nodes = append(sum.Nodes, more.Nodes...)
 	slices.SortStableFunc(sum.Nodes, func(a, b transport.NodeStatus) int { return strings.Compare(a.Broker, b.Broker) })

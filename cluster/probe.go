@@ -35,6 +35,7 @@ type report struct {
 	FreeBytes    int64         `json:"freeBytes"`
 	UsedBytes    int64         `json:"usedBytes"`
 	ReserveBytes int64         `json:"reserveBytes"`
+	CanFree      bool          `json:"canFree"`
 	FileSettings []fsm.Setting `json:"fileSettings"`
 
 	Wall         time.Time `json:"wall"`
@@ -49,6 +50,8 @@ func (r report) sample() clock.Sample {
 }
 
 func (n *Node) report() report {
+	// In this order, the disk's figures include whatever CanFree no longer waits for.
+	applied, canFree := n.raft.State().Progress().AppliedIndex, n.raft.State().CanFree()
 	disk, _ := vfs.Default.GetDiskUsage(n.config.Dir) // a disk that cannot say has no room
 	return report{
 		NodeID:        n.raft.ID(),
@@ -59,7 +62,8 @@ func (n *Node) report() report {
 		Founder:       *n.founder.Load(),
 		Serving:       n.servesAndCommits(),
 		Draining:      n.Draining(),
-		AppliedIndex:  n.raft.State().Progress().AppliedIndex,
+		AppliedIndex:  applied,
+		CanFree:       canFree,
 		FreeBytes:     int64(disk.AvailBytes),
 		UsedBytes:     int64(disk.UsedBytes),
 		ReserveBytes:  n.config.DiskReserveBytes,

@@ -127,35 +127,6 @@ func (n *Node) checkClock(wall clock.Reading, voting []report, voters int) error
 	return nil
 }
 
-// checkRoom keeps enough free on every voter to release what is pending, since
-// that copies each message, and nothing pending is ever deleted to make room.
-func (n *Node) checkRoom(voting []report) error {
-	const mib = 1 << 20
-	pending := n.raft.State().Progress().PendingBytes
-	for _, r := range voting {
-		if r.FreeBytes < pending+r.ReserveBytes {
-			return fmt.Errorf("sends are refused because the disk of node %s is nearly full: it has %d MiB free, "+
-				"and needs %d MiB for pending messages plus a reserve of %d MiB (diskReserveBytes)",
-				r.NodeID, r.FreeBytes/mib, pending/mib, r.ReserveBytes/mib)
-		}
-	}
-	return nil
-}
-
-// CheckRoom says why a send must be refused for lack of disk space, if it must.
-func (n *Node) CheckRoom() error { return n.survey.Load().noRoom }
-
-// DiskPercent returns how full the fullest voter's disk is, rounded up as by df.
-func (n *Node) DiskPercent() (fullest int) {
-	voting, _ := n.survey.Load().ofVoters(n.raft.Members())
-	for _, r := range voting {
-		if usable := r.UsedBytes + r.FreeBytes; usable > 0 {
-			fullest = max(fullest, int((100*r.UsedBytes+usable-1)/usable))
-		}
-	}
-	return fullest
-}
-
 func (n *Node) checkMembership(voters int) error {
 	switch {
 	case n.raft.State().Retired(n.raft.ID()):

@@ -3,6 +3,7 @@ package fsm
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
@@ -14,6 +15,9 @@ type SharedTopic struct {
 	Topic
 	Reads []string `json:",omitempty"` // the topics that the consumer group subscribes to
 	Off   string   `json:",omitempty"` // why it is switched off
+
+	// MaxAge is no part of an [Adopt]. It takes a [SetMaxAge] of its own.
+	MaxAge time.Duration `json:",omitempty"`
 }
 
 // SharedTopics returns all topics but the broker's own, in no order.
@@ -22,7 +26,7 @@ func (s *State) SharedTopics() ([]SharedTopic, error) {
 	all := make([]SharedTopic, 0, len(s.store.topics))
 	for _, t := range s.store.topics {
 		if t.id > lastSystemTopicID && !t.deleting {
-			all = append(all, SharedTopic{Topic: t.Topic})
+			all = append(all, SharedTopic{Topic: t.Topic, MaxAge: t.options.maxAge})
 		}
 	}
 	s.mu.RUnlock()
@@ -71,7 +75,7 @@ func (a *Adopt) code(c *codec.Codec) {
 
 func (a *Adopt) apply(b *batch) (result Result) {
 	for _, t := range a.Topics {
-		if b.topics[t.Name] != nil || t.Check() != nil || slices.Contains(b.standing.KeptOut, t.Name) {
+		if b.topics[t.Name] != nil || b.checkPut(t.Topic) != nil || slices.Contains(b.standing.KeptOut, t.Name) {
 			continue
 		}
 		b.putTopic(t.Topic)
@@ -95,7 +99,7 @@ func (b *batch) adoptGroup(group string, t SharedTopic) {
 			b.put(k, number(&end))
 			// The first heartbeat replaces this. Until then it makes the lag count.
 			standIn := Join{group, Member{Subscriptions: []Subscription{{Topic: topic, FilterKind: transport.FilterTag, Filter: "*"}}}}
-			b.put(subscriptionKey(group, topic), standIn.code)
+			b.subscribe(standIn)
 		}
 	}
 }

@@ -11,13 +11,35 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// maxMatches bounds the messages that one id or key may stand for in a command,
-// which every replica carries out in one go.
-const maxMatches = 1000
+// These bound the messages that one id or key may stand for in a command, which
+// every replica carries out in one go, and the keys that those have in all.
+const (
+	maxMatches     = 1000
+	maxMatchedKeys = 32 << 10
+)
 
 func tooManyMatches(word string) error {
 	return fmt.Errorf("%w request: more than %d delayed messages have the id or key %.100q; list them, and name each by its offset id",
 		ErrInvalid, maxMatches, word)
+}
+
+// checkMatchedKeys refuses to cancel messages that have too many keys in all.
+func (b *batch) checkMatchedKeys(t *topic, matches []delayed) error {
+	if !t.options.manyKeys {
+		return nil
+	}
+	keys := 0
+	for _, d := range matches {
+		if !d.pending() {
+			continue
+		}
+		r, _ := b.read(d.at)
+		if keys += r.Properties.CountKeys(); keys > maxMatchedKeys {
+			return fmt.Errorf("%w request: the messages that it would cancel have more than %d keys in all; list them, and name each by its offset id",
+				ErrInvalid, maxMatchedKeys)
+		}
+	}
+	return nil
 }
 
 // Selector picks delayed messages within a topic. At most one field is set.
@@ -44,17 +66,44 @@ func (sel Selector) visit(r pebble.Reader, topic topicID, each func(delayed) boo
 		}
 		listed = wordKey(spaceUnique, topic, sel.ID)
 	}
-	return scan(r, prefixed(listed), func(k key, _ []byte) (bool, error) {
+	return visitListed(r, prefixed(listed), each)
+}
+
+func visitListed(r pebble.Reader, listed span, each func(delayed) bool) error {
+	return scan(r, listed, func(k key, _ []byte) (bool, error) {
 		d, err := listedDelayed(r, idOf(k))
 		return err == nil && each(d), err
 	})
 }
 
+// These bound store.firstPending.
+const (
+	maxFirstPending       = 16 << 10
+	maxRememberedKeyBytes = 512
+)
+
+// matching returns the first messages that a selector picks.
+//
+// A key that is replaced again and again leaves a long trail of deletions in the
+// index. So the store remembers the first id that was last found under a key, and
+// the next search starts there. Ids only rise, so that never changes the result.
 func (b *batch) matching(t *topic, sel Selector, limit int) (matches []delayed) {
-	b.ok(sel.visit(b.writes, t.id, func(d delayed) bool {
+	collect := func(d delayed) bool {
 		matches = append(matches, d)
 		return len(matches) < limit
-	}))
+	}
+	if sel.ID != "" {
+		b.ok(sel.visit(b.writes, t.id, collect))
+		return matches
+	}
+	listed := wordKey(spacePendingKey, t.id, sel.Key)
+	b.ok(visitListed(b.writes, span{from: listed.int64(b.firstPending[string(listed)]), until: listed.end()}, collect))
+	if len(matches) > 0 && len(listed) <= maxRememberedKeyBytes {
+		if len(b.firstPending) == maxFirstPending {
+			clear(b.firstPending)
+		}
+		b.firstPending[string(listed)] = matches[0].id
+	}
 	return matches
 }
 
@@ -116,6 +165,11 @@ func (a *Amend) apply(b *batch) Result {
 	if len(matches) > maxMatches {
 		return Result{Err: tooManyMatches(a.ID + a.Key)}
 	}
+	if a.Cancel {
+		if err := b.checkMatchedKeys(t, matches); err != nil {
+			return Result{Err: err}
+		}
+	}
 
 	switch pending := slices.DeleteFunc(slices.Clone(matches), func(d delayed) bool { return !d.pending() }); {
 	case len(pending) > 0:
@@ -168,7 +222,7 @@ func (b *batch) lastState(t *topic, sel Selector) transport.State {
 }
 
 func (b *batch) wasEnqueued(t *topic, id string) (found bool) {
-	if _, position, err := transport.ParseMessageID(id); err == nil {
+	if _, position, err := transport.ParseMessageID(id); err == nil && (position >= t.since || b.version < version2) {
 		b.records()
 		if at, found, err := findRecord(b.writes, b.logStart, position); b.ok(err) && found {
 			if r, ok := b.read(at); ok && r.Topic == t.Name && r.ID() == id {

@@ -87,13 +87,14 @@ func (c *Checkpoint) linkLog(st *store) error {
 		return err
 	}
 	covered, err := readProgress(index)
-	if err := errors.Join(err, index.Close(), c.MakeDirs()); err != nil {
+	kept, keptErr := readKeptBytes(index)
+	if err := errors.Join(err, keptErr, index.Close(), c.MakeDirs()); err != nil {
 		return err
 	}
 	c.AppliedIndex = covered.applied
 	// Only now may files go: an earlier checkpoint of the index would still need
 	// them. The last snapshot has links of its own.
-	if err := st.log.Drop(covered.logStart); err != nil {
+	if err := st.log.Drop(covered.logStart, func(base int64) bool { return kept[base] > 0 }); err != nil {
 		return err
 	}
 	segments, err := st.log.Link(filepath.Join(c.Dir, logDir), covered.logEnd)

@@ -36,7 +36,8 @@ type Form struct {
 	Settings  []Setting
 }
 
-func (*Form) kind() kind { return kindForm }
+func (*Form) kind() kind       { return kindForm }
+func (f *Form) since() Version { return sinceOf(f.Settings...) }
 
 func (f *Form) code(c *codec.Codec) {
 	codec.Text(c, &f.ClusterID)
@@ -70,7 +71,8 @@ type Configure struct {
 	FromFile bool
 }
 
-func (*Configure) kind() kind { return kindConfigure }
+func (*Configure) kind() kind       { return kindConfigure }
+func (s *Configure) since() Version { return sinceOf(s.Settings...) }
 
 func (s *Configure) code(c *codec.Codec) {
 	codec.List(c, &s.Settings, codeSetting)

@@ -63,17 +63,17 @@ func TestNoReaderSeesABatchThatFailed(t *testing.T) {
 		}
 	}
 	stored := encodeEntry(epoch, &Send{Queue: orders, Messages: []Message{{Body: []byte("second")}}})
-	_, err := r.Apply([]Committed{{2, stored}, {3, []byte{entryVersion + 1}}})
+	_, err := r.Apply([]Committed{{2, stored}, {3, []byte{byte(HighestVersion + 1)}}})
 	require.Error(t, err)
 	assert.True(t, readersKeptOut, "when the process ends")
 }
 
 func TestAnEntryFromANewerReleaseStopsTheReplica(t *testing.T) {
 	known := encodeEntry(epoch, &Barrier{})
-	newerVersion := append([]byte{entryVersion + 1}, known[1:]...)
+	newerVersion := append([]byte{byte(HighestVersion + 1)}, known[1:]...)
 	newerCommand := slices.Concat(known[:len(known)-1], []byte{100})
-	for _, data := range [][]byte{newerVersion, newerCommand} {
+	for _, data := range [][]byte{newerVersion, newerCommand, encodeEntry(epoch, &RaiseVersion{HighestVersion + 1})} {
 		_, err := openReplica(t).Apply([]Committed{{1, data}})
-		assert.ErrorContains(t, err, "a newer release")
+		assert.ErrorIs(t, err, ErrNewerVersion)
 	}
 }

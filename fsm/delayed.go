@@ -149,8 +149,11 @@ func (b *batch) park(t *topic, queue int32, r *transport.Record, d delayed) {
 
 	b.pendingBytes += int64(d.at.Size)
 	b.put(uniqueKeyOf(t.id, r).add(d.id), nothing)
-	for word := range businessKeys(r) {
+	for word := range r.Properties.Keys() {
 		b.put(wordKey(spacePendingKey, t.id, word).add(d.id), nothing)
+	}
+	if b.version >= version2 && r.Properties.CountKeys() > OrdinaryKeys {
+		b.changeOptions(t, func(o *topicOptions) { o.manyKeys = true })
 	}
 	b.schedule(&d)
 }

@@ -65,12 +65,13 @@ func (b *batch) finish(d *delayed, last stage, record func(*transport.Record) lo
 		return
 	}
 	b.pendingBytes -= int64(d.at.Size)
+	b.unkeep(d.at)
 	if last == stageDelivered {
 		b.tally(d.level).delivered++
 	} else {
 		b.tally(d.level).cancelled++
 	}
-	for word := range businessKeys(r) {
+	for word := range r.Properties.Keys() {
 		b.delete(wordKey(spacePendingKey, d.topic, word).add(d.id))
 	}
 	r.Origin = d.id
@@ -80,7 +81,7 @@ func (b *batch) finish(d *delayed, last stage, record func(*transport.Record) lo
 }
 
 func (b *batch) noteEnd(d *delayed, r *transport.Record) {
-	for word := range businessKeys(r) {
+	for word := range r.Properties.Keys() {
 		b.put(wordKey(spaceLastEnded, d.topic, word), number(&d.id))
 	}
 }

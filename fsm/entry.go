@@ -2,16 +2,12 @@ package fsm
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net/netip"
 	"time"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 )
-
-// entryVersion is the first byte of every entry.
-const entryVersion = 1
 
 // Command is one change to the state. It is implemented by pointers to the
 // command structs of this package.
@@ -26,10 +22,11 @@ type Result struct {
 	// Err is why the command was refused. A refused command changed nothing.
 	Err error
 
-	Receipt Receipt   // of a Send
-	Verdict Verdict   // of an Amend
-	Count   int       // of the messages that a command with a Quota dealt with
-	Granted []QueueID // by a Lock
+	Receipt Receipt     // of a Send
+	Verdict Verdict     // of an Amend
+	Count   int         // of the messages that a command with a Quota dealt with
+	Granted []QueueID   // by a Lock
+	Drops   []DropCount // of a Sweep or an Expire
 }
 
 // kind names a command in the Raft log. Numbers are never reused.
@@ -72,6 +69,18 @@ const (
 	kindDeleteUser
 )
 
+// The commands of version 2.
+const (
+	kindRaiseVersion kind = 70 + iota
+	kindHoldReleases
+	kindSweep
+	kindExpire
+	kindCompact
+	kindSetMaxAge
+	kindResend
+	kindDeleteDeadLetters
+)
+
 var newCommand = map[kind]func() Command{
 	kindBarrier:      func() Command { return new(Barrier) },
 	kindSend:         func() Command { return new(Send) },
@@ -89,7 +98,7 @@ var newCommand = map[kind]func() Command{
 	kindAmend:        func() Command { return new(Amend) },
 	kindDecide:       func() Command { return new(Decide) },
 	kindPostpone:     func() Command { return new(Postpone) },
-	kindTrim:         func() Command { return new(Trim) },
+	kindTrim:         func() Command { return new(trimV1) },
 	kindDeleteTopic:  func() Command { return new(DeleteTopic) },
 
 	kindPutGroup:       func() Command { return new(PutGroup) },
@@ -106,6 +115,15 @@ var newCommand = map[kind]func() Command{
 
 	kindPutUser:    func() Command { return new(PutUser) },
 	kindDeleteUser: func() Command { return new(DeleteUser) },
+
+	kindRaiseVersion:      func() Command { return new(RaiseVersion) },
+	kindHoldReleases:      func() Command { return new(HoldReleases) },
+	kindSweep:             func() Command { return new(Sweep) },
+	kindExpire:            func() Command { return new(Expire) },
+	kindCompact:           func() Command { return new(Compact) },
+	kindSetMaxAge:         func() Command { return new(SetMaxAge) },
+	kindResend:            func() Command { return new(Resend) },
+	kindDeleteDeadLetters: func() Command { return new(DeleteDeadLetters) },
 }
 
 // Barrier changes nothing. Once it has been applied, so has every command that
@@ -145,6 +163,9 @@ func codeCommand(c *codec.Codec, command *Command) {
 
 // Entry is one Raft log entry: commands, and what the leader stamped on them.
 type Entry struct {
+	// Version is the one that is active. The zero value stands for the first, which
+	// suits an entry that must change nothing, whichever is active.
+	Version Version
 	// Time is the leader's clock. The zero value leaves the log's time alone.
 	Time time.Time
 	// Host is the leader's address, which message ids contain.
@@ -154,8 +175,9 @@ type Entry struct {
 
 // stamp is the head of an encoded entry.
 type stamp struct {
-	now  int64 // Unix nanoseconds, as are all times in this package's bytes
-	host netip.AddrPort
+	version Version // the first byte
+	now     int64   // Unix nanoseconds, as are all times in this package's bytes
+	host    netip.AddrPort
 }
 
 func (s *stamp) code(c *codec.Codec) {
@@ -167,7 +189,7 @@ func (s *stamp) code(c *codec.Codec) {
 func (e Entry) Encode() []byte {
 	head, count := stamp{now: unixNanos(e.Time), host: e.Host}, len(e.Commands)
 	parts := make([][]byte, 1, 1+count)
-	parts[0] = codec.Append([]byte{entryVersion}, func(c *codec.Codec) {
+	parts[0] = codec.Append([]byte{byte(max(e.Version, version1))}, func(c *codec.Codec) {
 		head.code(c)
 		codec.Int(c, &count)
 	})
@@ -178,15 +200,19 @@ func (e Entry) Encode() []byte {
 }
 
 func decodeEntry(data []byte) (head stamp, commands []Command, err error) {
-	if len(data) == 0 || data[0] != entryVersion {
-		return stamp{}, nil, errors.New("its format is unknown; a newer release of tminus may have written it")
+	if len(data) == 0 || data[0] == 0 {
+		return stamp{}, nil, codec.ErrMalformed
+	}
+	head.version = Version(data[0])
+	if err := checkSupported(head.version); err != nil {
+		return stamp{}, nil, err
 	}
 	err = codec.Decode(data[1:], func(c *codec.Codec) {
 		head.code(c)
 		codec.List(c, &commands, codeCommand)
 	})
-	if err != nil {
-		return stamp{}, nil, fmt.Errorf("%w; a newer release of tminus may have written it", err)
+	if err != nil { // the Raft log has checked these bytes, so they are no damage
+		return stamp{}, nil, fmt.Errorf("%w: %w", err, ErrNewerVersion)
 	}
 	return head, commands, nil
 }

@@ -3,6 +3,7 @@ package fsm
 import (
 	"encoding/hex"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func format1Commands() []Command {
 		&Amend{"orders", Selector{"id", "key"}, true, delay, "once"},
 		&Decide{19, "producers", Abandon},
 		&Postpone{time.Hour, []int64{20}, []int64{21}},
-		&Trim{22, 23, quota},
+		&trimV1{22, 23, quota},
 		&DeleteTopic{"orders", quota, true},
 
 		&PutGroup{"group", "reason", 24},
@@ -62,14 +63,36 @@ func format1Commands() []Command {
 		&SetMode{transport.ModeReadOnly, 32 * time.Second},
 		&Meet{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
 		&KeepOut{[]string{"orders", "invoices"}, true},
-		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason"}}},
+		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0}}},
+	}
+}
+
+// format2Commands is likewise for testdata/format2/commands.hex.
+func format2Commands() []Command {
+	queue, quota, scope := QueueID{"%DLQ%group", 3}, Quota{4, 5}, Scope{RemoveUnread, 6}
+	return []Command{
+		&RaiseVersion{7},
+		&HoldReleases{true},
+		&Sweep{scope, quota},
+		&Expire{"orders", scope, quota},
+		&Compact{8, 9, quota},
+		&SetMaxAge{"orders", 10 * time.Second},
+		&Resend{queue, 11, *format1Commands()[1].(*Send)},
+		&DeleteDeadLetters{queue, 12, 13, quota},
 	}
 }
 
 func TestFormat1Commands(t *testing.T) {
-	text, err := os.ReadFile("testdata/format1/commands.hex")
+	testCommands(t, "testdata/format1/commands.hex", format1Commands())
+}
+func TestFormat2Commands(t *testing.T) {
+	testCommands(t, "testdata/format2/commands.hex", format2Commands())
+}
+
+func testCommands(t *testing.T, file string, commands []Command) {
+	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	lines, commands := strings.Split(strings.TrimSpace(string(text)), "\n"), format1Commands()
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	require.Len(t, lines, len(commands))
 
 	for i, want := range commands {
@@ -87,7 +110,7 @@ func TestFormat1Commands(t *testing.T) {
 
 func TestEveryCommandHasATestOfItsBytes(t *testing.T) {
 	tested := map[kind]bool{}
-	for _, command := range format1Commands() {
+	for _, command := range slices.Concat(format1Commands(), format2Commands()) {
 		tested[command.kind()] = true
 	}
 	for k, create := range newCommand {
@@ -105,6 +128,16 @@ func TestFormat1Entry(t *testing.T) {
 
 	head, got, err := decodeEntry(data)
 	require.NoError(t, err)
-	assert.Equal(t, stamp{epoch.UnixNano(), leaderHost}, head)
+	assert.Equal(t, stamp{version1, epoch.UnixNano(), leaderHost}, head)
 	assert.Equal(t, want, got)
+}
+
+func TestEachCommandIsAdmittedFromItsOwnVersionOn(t *testing.T) {
+	for _, command := range format1Commands() {
+		assert.NoError(t, version1.Admits(command), "%T", command)
+	}
+	for _, command := range append(format2Commands(), &Configure{Settings: []Setting{{"cleanFileForciblyEnable", "true"}}}) {
+		assert.ErrorIs(t, version1.Admits(command), ErrNeedsUpgrade, "%T", command)
+		assert.NoError(t, version2.Admits(command), "%T", command)
+	}
 }

@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -54,6 +54,11 @@ func (b *batch) ensureGroup(group string) {
 	}
 }
 
+// checkNewGroup says why a group and its retry topic cannot be created, if they cannot.
+func (b *batch) checkNewGroup(group string) error {
+	return cmp.Or(checkGroup(group), b.checkTopicLimit(transport.RetryPrefix+group))
+}
+
 func (b *batch) ensureRetryTopic(group string) {
 	if retries := transport.RetryPrefix + group; b.topics[retries] == nil {
 		b.putTopic(NewTopic(retries, 1))
@@ -88,7 +93,7 @@ func (p *PutGroup) code(c *codec.Codec) {
 }
 
 func (p *PutGroup) apply(b *batch) Result {
-	if err := checkGroup(p.Name); err != nil {
+	if err := b.checkNewGroup(p.Name); err != nil {
 		return Result{Err: err}
 	}
 	b.ensureGroup(p.Name)
@@ -126,7 +131,11 @@ func (d *DeleteGroup) apply(b *batch) Result {
 		return Result{Err: fmt.Errorf("%w: the group %q still has members, such as %q; stop its consumers first",
 			ErrForbidden, d.Name, members[0].ClientID)}
 	}
-	spaces := []byte{spaceGroup, spaceGroupOff, spaceReset, spaceSubscription}
+	b.ok(scan(b.writes, prefixed(groupKey(spaceSubscription, d.Name)), func(k key, _ []byte) (bool, error) {
+		b.unsubscribe(d.Name, textAt(k, len(groupKey(spaceSubscription, d.Name))))
+		return true, nil
+	}))
+	spaces := []byte{spaceGroup, spaceGroupOff, spaceReset, spaceDropCount}
 	if d.WithOffsets {
 		spaces = append(spaces, spaceGroupTopic, spaceStart, spaceRewound)
 		b.ok(scan(b.writes, prefixed(groupKey(spaceGroupTopic, d.Name)), func(k key, _ []byte) (bool, error) {
@@ -147,9 +156,13 @@ func (b *batch) forgetTopic(t *topic) {
 	for _, space := range []byte{spaceReset, spaceRewound} {
 		b.deleteWhere(newKey(space), func(k key) bool { return topicID(k.uint32At(len(k)-8)) == t.id })
 	}
-	b.deleteWhere(newKey(spaceSubscription), func(k key) bool {
-		return bytes.Equal(k, subscriptionKey(textAt(k, 1), t.Name))
-	})
+	for group := range b.subscribers[t.Name] { // each has a key of its own, so the order leaves no trace
+		// A running member does not join again, and waits for a new topic of this name.
+		subscribes := func(m Member) bool { return m.Subscribes(t.Name) }
+		if b.version < version2 || !slices.ContainsFunc(b.groups[group], subscribes) {
+			b.unsubscribe(group, t.Name)
+		}
+	}
 	b.keepArrivals(t)
 }
 

@@ -108,14 +108,13 @@ func (s *State) GroupTopics(group string) (names []string, err error) {
 // has subscribed to it, sorted.
 func (s *State) TopicGroups(topic string) (names []string, err error) {
 	err = s.withQueue(QueueID{topic, 0}, func(st *store, ref queueRef, _ Bounds) error {
-		err := st.scanSubscribers(newKey(spaceSubscription), func(group, subscribed string) {
-			if subscribed == topic {
+		s.mu.RLock()
+		for group, sub := range st.subscribers[topic] {
+			if !sub.broadcast {
 				names = append(names, group)
 			}
-		})
-		if err != nil {
-			return err
 		}
+		s.mu.RUnlock()
 		return scan(st.index, prefixed(newKey(spaceOffset).uint32(uint32(ref.topic))), func(k key, _ []byte) (bool, error) {
 			group := groupOfOffset(k)
 			exists, err := get(st.index, groupKey(spaceGroup, group), new(Pardon).code)

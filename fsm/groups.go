@@ -58,7 +58,7 @@ func (j *Join) code(c *codec.Codec) {
 func memberKey(group, clientID string) key { return newKey(spaceMember).text(group).text(clientID) }
 
 func (j *Join) apply(b *batch) Result {
-	if err := checkGroup(j.Group); err != nil {
+	if err := b.checkNewGroup(j.Group); err != nil {
 		return Result{Err: err}
 	}
 	if j.Member.ClientID == "" {
@@ -69,7 +69,7 @@ func (j *Join) apply(b *batch) Result {
 	for _, s := range j.Member.Subscriptions {
 		last := *j
 		last.Member.Subscriptions = []Subscription{s}
-		b.put(subscriptionKey(j.Group, s.Topic), last.code)
+		b.subscribe(last)
 		if k, end := startKey(j.Group, s.Topic), b.log.End(); !b.get(k, number(new(int64))) {
 			b.put(k, number(&end))
 		}

@@ -14,10 +14,12 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/fsm/internal/pace"
+	"github.com/tminusmq/tminus/internal/filelimit"
 )
 
 func openIndex(dir string, o Options, pacer *pace.Pacer) (index *pebble.DB, err error) {
 	options := indexOptions(o.Logger)
+	options.MaxOpenFiles = filelimit.Current().IndexTables
 	// Only compactions ask, so the index is open by then. It is behind when it is half way to stopping writes.
 	options.FS = pacer.FS(func() bool { return int(index.Metrics().Levels[0].Sublevels) >= options.L0StopWritesThreshold/2 })
 	options.MemTableStopWritesThreshold = 3 // a checkpoint may begin a flush while a slow one runs
@@ -36,11 +38,16 @@ func openIndex(dir string, o Options, pacer *pace.Pacer) (index *pebble.DB, err 
 	return index, err
 }
 
+// frozenOpenTables keeps a checkpoint's index within the files that a node has to spare.
+const frozenOpenTables = 4
+
 // openFrozenIndex opens a checkpoint's index without writing to its directory.
 func openFrozenIndex(dir string) (*pebble.DB, error) {
 	options := indexOptions(zap.NewNop())
 	options.ReadOnly, options.FS = true, unlockedFS{vfs.Default}
 	options.EventListener.DataCorruption = func(pebble.DataCorruptionInfo) {} // the read fails too
+	options.FileCache = pebble.NewFileCache(1, frozenOpenTables)
+	defer options.FileCache.Unref()
 	return pebble.Open(dir, options)
 }
 

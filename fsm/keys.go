@@ -25,6 +25,11 @@ const (
 	spaceLock    = 'i' // group, topic id, queue -> lease
 	spaceReceipt = 'j' // period, command kind, topic, idempotency key -> Receipt or Verdict
 
+	spaceVersion      = 'V' // -> versionState
+	spaceTopicOptions = 'T' // topic id -> topicOptions
+	spaceKeptBytes    = 'K' // a segment's base -> the bytes of its kept records, if any
+	spaceDropCount    = 'H' // group -> how many messages were dropped while it waited for them
+
 	spaceUser = 'U' // name -> transport.User
 
 	spaceRecord = 'k' // position -> a run of locations
@@ -38,6 +43,11 @@ const (
 	spacePendingKey = 'r' // topic id, business key, id; while pending
 	spaceLastEnded  = 's' // topic id, business key -> the id that last ended with it
 	spaceReleased   = 't' // level, topic id, due time, id -> releaseRun
+
+	spaceKept    = 'u' // position -> location; for each record that the sweep has kept
+	spaceMoved   = 'v' // a kept message's first position -> the location of its copy
+	spaceResent  = 'w' // topic id, queue, offset -> when that dead letter was sent again
+	spaceDropped = 'x' // topic id, id or business key, position -> the location of a drop record
 )
 
 // key builds an index key. Each method returns a new key, so one can serve as
@@ -45,6 +55,8 @@ const (
 type key []byte
 
 func newKey(space byte) key { return key{space} }
+
+func topicPrefix(space byte, id topicID) key { return draft(space, 4).addTopic(id) }
 
 func (k key) grown(n int) key { return append(make(key, 0, len(k)+n), k...) }
 

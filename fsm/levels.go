@@ -59,13 +59,13 @@ func (d *Deliver) apply(b *batch) Result {
 		return Result{Err: fmt.Errorf("%w delay level %d", ErrInvalid, d.Level)}
 	}
 	ref, quota := levelRef(d.Level), d.Quota
-	if b.bounds[ref].Min != d.From {
+	if b.bounds[ref].Min != d.From || b.releasesHeld {
 		return Result{}
 	}
 	var due []delayed
 	next := b.bounds[ref].Max
 	b.ok(b.slots(ref).scan(b.writes, d.From, next, func(s *slot) (bool, error) {
-		if s.time > b.now || !quota.spend(s.Size) {
+		if s.time > b.now || !b.spendOnParked(&quota, s.topic, s.location) {
 			next = s.offset
 			return false, nil
 		}

@@ -30,6 +30,9 @@ type Trace struct {
 	// Record has no body. It is the one in the queue if the message is
 	// delivered, and else the parked one or, failing that, the tombstone.
 	Record transport.Record
+
+	// Drop is set if the message was removed while a group waited for it.
+	Drop *Drop
 }
 
 // Traces returns the messages of a topic that have a word as their unique key or
@@ -54,6 +57,13 @@ func (s *State) Traces(topic, word string, limit int) ([]Trace, error) {
 		if err != nil {
 			return nil, err
 		}
+		traces[t.ID] = t
+	}
+	dropped, err := s.droppedTraces(topic, word, limit)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range dropped {
 		traces[t.ID] = t
 	}
 	newest := slices.SortedFunc(maps.Values(traces), func(a, b Trace) int { return cmp.Compare(b.ID, a.ID) })

@@ -58,7 +58,9 @@ func TestTracesTellEachMessageOnceAndClaimNoTimeThatRetentionHasTaken(t *testing
 	assert.Equal(t, want[3:], r.stories(first, 10))
 	assert.Empty(t, r.stories("other", 10))
 
-	require.NoError(t, r.do(9*s, &Trim{Until: math.MaxInt64, BeforeMillis: epoch.Add(6 * s).UnixMilli(), Quota: all}).Err)
+	require.NoError(t, r.do(9*s, &Configure{Settings: []Setting{{"fileReservedTime", "3s"}}}).Err)
+	require.NoError(t, r.do(9*s, &Sweep{Scope{Until: math.MaxInt64}, all}).Err)
+	require.NoError(t, r.do(9*s, &Compact{0, math.MaxInt64, all}).Err)
 	assert.Equal(t, []story{{cancelled, unknown, time.Hour + 4*s, 8 * s}, {pending, unknown, time.Hour + 2*s, unknown}, {delivered, unknown, 5 * s, 7 * s}},
 		r.stories("k", 10))
 }

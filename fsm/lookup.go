@@ -3,10 +3,8 @@ package fsm
 import (
 	"cmp"
 	"errors"
-	"iter"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
@@ -19,10 +17,6 @@ func wordKey(space byte, topic topicID, word string) key {
 
 func uniqueKeyOf(topic topicID, r *transport.Record) key {
 	return wordKey(spaceUnique, topic, r.Properties.Get(transport.PropertyUniqueKey))
-}
-
-func businessKeys(r *transport.Record) iter.Seq[string] {
-	return strings.FieldsFuncSeq(r.Properties.Get(transport.PropertyKeys), func(c rune) bool { return c == ' ' })
 }
 
 // lookupKey is how a record in a queue is found by one of its keys.

@@ -151,6 +151,6 @@ func (s *store) describe(d *delayed) (transport.PendingMessage, error) {
 	}
 	r, err := s.readRecord(d.at)
 	m.ID, m.Tag = r.Properties.Get(transport.PropertyUniqueKey), r.Properties.Get(transport.PropertyTags)
-	m.Queue, m.Keys, m.BodyBytes = realQueue(&r), slices.Collect(businessKeys(&r)), len(r.Body)
+	m.Queue, m.Keys, m.BodyBytes = realQueue(&r), slices.Collect(r.Properties.Keys()), len(r.Body)
 	return m, err
 }

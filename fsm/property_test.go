@@ -30,8 +30,10 @@ func pick[T any](t *rapid.T, label string, values ...T) T {
 	return rapid.SampledFrom(values).Draw(t, label)
 }
 
+const letters = transport.DeadLetterPrefix + "g"
+
 func drawQueue(t *rapid.T) QueueID {
-	return QueueID{pick(t, "topic", "a", "a", "a", "b", "no good", transport.ScheduleTopic), pick[int32](t, "queue", 0, 0, 1, -1, 5)}
+	return QueueID{pick(t, "topic", "a", "a", "a", "a", "b", letters, "no good", transport.ScheduleTopic), pick[int32](t, "queue", 0, 0, 1, -1, 5)}
 }
 
 func drawSend(t *rapid.T) *Send {
@@ -39,7 +41,7 @@ func drawSend(t *rapid.T) *Send {
 	send.CheckAfter = pick(t, "half", 0, 0, time.Second)
 	for range pick(t, "messages", 1, 1, 3, 0) {
 		send.Messages = append(send.Messages, Message{
-			Properties: pick[transport.Properties](t, "properties", "", "TAGS\x01x\x02KEYS\x01k l k", "KEYS\x01l", "REAL_TOPIC\x01b\x02REAL_QID\x01x\x02\x01\x02"),
+			Properties: pick[transport.Properties](t, "properties", "", "TAGS\x01x\x02KEYS\x01k l k", "KEYS\x01l", "KEYS\x01k 1 2 3 4 5", "REAL_TOPIC\x01b\x02REAL_QID\x01x\x02\x01\x02"),
 			Body:       bytes.Repeat([]byte{'x'}, pick(t, "size", 1, 100, 30_000)),
 			ReplaceKey: pick(t, "replace", "", "", "", "k"),
 			Delay:      pick(t, "delay", Delay{}, Delay{Level: 1}, Delay{Level: 1}, Delay{Level: 9}, Delay{After: time.Second}, Delay{AtMillis: epoch.UnixMilli() + 3000}),
@@ -63,8 +65,9 @@ func drawID(t *rapid.T, r *replica) int64 {
 func drawCommand(t *rapid.T, r *replica) Command {
 	group, client := pick(t, "group", "g", "g", "h", ""), pick(t, "client", "c1", "c2")
 	quota := Quota{pick(t, "max", 1, 100), pick(t, "bytes", 1, 1<<20)}
+	scope := Scope{pick(t, "pressure", NoPressure, NoPressure, RemoveConsumed, RemoveUnread), r.store.logEnd}
 	switch pick(t, "command", "send", "send", "send", "deliver", "deliver", "fire", "topic", "commit", "join", "leave", "lock", "unlock", "levels", "control",
-		"amend", "amend", "decide", "postpone", "trim", "delete", "group") {
+		"amend", "amend", "decide", "postpone", "sweep", "sweep", "retention", "retention", "delete", "group") {
 	case "send":
 		return drawSend(t)
 	case "deliver":
@@ -79,8 +82,16 @@ func drawCommand(t *rapid.T, r *replica) Command {
 		return &Decide{Position: drawID(t, r), Decision: pick(t, "decision", Commit, Commit, Rollback, Abandon)}
 	case "postpone":
 		return &Postpone{time.Second, []int64{drawID(t, r)}, []int64{drawID(t, r)}}
-	case "trim":
-		return &Trim{r.store.logEnd, pick(t, "before", math.MaxInt64, epoch.UnixMilli()+3000), quota}
+	case "sweep":
+		if r.version == version1 {
+			return &trimV1{r.store.logEnd, pick(t, "before", math.MaxInt64, epoch.UnixMilli()+3000), quota}
+		}
+		return &Sweep{scope, quota}
+	case "retention":
+		letter, offset := QueueID{letters, 0}, pick[int64](t, "letter", 0, 1, 2)
+		return pick[Command](t, "of retention", &Compact{0, r.store.logEnd, quota}, &Compact{0, r.store.logEnd, quota},
+			&Expire{drawQueue(t).Topic, scope, quota}, &Expire{letters, scope, quota}, &SetMaxAge{"b", pick(t, "age", 0, time.Second)},
+			&Resend{letter, offset, *drawSend(t)}, &DeleteDeadLetters{letter, offset, offset + 1, quota})
 	case "delete":
 		return &DeleteTopic{pick(t, "topic", "b", "b", "a"), quota, rapid.Bool().Draw(t, "resume")}
 	case "group":
@@ -116,15 +127,22 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 		defer steady.close()
 		defer func() { shaken.close() }()
 
-		want := steady.commit(encodeEntry(epoch, &Configure{Settings: []Setting{{"mappedFileSizeCommitLog", "65536"}, {"messageDelayLevel", "1s 2s"}}}))
-		now := epoch
-		for range rapid.IntRange(20, 80).Draw(t, "entries") {
+		steady.version = version1
+		want := steady.commit(encodeEntryOf(version1, epoch, &Configure{Settings: []Setting{
+			{"mappedFileSizeCommitLog", "65536"}, {"messageDelayLevel", "1s 2s"}, {"fileReservedTime", "2s"},
+		}}))
+		now, upgradeAt := epoch, rapid.IntRange(0, 19).Draw(t, "upgrade")
+		for entry := range rapid.IntRange(20, 80).Draw(t, "entries") {
+			if entry == upgradeAt {
+				steady.version = version2
+				want = append(want, steady.commit(encodeEntry(now, &Configure{Settings: []Setting{{"cleanFileForciblyEnable", "true"}}}))...)
+			}
 			now = now.Add(pick(t, "step", 0, time.Second, time.Second, -time.Second, IdempotencyWindow))
 			commands := make([]Command, rapid.IntRange(0, 4).Draw(t, "commands"))
 			for i := range commands {
 				commands[i] = drawCommand(t, steady)
 			}
-			want = append(want, steady.commit(encodeEntry(now, commands...))...)
+			want = append(want, steady.commit(encodeEntryOf(steady.version, now, commands...))...)
 		}
 
 		var got [][]Result
@@ -151,14 +169,15 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 }
 
 // requireAllEndsCleanly releases all that is pending, which must then stand in a
-// queue exactly once, and trims the whole log, which must leave no trace.
+// queue exactly once, and sweeps the whole log by force, which must leave no trace.
 func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	everything := Quota{1 << 20, 1 << 30}
 	for _, name := range r.DeletingTopics() {
 		r.do(0, &DeleteTopic{name, everything, true})
 	}
 	waiting := make(map[string]bool)
-	for _, name := range []string{"a", "b"} {
+	topics := []string{"a", "b", letters}
+	for _, name := range topics {
 		require.NoError(t, r.do(0, &PutTopic{NewTopic(name, 6)}).Err)
 		page, _, err := r.ListPending(PendingQuery{Topic: name}, 1000)
 		require.NoError(t, err)
@@ -174,7 +193,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 		r.do(MaxDelay, &Deliver{level, r.store.bounds[levelRef(level)].Min, everything})
 	}
 	delivered := make(map[string]int)
-	for _, name := range []string{"a", "b"} {
+	for _, name := range topics {
 		r.do(MaxDelay, &Fire{name, everything})
 		for id := range int32(6) {
 			for _, record := range r.records(QueueID{name, id}) {
@@ -192,7 +211,17 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 		require.Zero(t, tally.pending)
 	}
 
-	r.do(MaxDelay, &Trim{math.MaxInt64, math.MaxInt64, everything})
+	byForce := Scope{RemoveUnread, math.MaxInt64}
+	for range 3 { // what one round drops leaves records for the next
+		r.do(MaxDelay, &Sweep{byForce, everything})
+		for _, name := range r.ExpiringTopics() {
+			r.do(MaxDelay, &Expire{name, byForce, everything})
+		}
+	}
+	require.Empty(t, r.store.kept)
+	for _, topic := range r.store.topics {
+		require.Zero(t, topic.options.gaps)
+	}
 	require.NoError(t, scan(r.store.index, span{from: newKey(spaceRecord)}, func(k key, _ []byte) (bool, error) {
 		return false, fmt.Errorf("the index still has %q", []byte(k))
 	}))

@@ -61,7 +61,11 @@ func (b *bounds) code(c *codec.Codec) {
 func (s *store) loadBounds(k key, value []byte) error {
 	var b bounds
 	err := codec.Decode(value, b.code)
-	s.bounds[queueRef{topicID(k.uint32At(1)), int32(k.uint32At(5))}] = b
+	ref := queueRef{topicID(k.uint32At(1)), int32(k.uint32At(5))}
+	s.bounds[ref] = b
+	if t := s.topicsByID[ref.topic]; t != nil {
+		t.usedQueues = max(t.usedQueues, ref.id+1)
+	}
 	return err
 }
 
@@ -99,6 +103,15 @@ func scanSlots(r pebble.Reader, ref queueRef, from, until int64, visit func(offs
 	return slotList(ref).scan(r, from, until, func(s *slot) (bool, error) { return visit(s.offset, *s) })
 }
 
+// findSlot looks for one offset. Below a queue's bounds the answer means nothing.
+func findSlot(r pebble.Reader, ref queueRef, offset int64) (s slot, found bool, err error) {
+	err = scanSlots(r, ref, offset, offset+1, func(_ int64, at slot) (bool, error) {
+		s, found = at, true
+		return false, nil
+	})
+	return s, found, err
+}
+
 // enqueue stores r at the end of a queue, where consumers find it.
 func (b *batch) enqueue(t *topic, queue int32, r *transport.Record) location {
 	at := b.enqueueReleased(t, queue, r)
@@ -115,7 +128,7 @@ func (b *batch) enqueueReleased(t *topic, queue int32, r *transport.Record) loca
 	b.pushSlot(QueueID{t.Name, queue}, ref, slot{
 		location: at, offset: r.QueueOffset, time: b.now, tagHash: hashTag(r.Properties.Get(transport.PropertyTags)),
 	})
-	for word := range businessKeys(r) {
+	for word := range r.Properties.Keys() {
 		b.put(lookupKey(t.id, word, r), locationValue(&at))
 	}
 	return at
@@ -128,6 +141,8 @@ func (b *batch) pushSlot(queue QueueID, ref queueRef, s slot) {
 	}
 	run = append(run, s)
 	if len(run) == 1 {
+		t := b.topicsByID[ref.topic]
+		t.usedQueues = max(t.usedQueues, ref.id+1)
 		b.resized[ref] = struct{}{}
 		b.wake(subject(queue))
 	} else if len(run) == maxRun {

@@ -1,6 +1,13 @@
 package fsm
 
-import "github.com/tminusmq/tminus/fsm/internal/codec"
+import (
+	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// OrdinaryKeys is how many business keys count as much as a message: each costs
+// up to three writes to the index.
+const OrdinaryKeys = 4
 
 // Quota bounds the work of one command, so that a burst takes turns with
 // everything else. The message that uses it up is the last to be dealt with.
@@ -21,4 +28,23 @@ func (q *Quota) spend(size int32) bool {
 	}
 	q.Messages, q.Bytes = q.Messages-1, q.Bytes-int(size)
 	return true
+}
+
+// spendOn is spend for a record that has been read, whose keys count too.
+func (q *Quota) spendOn(r *transport.Record, size int32) bool {
+	if !q.spend(size) {
+		return false
+	}
+	q.Messages -= max(r.Properties.CountKeys()-1, 0) / OrdinaryKeys
+	return true
+}
+
+// spendOnParked is spendOn for a pending message. Reading each one twice would
+// slow every release, so it is done only in topics that have had many keys.
+func (b *batch) spendOnParked(q *Quota, of topicID, at location) bool {
+	if !b.topicsByID[of].options.manyKeys {
+		return q.spend(at.Size)
+	}
+	r, ok := b.read(at)
+	return ok && q.spendOn(&r, at.Size)
 }

@@ -6,6 +6,8 @@ import (
 	"sort"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -116,18 +118,23 @@ func (s *State) OffsetAt(queue QueueID, millis int64) (int64, error) {
 	return s.search(queue, func(at slot) bool { return at.time/int64(time.Millisecond) >= millis })
 }
 
-// search finds the first slot that has reached some point, or the queue's end.
 func (s *State) search(queue QueueID, reached func(slot) bool) (offset int64, err error) {
-	err = s.withQueue(queue, func(st *store, ref queueRef, bounds Bounds) (failure error) {
-		offset = bounds.Min + int64(sort.Search(int(bounds.Max-bounds.Min), func(i int) bool {
-			isPast := true
-			failure = errors.Join(failure, scanSlots(st.index, ref, bounds.Min+int64(i), bounds.Max, func(_ int64, at slot) (bool, error) {
-				isPast = reached(at)
-				return false, nil
-			}))
-			return isPast
-		}))
-		return failure
+	err = s.withQueue(queue, func(st *store, ref queueRef, bounds Bounds) error {
+		offset, err = searchSlots(st.index, ref, bounds, reached)
+		return err
 	})
 	return offset, err
+}
+
+// searchSlots finds the first slot that has reached some point, or the queue's end.
+func searchSlots(index pebble.Reader, ref queueRef, queue Bounds, reached func(slot) bool) (_ int64, err error) {
+	found := sort.Search(int(queue.Max-queue.Min), func(i int) bool {
+		isPast := true
+		err = errors.Join(err, scanSlots(index, ref, queue.Min+int64(i), queue.Max, func(_ int64, at slot) (bool, error) {
+			isPast = reached(at)
+			return false, nil
+		}))
+		return isPast
+	})
+	return queue.Min + int64(found), err
 }

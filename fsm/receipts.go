@@ -46,9 +46,11 @@ type attempt struct {
 	topic, key string
 }
 
-func (a attempt) receiptKey(period int64) key {
-	return append(newKey(spaceReceipt).int64(period), byte(a.kind)).text(a.topic).text(a.key)
+func (a attempt) topicReceipts(period int64) key {
+	return append(newKey(spaceReceipt).int64(period), byte(a.kind)).text(a.topic)
 }
+
+func (a attempt) receiptKey(period int64) key { return a.topicReceipts(period).text(a.key) }
 
 func (b *batch) findReceipt(a attempt, answer codec.Func) bool {
 	period := receiptPeriod(b.now)
@@ -64,4 +66,13 @@ func (b *batch) keepReceipt(a attempt, answer codec.Func) {
 func (b *batch) forgetReceipts(now int64) {
 	all := newKey(spaceReceipt)
 	b.deleteAll(span{from: all, until: all.int64(receiptPeriod(now) - 1)})
+}
+
+// forgetReceiptsOf keeps a deleted topic's receipts from answering for a new one of its name.
+func (b *batch) forgetReceiptsOf(topic string) {
+	period := receiptPeriod(b.now)
+	for _, kind := range []kind{kindSend, kindAmend} {
+		b.deleteAll(prefixed(attempt{kind: kind, topic: topic}.topicReceipts(period - 1)))
+		b.deleteAll(prefixed(attempt{kind: kind, topic: topic}.topicReceipts(period)))
+	}
 }

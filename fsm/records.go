@@ -3,7 +3,6 @@ package fsm
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // The index lists every record of the commit log by its position. That list is
-// what proves a record whole, and what retention walks.
+// what proves a record whole, and what the sweep walks.
 
 type location = commitlog.Location
 
@@ -27,9 +26,34 @@ func locationValue(at *location) codec.Func { return func(c *codec.Codec) { code
 
 var recordList = list[location]{newKey(spaceRecord), func(at *location) int64 { return at.Position }, codeLocation}
 
-// findRecord looks for the record at a position, in a log that begins at start.
+// scanRecords visits the records from a position on that the state needs, or that
+// the sweep has yet to reach, in the order in which they lie in the log.
+func scanRecords(index pebble.Reader, p progress, from int64, visit func(location) (bool, error)) (err error) {
+	more := true
+	err = scanKept(index, from, p.logStart, func(at location) (_ bool, err error) {
+		more, err = visit(at)
+		return more, err
+	})
+	if err != nil || !more {
+		return err
+	}
+	return recordList.scan(index, max(from, p.logStart), p.logEnd, func(at *location) (bool, error) { return visit(*at) })
+}
+
+// findRecord looks for the record that was stored at a position, in a log that
+// has been swept up to start.
 func findRecord(r pebble.Reader, start, position int64) (at location, found bool, err error) {
-	err = recordList.scan(r, max(start, position), position+1, func(listed *location) (bool, error) {
+	if position < 0 {
+		return at, false, nil
+	}
+	if position < start {
+		if found, err = get(r, keptKey(position), locationValue(&at)); found || err != nil {
+			return at, found, err
+		}
+		found, err = get(r, movedKey(position), locationValue(&at))
+		return at, found, err
+	}
+	err = recordList.scan(r, position, position+1, func(listed *location) (bool, error) {
 		at, found = *listed, true
 		return false, nil
 	})
@@ -44,7 +68,11 @@ func (b *batch) appendNew(r *transport.Record) location {
 
 // append stores a record as it is, but for its store time.
 func (b *batch) append(r *transport.Record) location {
-	r.StoreMillis = b.now / int64(time.Millisecond)
+	r.StoreMillis = millisOf(b.now)
+	return b.appendAsIs(r)
+}
+
+func (b *batch) appendAsIs(r *transport.Record) location {
 	b.recordBuf = r.Append(b.recordBuf[:0])
 	at, err := b.log.Append(b.recordBuf, b.settings.segmentBytes)
 	b.ok(err)
@@ -64,13 +92,21 @@ func (b *batch) read(at location) (r transport.Record, ok bool) {
 }
 
 // readRaw appends a record to dst, for a reader that runs beside Apply. Retention
-// may have overtaken it since it looked at the index.
-func (s *store) readRaw(dst []byte, at location) ([]byte, error) {
-	extended, err := s.log.Read(dst, at)
-	if errors.Is(err, commitlog.ErrDropped) {
-		return nil, fmt.Errorf("%w: retention has just removed the message at position %d", ErrNotFound, at.Position)
+// may have moved it, or removed it since the reader looked at the index.
+func (s *store) readRaw(dst []byte, first location) ([]byte, error) {
+	for at := first; ; {
+		extended, err := s.log.Read(dst, at)
+		if !errors.Is(err, commitlog.ErrDropped) {
+			return extended, err
+		}
+		tried := at
+		if _, err := get(s.index, movedKey(first.Position), locationValue(&at)); err != nil {
+			return nil, err
+		}
+		if at == tried {
+			return nil, fmt.Errorf("%w: retention has just removed the message at position %d", ErrNotFound, first.Position)
+		}
 	}
-	return extended, err
 }
 
 func (s *store) readRecord(at location) (transport.Record, error) {
@@ -82,22 +118,49 @@ func (s *store) readRecord(at location) (transport.Record, error) {
 	return r, err
 }
 
-// RecordAt returns the record that was stored at a position in the commit log.
-// A pending message is found there even if retention has carried it forward.
+// RecordAt returns the message that was stored at a position in the commit log,
+// even if retention has moved it. One that has left its queue is not found, and
+// neither is anything of a deleted topic.
 func (s *State) RecordAt(position int64) (raw []byte, err error) {
 	err = s.withFiles(func(st *store) error {
-		var at location
-		d, found, err := getDelayed(st.index, position)
-		if at = d.at; err == nil && (!found || !d.pending()) {
-			at, found, err = findRecord(st.index, s.Progress().LogStart, position)
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		raw, err = st.messageAt(position)
+		if err == nil && raw == nil {
+			err = fmt.Errorf("%w: no message starts at position %d of the commit log, or it has been removed", ErrNotFound, position)
 		}
-		if err != nil {
-			return err
-		} else if !found {
-			return fmt.Errorf("%w: no message starts at position %d of the commit log, or retention has removed it", ErrNotFound, position)
-		}
-		raw, err = st.readRaw(nil, at)
 		return err
 	})
 	return raw, err
+}
+
+// messageAt returns nil if there is none. The caller holds State.mu.
+func (s *store) messageAt(position int64) ([]byte, error) {
+	d, found, err := getDelayed(s.index, position)
+	at := d.at
+	if err == nil && (!found || !d.pending()) {
+		at, found, err = findRecord(s.index, s.logStart, position)
+	}
+	if err != nil || !found {
+		return nil, err
+	}
+	raw, err := s.readRaw(nil, at)
+	if err != nil {
+		return nil, err
+	}
+	r, _, err := transport.DecodeRecord(raw)
+	if err != nil || r.Position != position { // a copy has no id of its own
+		return nil, err
+	}
+	var t *topic
+	if isParked(&r) {
+		t = s.topics[r.Properties.Get(transport.PropertyRealTopic)]
+		found = t != nil && position >= t.since
+	} else {
+		t, found, err = s.queueOf(s.index, &r)
+	}
+	if err != nil || !found || t.deleting {
+		return nil, err
+	}
+	return raw, nil
 }

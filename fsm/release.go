@@ -66,12 +66,22 @@ func (r *releaseRun) end(d *delayed) bool {
 	return i >= 0
 }
 
-// forgetRelease deletes the run that was just read for a message, if that was
-// its last. Retention comes to the others first, as their copies are older.
+// forgetRelease deletes the run that was just read for a message, if that was its
+// last. Others of the run may have been kept. Their entries are brought up to date
+// first, or they would seem pending again.
 func (b *batch) forgetRelease(id int64) {
-	if run := b.lastRun; run.key != nil && idOf(run.key) == id {
-		b.delete(run.key)
+	run := b.lastRun
+	if run.key == nil || idOf(run.key) != id {
+		return
 	}
+	for _, other := range run.releases[:len(run.releases)-1] {
+		d := delayed{id: other.id}
+		if b.get(delayedKey(d.id), d.code) {
+			run.end(&d)
+			b.put(delayedKey(d.id), d.code)
+		}
+	}
+	b.delete(run.key)
 }
 
 // releaseDue releases the messages that are next in one line.

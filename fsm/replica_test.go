@@ -26,11 +26,12 @@ type replica struct {
 	root       string
 	log        []Committed
 	checkpoint *Checkpoint
+	version    Version // of the entries that do writes
 }
 
 // newReplica keeps its files under root. The caller must close it.
 func newReplica(t require.TestingT, root string) *replica {
-	r := &replica{t: t, root: root}
+	r := &replica{t: t, root: root, version: HighestVersion}
 	r.open()
 	return r
 }
@@ -44,7 +45,11 @@ func (r *replica) open() {
 func (r *replica) close() { require.NoError(r.t, r.Close()) }
 
 func encodeEntry(now time.Time, commands ...Command) []byte {
-	entry := Entry{Time: now, Host: leaderHost}
+	return encodeEntryOf(HighestVersion, now, commands...)
+}
+
+func encodeEntryOf(v Version, now time.Time, commands ...Command) []byte {
+	entry := Entry{Version: v, Time: now, Host: leaderHost}
 	for _, command := range commands {
 		entry.Commands = append(entry.Commands, Encode(command))
 	}
@@ -63,7 +68,7 @@ func (r *replica) commit(entries ...[]byte) [][]Result {
 }
 
 func (r *replica) do(now time.Duration, command Command) Result {
-	return r.commit(encodeEntry(epoch.Add(now), command))[0][0]
+	return r.commit(encodeEntryOf(r.version, epoch.Add(now), command))[0][0]
 }
 
 func (r *replica) takeCheckpoint() {
@@ -121,5 +126,5 @@ func (r *replica) contents() []string {
 	for _, name := range r.TopicNames() {
 		lines = append(lines, fmt.Sprint(*st.topics[name]))
 	}
-	return append(lines, fmt.Sprint(st.progress, st.control, st.settings, st.bounds, st.tallies, st.timerHeads, st.groups))
+	return append(lines, fmt.Sprint(st.progress, st.control, st.settings, st.bounds, st.tallies, st.timerHeads, st.groups, st.versionState, st.subscribers, st.kept))
 }

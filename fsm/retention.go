@@ -1,138 +1,247 @@
 package fsm
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/tminusmq/tminus/fsm/internal/codec"
-	"github.com/tminusmq/tminus/transport"
 )
 
-// Trim removes the oldest records, and with each one all that the index has of
-// it. A pending message is not removed but carried forward: copied to the end of
-// the log, with its id and its place in line unchanged.
+// Retention has three commands.
 //
-// The files go later, at each replica's next [State.Checkpoint].
-type Trim struct {
-	Until        int64 // only records before this position
-	BeforeMillis int64 // and only those stored before this Unix time
-	Quota        Quota
+// [Sweep] goes through the commit log once, oldest record first. It removes what
+// may go, and keeps the rest where it is. [Expire] comes back to a topic's kept
+// messages when they too may go. A segment that the sweep has passed is dropped as
+// soon as it keeps nothing, and [Compact] empties one that keeps little.
+//
+// The leader only says when. What may go is decided here, by the offsets as they
+// are when the entry applies, so no stale view of the leader's can lose a message.
+
+// Pressure says what may go before its time.
+type Pressure int
+
+// The degrees of pressure. Each includes those before it.
+const (
+	NoPressure Pressure = iota
+	// RemoveConsumed lets messages go that all of their topic's groups have
+	// consumed. It spares a topic that has no group, or a broadcasting one.
+	RemoveConsumed
+	// RemoveUnread lets all go but pending messages, if cleanFileForciblyEnable is set.
+	RemoveUnread
+)
+
+// Scope is how far a command of retention may go.
+type Scope struct {
+	Pressure Pressure
+	Until    int64 // the pressure is on the records before this position
 }
 
-func (*Trim) kind() kind { return kindTrim }
-
-func (t *Trim) code(c *codec.Codec) {
-	codec.Int(c, &t.Until)
-	codec.Int(c, &t.BeforeMillis)
-	t.Quota.code(c)
+func (s *Scope) fields(f *codec.Fields) {
+	codec.IntField(f, 1, &s.Pressure)
+	codec.IntField(f, 2, &s.Until)
 }
 
-func (t *Trim) apply(b *batch) (result Result) {
-	var oldest []location
-	quota, start := t.Quota, b.logStart
-	b.ok(b.records().scan(b.writes, start, t.Until, func(at *location) (bool, error) {
-		if !quota.spend(at.Size) {
-			return false, nil
+// policy decides which messages of one topic may go.
+type policy struct {
+	Scope
+	readers
+	topic       *topic
+	index       pebble.Reader
+	nowMillis   int64
+	reserveTime time.Duration
+}
+
+func (s *store) permitted(p Pressure) Pressure {
+	if p >= RemoveUnread && !s.settings.cleanForcibly {
+		return RemoveConsumed
+	}
+	return p
+}
+
+func (s *store) policyOf(index pebble.Reader, t *topic, scope Scope, now int64) (*policy, error) {
+	r, err := s.readersOf(index, t)
+	scope.Pressure = s.permitted(scope.Pressure)
+	return &policy{Scope: scope, readers: r, topic: t, index: index, nowMillis: millisOf(now), reserveTime: s.settings.reserveTime}, err
+}
+
+// removal is a decision that a message goes.
+type removal struct {
+	queue int32
+	slot
+	waiting []string   // the groups that lose it
+	reason  DropReason // why, if there are any
+}
+
+// decide reports whether a message may go. swept says that the sweep has reached
+// it, which it does only in a closed segment.
+func (p *policy) decide(queue int32, s slot, swept bool) (r removal, goes bool, err error) {
+	r = removal{queue: queue, slot: s}
+	if p.topic.deleting {
+		return r, swept, nil
+	}
+	r.waiting = p.waiting(queue, s)
+	owner, isLetter := p.topic.letterOwner()
+	if isLetter {
+		resent, err := resentAt(p.index, queueRef{p.topic.id, queue}, s.offset)
+		if err != nil {
+			return r, false, err
 		}
-		oldest = append(oldest, *at)
-		return true, nil
-	}))
-	mins := make(map[queueRef]int64)
-	for _, at := range oldest {
-		r, ok := b.read(at)
-		if !ok || r.StoreMillis >= t.BeforeMillis {
-			break
-		}
-		if r.Topic == transport.ScheduleTopic || r.Topic == transport.TimerTopic {
-			b.carryForward(&r, at)
-		} else if ref, enqueued := b.forget(&r); enqueued {
-			mins[ref] = r.QueueOffset + 1
-		}
-		b.logStart = at.Position + int64(at.Size)
-		result.Count++
-	}
-	for ref, offset := range mins { // each has keys of its own, so the order leaves no trace
-		b.raiseMin(ref, offset)
-	}
-	recordList.advance(b, start, b.logStart)
-	return result
-}
-
-// carryForward copies a parked record, if it is that of a pending message.
-func (b *batch) carryForward(r *transport.Record, at location) {
-	d, found := b.delayed(r.Position)
-	if !found || d.at != at {
-		return
-	}
-	d.at = b.append(r)
-	b.put(delayedKey(d.id), d.code)
-	b.put(d.dueKey(), locationValue(&d.at))
-	if d.stage == stageLevel {
-		b.slots(levelRef(d.level)).replace(b, d.offset, d.slot())
-	}
-}
-
-// forget deletes the keys that lead to r, and returns its queue, if it is in one.
-func (b *batch) forget(r *transport.Record) (_ queueRef, enqueued bool) {
-	released := b.forgetEnd(r)
-	t := b.topics[r.Topic]
-	if t == nil || r.Position < t.since {
-		return queueRef{}, false
-	}
-	if !released {
-		b.delete(lookupKey(t.id, r.Properties.Get(transport.PropertyUniqueKey), r))
-	}
-	for word := range businessKeys(r) {
-		b.delete(lookupKey(t.id, word, r))
-	}
-	return queueRef{t.id, r.QueueID}, true
-}
-
-// forgetEnd forgets the delayed message whose end r records, if there is one.
-func (b *batch) forgetEnd(r *transport.Record) (released bool) {
-	d, found := b.delayed(r.Origin)
-	if !found || d.at.Position != r.Position {
-		return false
-	}
-	b.delete(delayedKey(d.id))
-	b.forgetRelease(d.id)
-	b.delete(uniqueKeyOf(d.topic, r).add(d.id))
-	for word := range businessKeys(r) {
-		var last int64
-		if k := wordKey(spaceLastEnded, d.topic, word); b.get(k, number(&last)) && last == d.id {
-			b.delete(k)
+		if resent == 0 && !slices.Contains(r.waiting, owner) {
+			r.waiting = append(r.waiting, owner)
 		}
 	}
-	return d.stage == stageDelivered
+
+	age := time.Duration(p.nowMillis-millisOf(s.time)) * time.Millisecond
+	pressure := p.Pressure
+	if s.Position >= p.Until {
+		pressure = NoPressure
+	}
+	switch maxAge := p.topic.options.maxAge; {
+	case maxAge != 0 && age > maxAge:
+		r.reason = DroppedByMaxAge
+		return r, true, nil
+	case pressure >= RemoveUnread:
+		r.reason = DroppedByForce
+		return r, true, nil
+	case len(r.waiting) > 0 || !swept:
+		return r, false, nil
+	}
+	consumed := (len(p.groups) > 0 || isLetter) && !p.broadcast
+	return r, age > p.reserveTime || pressure == RemoveConsumed && consumed, nil
 }
 
-// Retention is what the leader needs to decide on a [Trim].
+func millisOf(nanos int64) int64 { return nanos / int64(time.Millisecond) }
+
+// Retention is what the leader needs to decide when to act.
 type Retention struct {
-	MaxAge         time.Duration
-	MaxDiskPercent int
+	ReserveTime  time.Duration // fileReservedTime
+	ForcePercent int           // how full a disk must be for unread messages to go; 0 if never
+	SegmentBytes int64
 
-	// Oldest is when the first record was stored. It is zero if that is in the
-	// open segment, whose file cannot go.
-	Oldest     time.Time
-	SegmentEnd int64 // where the first record's segment ends
-	ClosedEnd  int64 // where the open segment starts
+	// Oldest is when the next record that the sweep comes to was stored. It is
+	// zero if that is in the open segment, whose file cannot go.
+	Oldest time.Time
+
+	Swept, Unswept []Segment // the closed segments that the state needs, oldest first
+	StoredBytes    int64     // in those and the open one
 }
+
+// Segment is a closed segment of the commit log.
+type Segment struct {
+	Base, End int64
+	KeptBytes int64 // of the records in it that the sweep has kept
+}
+
+// Size returns the bytes in the segment's file.
+func (s Segment) Size() int64 { return s.End - s.Base }
 
 // Retention returns the settings of retention, and what it could remove.
 func (s *State) Retention() (r Retention, err error) {
 	err = s.withFiles(func(st *store) error {
 		s.mu.RLock()
 		defer s.mu.RUnlock()
-		r.MaxAge, r.MaxDiskPercent = st.settings.maxAge, st.settings.maxDiskPercent
-		if r.SegmentEnd, r.ClosedEnd = st.log.Closed(st.logStart); r.ClosedEnd <= st.logStart {
+		r = Retention{ReserveTime: st.settings.reserveTime, SegmentBytes: st.settings.segmentBytes}
+		if st.settings.cleanForcibly {
+			r.ForcePercent = st.settings.forcePercent
+		}
+		r.Swept, r.Unswept, r.StoredBytes = st.segments()
+		if len(r.Unswept) == 0 {
 			return nil
 		}
-		at, _, err := findRecord(st.index, st.logStart, st.logStart)
-		if err != nil {
-			return err
-		}
-		first, err := st.readRecord(at)
-		r.Oldest = time.UnixMilli(first.StoreMillis)
+		r.Oldest, err = st.storedAt(st.logStart)
 		return err
 	})
 	return r, err
+}
+
+func (s *store) segments() (swept, unswept []Segment, storedBytes int64) {
+	closed, lastBase := s.log.Closed()
+	storedBytes = s.logEnd - lastBase
+	for _, extent := range closed {
+		segment := Segment{extent.Base, extent.End, s.kept[extent.Base]}
+		switch {
+		case segment.End > s.logStart:
+			unswept = append(unswept, segment)
+		case segment.KeptBytes > 0:
+			swept = append(swept, segment)
+		default:
+			continue // it waits for a checkpoint
+		}
+		storedBytes += segment.Size()
+	}
+	return swept, unswept, storedBytes
+}
+
+// storedAt returns when the first record at or after a position was stored, or zero.
+func (s *store) storedAt(position int64) (stored time.Time, err error) {
+	err = scanRecords(s.index, s.progress, position, func(at location) (bool, error) {
+		r, err := s.readRecord(at)
+		stored = time.UnixMilli(r.StoreMillis)
+		return false, err
+	})
+	return stored, err
+}
+
+// Storage is the part of the commit log that the state still needs.
+type Storage struct {
+	Bytes int64 // in whole segments
+	Start int64 // where the first of those begins
+}
+
+// Storage returns how much of the commit log the state still needs.
+func (s *State) Storage() Storage {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	swept, _, bytes := s.store.segments()
+	if len(swept) > 0 {
+		return Storage{bytes, swept[0].Base}
+	}
+	start, _ := s.store.log.Find(s.store.logStart)
+	return Storage{bytes, start}
+}
+
+// OldestStored returns when the first record in the commit log was stored, or zero.
+func (s *State) OldestStored() (stored time.Time, err error) {
+	err = s.withFiles(func(st *store) error {
+		s.mu.RLock()
+		defer s.mu.RUnlock()
+		stored, err = st.storedAt(0)
+		return err
+	})
+	return stored, err
+}
+
+// ownLinks is how many names a segment has at rest: the state's and its snapshot's.
+const ownLinks = 2
+
+// CanFree reports whether removing old records would give space back to this
+// replica's disk now. It would not while the files of those that were removed
+// before have yet to go, or while a backup or another snapshot has links to them.
+func (s *State) CanFree() (can bool) {
+	_ = s.withFiles(func(st *store) error { // a closed state can free nothing
+		s.mu.RLock()
+		first, _ := st.log.Find(st.logStart)
+		oldest := first
+		for base := range st.kept {
+			oldest = min(oldest, base)
+		}
+		droppable := st.droppable()
+		s.mu.RUnlock()
+
+		firstLinks, firstErr := st.log.Links(first)
+		oldestLinks, oldestErr := st.log.Links(oldest) // a checkpoint may have just dropped either
+		can = !droppable && cmp.Or(firstErr, oldestErr) == nil && max(firstLinks, oldestLinks) <= ownLinks
+		return nil
+	})
+	return can
+}
+
+// DiskWarningPercent returns diskMaxUsedSpaceRatio.
+func (s *State) DiskWarningPercent() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.store.settings.warningPercent
 }

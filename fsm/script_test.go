@@ -14,7 +14,7 @@ import (
 )
 
 // TestScripts runs the stories in testdata/scripts. Times count from the start of
-// the story, and "now" stays as it was until a step gives it. After a change,
+// the story, and "now" and "version" stay as they were until a step gives them. After a change,
 // "go test -rewrite" writes the new output; read that diff before you keep it.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
@@ -23,6 +23,7 @@ func TestScripts(t *testing.T) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			s.args = arguments{t, d}
 			s.now = s.args.duration("now", s.now)
+			s.version = Version(s.args.number("version", int(s.version)))
 			return s.step(d)
 		})
 	})
@@ -58,8 +59,15 @@ func (s *script) step(d *datadriven.TestData) string {
 	case "list":
 		return s.list(queue.Topic)
 	case "trim":
-		trim := &Trim{Until: s.Progress().LogEnd, BeforeMillis: epoch.Add(a.duration("before", 0)).UnixMilli(), Quota: quota}
+		trim := &trimV1{Until: s.Progress().LogEnd, BeforeMillis: epoch.Add(a.duration("before", 0)).UnixMilli(), Quota: quota}
 		return counted(s.do(s.now, trim))
+	case "hold":
+		return outcome(s.do(s.now, &HoldReleases{!d.HasArg("undo")}).Err, "ok")
+	case "set":
+		name, value, _ := strings.Cut(d.Input, "=")
+		return outcome(s.do(s.now, &Configure{Settings: []Setting{{name, value}}}).Err, "ok")
+	case "delete-group":
+		return outcome(s.do(s.now, &DeleteGroup{Name: group}).Err, "ok")
 	case "delete-topic":
 		return counted(s.do(s.now, &DeleteTopic{queue.Topic, quota, d.HasArg("resume")})) + fmt.Sprint(", deleting ", s.DeletingTopics())
 	case "levels":
@@ -69,7 +77,7 @@ func (s *script) step(d *datadriven.TestData) string {
 	case "commit":
 		return outcome(s.do(s.now, &CommitOffset{group, queue, int64(a.number("offset", 0)), d.HasArg("forward-only")}).Err, "ok")
 	case "join":
-		member := Member{ClientID: client, Subscriptions: []Subscription{{Topic: queue.Topic}}}
+		member := Member{ClientID: client, Type: a.text("type", transport.ConsumePush), Model: a.text("model", ""), From: a.text("from", ""), Subscriptions: []Subscription{{Topic: queue.Topic}}}
 		return outcome(s.do(s.now, &Join{group, member}).Err, s.members(group))
 	case "leave":
 		return outcome(s.do(s.now, &Leave{group, client}).Err, s.members(group))
@@ -96,7 +104,7 @@ func (s *script) step(d *datadriven.TestData) string {
 		s.restart()
 		return "ok"
 	}
-	return "unknown step " + d.Cmd
+	return s.retentionStep(d, queue, group, quota)
 }
 
 // send takes one message from each line of its input.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
@@ -99,6 +100,10 @@ func (s *Send) apply(b *batch) Result {
 	if t == nil {
 		t = b.putTopic(NewTopic(s.Queue.Topic, s.CreateQueues))
 	}
+	// Retention keeps a retry for its group, which may never have joined or committed.
+	if group, isRetry := strings.CutPrefix(t.Name, transport.RetryPrefix); isRetry && b.version >= version2 {
+		b.ensureGroup(group)
+	}
 	receipt = Receipt{QueueID: s.Queue.ID, Host: b.host, Positions: make([]int64, len(s.Messages))}
 	if receipt.QueueID < 0 {
 		receipt.QueueID = int32(b.applied % uint64(t.WriteQueues))
@@ -167,17 +172,19 @@ func (b *batch) checkDelay(d Delay) error {
 
 // checkReplacing bounds what one send cancels: one each, and maxMatches more.
 func (s *Send) checkReplacing(b *batch, t *topic) error {
-	left, counted := maxMatches+len(s.Messages), make(map[string]bool)
+	var replaced []delayed
+	most, counted := maxMatches+len(s.Messages), make(map[string]bool)
 	for _, m := range s.Messages {
 		if m.ReplaceKey == "" || counted[m.ReplaceKey] {
 			continue
 		}
 		counted[m.ReplaceKey] = true
-		if left -= len(b.matching(t, Selector{Key: m.ReplaceKey}, left+1)); left < 0 {
+		replaced = append(replaced, b.matching(t, Selector{Key: m.ReplaceKey}, most-len(replaced)+1)...)
+		if len(replaced) > most {
 			return tooManyMatches(m.ReplaceKey)
 		}
 	}
-	return nil
+	return b.checkMatchedKeys(t, replaced)
 }
 
 func (s *Send) record(b *batch, m Message) transport.Record {

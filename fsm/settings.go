@@ -27,8 +27,11 @@ func codeSetting(c *codec.Codec, s *Setting) {
 type settings struct {
 	levels         []time.Duration
 	segmentBytes   int64
-	maxAge         time.Duration
-	maxDiskPercent int
+	reserveTime    time.Duration
+	warningPercent int
+	cleanForcibly  bool
+	forcePercent   int
+	maxVersion     Version
 
 	stopSlowGroups bool
 	slowBytes      int64
@@ -36,17 +39,36 @@ type settings struct {
 
 type settingRule struct {
 	Setting // with its default, which no release may change
+	since   Version
 	// parse stores a value, and returns its canonical spelling.
 	parse func(s *settings, text string) (string, error)
 }
 
 var settingRules = []settingRule{
-	{Setting{"messageDelayLevel", "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h"}, parseLevels},
-	{Setting{"mappedFileSizeCommitLog", "1073741824"}, parseSegmentBytes},
-	{Setting{"fileReservedTime", "72"}, parseMaxAge},
-	{Setting{"diskMaxUsedSpaceRatio", "75"}, parseDiskPercent},
-	{Setting{"disableConsumeIfConsumerReadSlowly", "false"}, parseStopSlowGroups},
-	{Setting{"consumerFallbehindThreshold", "17179869184"}, parseSlowBytes},
+	{Setting{"messageDelayLevel", "1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h 2h"}, version1, parseLevels},
+	{Setting{"mappedFileSizeCommitLog", "1073741824"}, version1, parseSegmentBytes},
+	{Setting{"fileReservedTime", "72"}, version1, parseReserveTime},
+	{Setting{"diskMaxUsedSpaceRatio", "75"}, version1, parsePercent(func(s *settings) *int { return &s.warningPercent })},
+	{Setting{"disableConsumeIfConsumerReadSlowly", "false"}, version1, parseBool(func(s *settings) *bool { return &s.stopSlowGroups })},
+	{Setting{"consumerFallbehindThreshold", "17179869184"}, version1, parseSlowBytes},
+	{Setting{"cleanFileForciblyEnable", "false"}, version2, parseBool(func(s *settings) *bool { return &s.cleanForcibly })},
+	{Setting{"diskSpaceCleanForciblyRatio", "85"}, version2, parsePercent(func(s *settings) *int { return &s.forcePercent })},
+	{Setting{"maxActiveVersion", "0"}, version2, parseMaxVersion},
+}
+
+// sinceOf returns the first version that has all of some settings.
+func sinceOf(settings ...Setting) (since Version) {
+	for _, rule := range settingRules {
+		if slices.ContainsFunc(settings, func(s Setting) bool { return s.Name == rule.Name }) {
+			since = max(since, rule.since)
+		}
+	}
+	return since
+}
+
+// Known returns those of some settings that this version has.
+func (v Version) Known(settings []Setting) []Setting {
+	return slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return sinceOf(s) > v })
 }
 
 // DefaultSettings returns every setting with its default value.
@@ -109,32 +131,49 @@ func parseSegmentBytes(s *settings, text string) (string, error) {
 	return strconv.FormatInt(n, 10), nil
 }
 
-// parseMaxAge takes RocketMQ's bare number of hours, or a number with a unit.
-func parseMaxAge(s *settings, text string) (_ string, err error) {
-	if s.maxAge, err = parseDelay(text + "h"); err != nil {
-		s.maxAge, err = parseDelay(text)
+// parseReserveTime takes RocketMQ's bare number of hours, or a number with a unit.
+func parseReserveTime(s *settings, text string) (_ string, err error) {
+	if s.reserveTime, err = parseDelay(text + "h"); err != nil {
+		s.reserveTime, err = parseDelay(text)
 	}
-	if err != nil || s.maxAge < time.Second {
+	if err != nil || s.reserveTime < time.Second {
 		return "", fmt.Errorf("%.40q is not a whole number of hours, or a time such as 90s or 7d, from one second to ten years", text)
 	}
-	if s.maxAge%time.Hour == 0 {
-		return strconv.FormatInt(int64(s.maxAge/time.Hour), 10), nil
+	if s.reserveTime%time.Hour == 0 {
+		return strconv.FormatInt(int64(s.reserveTime/time.Hour), 10), nil
 	}
-	return formatDelay(s.maxAge), nil
+	return formatDelay(s.reserveTime), nil
 }
 
-func parseDiskPercent(s *settings, text string) (_ string, err error) {
-	if s.maxDiskPercent, err = strconv.Atoi(text); err != nil || s.maxDiskPercent < 1 || s.maxDiskPercent > 100 {
-		return "", fmt.Errorf("%.40q is not a percentage from 1 to 100, which switches it off", text)
+func parsePercent(field func(*settings) *int) func(*settings, string) (string, error) {
+	return func(s *settings, text string) (string, error) {
+		percent, err := strconv.Atoi(text)
+		if err != nil || percent < 1 || percent > 100 {
+			return "", fmt.Errorf("%.40q is not a percentage from 1 to 100, which switches it off", text)
+		}
+		*field(s) = percent
+		return strconv.Itoa(percent), nil
 	}
-	return strconv.Itoa(s.maxDiskPercent), nil
 }
 
-func parseStopSlowGroups(s *settings, text string) (_ string, err error) {
-	if s.stopSlowGroups, err = strconv.ParseBool(text); err != nil {
-		return "", fmt.Errorf("%.40q is not true or false", text)
+func parseBool(field func(*settings) *bool) func(*settings, string) (string, error) {
+	return func(s *settings, text string) (string, error) {
+		on, err := strconv.ParseBool(text)
+		if err != nil {
+			return "", fmt.Errorf("%.40q is not true or false", text)
+		}
+		*field(s) = on
+		return strconv.FormatBool(on), nil
 	}
-	return strconv.FormatBool(s.stopSlowGroups), nil
+}
+
+func parseMaxVersion(s *settings, text string) (string, error) {
+	v, err := strconv.ParseUint(text, 10, 8)
+	if err != nil || Version(v) == version1 {
+		return "", fmt.Errorf("%.40q is not a version from 2 up, or 0 for no limit", text)
+	}
+	s.maxVersion = Version(v)
+	return strconv.FormatUint(v, 10), nil
 }
 
 func parseSlowBytes(s *settings, text string) (_ string, err error) {

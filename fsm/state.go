@@ -4,22 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm/internal/pace"
 )
-
-// Options are what a [State] needs from its node.
-type Options struct {
-	Logger *zap.Logger
-
-	// Fail is called when a file cannot be written or turns out to be damaged.
-	// It should end the process: this replica can no longer match the others.
-	// It must not use the state.
-	Fail func(error)
-}
 
 // State is one replica's state. One goroutine may call Apply and Restore, and
 // one Checkpoint; any number may read beside them.
@@ -27,7 +16,8 @@ type State struct {
 	dir     string
 	options Options
 	signals signals
-	pacer   *pace.Pacer // of the index's background work
+	pacer   *pace.Pacer  // of the index's background work
+	version atomic.Int64 // the store's active one, as of the last batch
 
 	// Lock order: life, then mu, then signals.mu.
 	life   sync.RWMutex // held to use the store's files; exclusively to replace them
@@ -46,7 +36,9 @@ func Open(dir string, from *Checkpoint, options Options) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &State{dir: dir, options: options, pacer: pacer, store: st, released: func(int, time.Time) {}}, nil
+	s := &State{dir: dir, options: options, pacer: pacer, store: st, released: func(int, time.Time) {}}
+	s.version.Store(int64(st.active))
+	return s, nil
 }
 
 // Restore replaces the state by a checkpoint. After an error it is closed.
@@ -69,6 +61,7 @@ func (s *State) Restore(from *Checkpoint) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.store, s.closed = st, false
+	s.version.Store(int64(st.active))
 	s.signals.raiseAll()
 	return nil
 }
@@ -137,6 +130,7 @@ func (s *State) apply(entries []Committed, results [][]Result) error {
 	if err := b.commit(); err != nil {
 		return err
 	}
+	s.version.Store(int64(b.active))
 	s.signals.raise(b.changed)
 	return nil
 }
@@ -159,7 +153,7 @@ func (s *State) withFiles(use func(*store) error) error {
 // Progress says how far a replica has come.
 type Progress struct {
 	AppliedIndex uint64
-	LogStart     int64     // retention has removed all before this position
+	LogStart     int64     // before this position there are only the records that retention has kept
 	LogEnd       int64     // the position of the next record
 	Time         time.Time // the log's time
 	PendingBytes int64     // what releasing every delayed message would append
@@ -181,6 +175,6 @@ func (s *State) Progress() Progress {
 	return Progress{
 		AppliedIndex: st.applied, LogStart: st.logStart, LogEnd: st.logEnd, Time: fromNanos(st.now),
 		PendingBytes: st.pendingBytes, Topics: len(st.topics), IndexWrites: st.indexWrites,
-		Droppable: st.log.Droppable(st.logStart),
+		Droppable: st.droppable(),
 	}
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // store is the state's files and the small part of the index that is also kept
-// in memory. That part grows with topics and members, never with messages.
+// in memory. That part grows with topics, members and segments, never with messages.
 // A restore replaces the whole store.
 type store struct {
 	index *pebble.DB
@@ -28,29 +28,34 @@ type store struct {
 	checksums map[string]uint32
 
 	// Apply keeps its buffers from batch to batch.
-	reader    *commitlog.Reader
-	encoder   codec.Encoder
-	recordBuf []byte
-	open      openRuns
+	reader       *commitlog.Reader
+	encoder      codec.Encoder
+	recordBuf    []byte
+	open         openRuns
+	firstPending map[string]int64 // see batch.matching
 
 	// The rest is guarded by State.mu.
 	progress
+	versionState
 	control
-	indexWrites int64 // since the store was opened
-	settings    settings
-	topics      map[string]*topic
-	topicsByID  map[topicID]*topic
-	bounds      map[queueRef]bounds
-	tallies     [1 + MaxLevels]tally
-	timerHeads  map[topicID]key     // each topic's first timer
-	groups      map[string][]Member // each sorted by client id
+	recentHashes []Hash
+	indexWrites  int64 // since the store was opened
+	settings     settings
+	topics       map[string]*topic
+	topicsByID   map[topicID]*topic
+	bounds       map[queueRef]bounds
+	tallies      [1 + MaxLevels]tally
+	timerHeads   map[topicID]key                  // each topic's first timer
+	groups       map[string][]Member              // each sorted by client id
+	subscribers  map[string]map[string]subscriber // by topic and group
+	kept         map[int64]int64                  // the bytes of kept records, by the base of their segment
 }
 
 // progress is written with every batch, so the index always says which entries
 // and which part of the commit log it covers.
 type progress struct {
 	applied      uint64
-	logStart     int64 // retention has removed all before it
+	logStart     int64 // the sweep has passed all before it
 	logEnd       int64
 	now          int64 // the log's time, which never decreases
 	pendingBytes int64
@@ -64,6 +69,21 @@ func (p *progress) code(c *codec.Codec) {
 	codec.Int(c, &p.now)
 	codec.Int(c, &p.pendingBytes)
 	codec.Int(c, &p.lastTopicID)
+}
+
+// versionState is the part of the progress that can gain fields.
+type versionState struct {
+	active       Version
+	hash         uint64
+	releasesHeld bool
+}
+
+func (v *versionState) code(c *codec.Codec) {
+	codec.Message(c, func(f *codec.Fields) {
+		codec.IntField(f, 1, &v.active)
+		codec.IntField(f, 2, &v.hash)
+		codec.BoolField(f, 3, &v.releasesHeld)
+	})
 }
 
 func readProgress(index *pebble.DB) (progress, error) {
@@ -82,19 +102,21 @@ func openStore(dir string, from *Checkpoint, o Options, pacer *pace.Pacer) (*sto
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, indexDir), err)
 	}
 	s := &store{
-		index:      index,
-		open:       openRuns{slots: make(map[queueRef][]slot)},
-		checksums:  from.tableChecksums(),
-		topics:     make(map[string]*topic),
-		topicsByID: make(map[topicID]*topic),
-		bounds:     make(map[queueRef]bounds),
-		timerHeads: make(map[topicID]key),
-		groups:     make(map[string][]Member),
+		index:        index,
+		open:         openRuns{slots: make(map[queueRef][]slot)},
+		checksums:    from.tableChecksums(),
+		topics:       make(map[string]*topic),
+		topicsByID:   make(map[topicID]*topic),
+		bounds:       make(map[queueRef]bounds),
+		timerHeads:   make(map[topicID]key),
+		groups:       make(map[string][]Member),
+		subscribers:  make(map[string]map[string]subscriber),
+		firstPending: make(map[string]int64),
 	}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", filepath.Join(dir, indexDir), err), index.Close())
 	}
-	if s.log, err = commitlog.Open(filepath.Join(dir, logDir), s.logEnd); err != nil {
+	if s.log, err = o.openLog(filepath.Join(dir, logDir), s.logEnd); err != nil {
 		return nil, errors.Join(err, index.Close())
 	}
 	s.reader = s.log.NewReader()
@@ -102,6 +124,15 @@ func openStore(dir string, from *Checkpoint, o Options, pacer *pace.Pacer) (*sto
 }
 
 func (s *store) load() (err error) {
+	if _, err := get(s.index, newKey(spaceVersion), s.versionState.code); err != nil {
+		return err
+	}
+	if err := checkSupported(s.active); err != nil {
+		return err
+	}
+	if s.kept, err = readKeptBytes(s.index); err != nil {
+		return err
+	}
 	if s.progress, err = readProgress(s.index); err != nil {
 		return err
 	}
@@ -116,6 +147,8 @@ func (s *store) load() (err error) {
 	}
 	return errors.Join(
 		s.loadSpace(spaceTopic, s.loadTopic),
+		s.loadSpace(spaceTopicOptions, s.loadTopicOptions),
+		s.loadSpace(spaceSubscription, s.loadSubscriber),
 		s.loadSpace(spaceBounds, s.loadBounds),
 		s.loadSpace(spaceTally, s.loadTally),
 		s.loadSpace(spaceMember, s.loadMember),

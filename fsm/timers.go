@@ -53,7 +53,7 @@ func (f *Fire) code(c *codec.Codec) {
 
 func (f *Fire) apply(b *batch) Result {
 	t := b.topics[f.Topic]
-	if t == nil {
+	if t == nil || b.releasesHeld {
 		return Result{}
 	}
 	var due []delayed
@@ -61,7 +61,7 @@ func (f *Fire) apply(b *batch) Result {
 	timers.until = dueOrder(t.id, stageTimer).int64(b.now + 1) // so no table of far-off timers is read
 	b.ok(scan(b.writes, timers, func(k key, value []byte) (bool, error) {
 		d := delayed{id: idOf(k), topic: t.id, stage: stageTimer, due: dueOf(k)}
-		if err := codec.Decode(value, locationValue(&d.at)); err != nil || !quota.spend(d.at.Size) {
+		if err := codec.Decode(value, locationValue(&d.at)); err != nil || !b.spendOnParked(&quota, t.id, d.at) {
 			return false, err
 		}
 		due = append(due, d)

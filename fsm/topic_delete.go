@@ -7,7 +7,8 @@ import (
 )
 
 // DeleteTopic takes a topic out of use at once, and cancels as many of its
-// pending messages as the quota allows. With the last of them, the topic goes.
+// pending messages as the quota allows, and then removes those that retention has
+// kept. With the last of them, the topic goes.
 // Until then [State.DeletingTopics] lists it, and the command must be repeated.
 type DeleteTopic struct {
 	Name  string
@@ -47,27 +48,38 @@ func (d *DeleteTopic) apply(b *batch) Result {
 	quota, more := d.Quota, false
 	b.ok(scan(b.writes, remaining, func(k key, _ []byte) (bool, error) {
 		message, err := listedDelayed(b.writes, idOf(k))
-		if t.purged, more = string(k), !quota.spend(message.at.Size); !more {
+		if err != nil {
+			return false, err
+		}
+		t.purged, more = string(k), !b.spendOnParked(&quota, t.id, message.at)
+		if !more {
 			doomed = append(doomed, message)
 		}
-		return !more, err
+		return !more, nil
 	}))
 	b.each(doomed, b.cancel)
+	if !more && t.options.hasKept {
+		_, finished := b.expire(t, Scope{}, quota)
+		more = !finished
+	}
 	if more {
 		b.saveTopic(t)
 	} else {
-		b.dropTopic(t)
+		b.removeTopic(t)
 	}
 	return Result{Count: len(doomed)}
 }
 
-// dropTopic removes all that is filed under a topic's id. Its records stay in
-// the commit log until retention comes to them.
-func (b *batch) dropTopic(t *topic) {
+// removeTopic removes all that is filed under a topic's id. Its records stay in
+// the commit log until the sweep comes to them, but nothing reads them.
+func (b *batch) removeTopic(t *topic) {
 	b.forgetTopic(t)
 	b.closeRuns()
-	for _, space := range []byte{spaceBounds, spaceOffset, spaceSlot, spaceKey, spaceUnique, spaceLastEnded} {
-		b.deleteAll(prefixed(newKey(space).uint32(uint32(t.id))))
+	for _, space := range []byte{spaceBounds, spaceOffset, spaceSlot, spaceKey, spaceUnique, spaceLastEnded, spaceTopicOptions, spaceResent, spaceDropped} {
+		b.deleteAll(prefixed(topicPrefix(space, t.id)))
+	}
+	if b.version >= version2 {
+		b.forgetReceiptsOf(t.Name)
 	}
 	for id := range int32(MaxQueues) {
 		delete(b.bounds, queueRef{t.id, id})

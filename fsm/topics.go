@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,8 +10,13 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// MaxQueues limits the queues of one topic.
-const MaxQueues = 1024
+const (
+	// MaxQueues limits the queues of one topic.
+	MaxQueues = 1024
+
+	// maxTopics also limits groups, since each has a retry topic.
+	maxTopics = 100_000
+)
 
 // Topic is a topic's configuration.
 type Topic struct {
@@ -72,6 +78,9 @@ type topic struct {
 
 	deleting bool
 	purged   string // while deleting, the key of its due order at which to go on
+
+	options    topicOptions // stored under a key of their own
+	usedQueues int32        // none from this one up has ever had a message; not stored
 }
 
 func (t *topic) code(c *codec.Codec) {
@@ -106,12 +115,35 @@ func (s *store) liveTopic(name string) (*topic, error) {
 	return nil, fmt.Errorf("%w: %.130q", ErrNoTopic, name)
 }
 
+func (s *store) checkTopicLimit(name string) error {
+	if len(s.topics) >= maxTopics && s.topics[name] == nil {
+		return fmt.Errorf("%w: the topic %q cannot be created: the limit is %d topics, one of which goes to each consumer group",
+			ErrForbidden, name, maxTopics)
+	}
+	return nil
+}
+
+// CheckTopicLimit says why a topic cannot be created, if it does not exist and the
+// limit is reached. Apply checks that again.
+func (s *State) CheckTopicLimit(name string) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.store.checkTopicLimit(name)
+}
+
+func (b *batch) checkTopicLimit(name string) error {
+	if b.version < version2 {
+		return nil
+	}
+	return b.store.checkTopicLimit(name)
+}
+
 // checkPut says why a topic cannot be made or changed like this now, if it cannot.
-func (s *store) checkPut(config Topic) error {
-	if t := s.topics[config.Name]; t != nil && t.deleting {
+func (b *batch) checkPut(config Topic) error {
+	if t := b.topics[config.Name]; t != nil && t.deleting {
 		return fmt.Errorf("%w: the topic %q is being deleted; try again when that is done", ErrForbidden, t.Name)
 	}
-	return config.Check()
+	return cmp.Or(config.Check(), b.checkTopicLimit(config.Name))
 }
 
 // PutTopic creates a topic or changes it. Messages in queues that it takes

@@ -31,12 +31,12 @@ func (c *Checkpoint) Verify() (err error) {
 
 	var record []byte
 	next := covered.logStart
-	err = recordList.scan(index, next, covered.logEnd, func(at *location) (_ bool, err error) {
-		if at.Position != next {
+	err = scanRecords(index, covered, 0, func(at location) (_ bool, err error) {
+		if at.Position > next {
 			return false, nil
 		}
-		next += int64(at.Size)
-		record, err = log.Read(record[:0], *at)
+		next = max(next, at.Position+int64(at.Size))
+		record, err = log.Read(record[:0], at)
 		return true, err
 	})
 	if err == nil && next != covered.logEnd {

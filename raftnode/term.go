@@ -77,8 +77,13 @@ func (t *Term) Apply(command fsm.Command) (result fsm.Result, err error) {
 	return result, err
 }
 
-// enqueue returns how many proposals wait now: none if the term is over.
+// enqueue returns how many proposals wait now: none if it has answered this one.
 func (t *Term) enqueue(command fsm.Command, done func(fsm.Result, error)) int {
+	// A member that does not know the command would stop at it.
+	if err := t.node.state.Version().Admits(command); err != nil {
+		done(fsm.Result{Err: err}, nil)
+		return 0
+	}
 	t.mu.Lock()
 	if t.closed {
 		t.mu.Unlock()
@@ -146,7 +151,7 @@ func (t *Term) gather() (taken []proposal, data []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// The time is read after the last proposal was made, so no delay starts too soon.
-	taken, data = t.waiting.take(fsm.Entry{Time: t.node.config.Now(), Host: t.node.config.Host})
+	taken, data = t.waiting.take(fsm.Entry{Version: t.node.state.Version(), Time: t.node.config.Now(), Host: t.node.config.Host})
 	if t.waiting.count > 0 {
 		t.signal()
 	}

@@ -10,19 +10,9 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 )
 
-const segmentBytes = 64 << 10
-
 func (l *soloLeader) must(command fsm.Command) {
 	_, err := l.Apply(command)
 	require.NoError(l.t, err)
-}
-
-// fillSegments gives each of so many segments one message.
-func (l *soloLeader) fillSegments(count int, delay fsm.Delay) {
-	l.must(&fsm.Configure{Settings: []fsm.Setting{{Name: "mappedFileSizeCommitLog", Value: "65536"}, {Name: "fileReservedTime", Value: "1m"}}})
-	for range count {
-		l.must(&fsm.Send{Queue: fsm.QueueID{Topic: "orders"}, CreateQueues: 1, Messages: []fsm.Message{{Body: make([]byte, segmentBytes), Delay: delay}}})
-	}
 }
 
 func (l *soloLeader) bounds(topic string) fsm.Bounds {
@@ -42,34 +32,6 @@ func TestATransactionIsGivenUpOnlyAfterChecksThatReachedAProducer(t *testing.T) 
 		assert.EqualValues(t, 3, l.checks.Load())
 		assert.Zero(t, l.bounds("orders").Max)
 		assert.EqualValues(t, 1, l.bounds("TRANS_CHECK_MAX_TIME_TOPIC").Max)
-	})
-}
-
-func TestRetentionByAgeLeavesTheOpenSegment(t *testing.T) {
-	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fillSegments(5, fsm.Delay{})
-		lead(59 * time.Second)
-		assert.Equal(t, fsm.Bounds{Min: 0, Max: 5}, l.bounds("orders"))
-		lead(3 * time.Second)
-		assert.Equal(t, fsm.Bounds{Min: 4, Max: 5}, l.bounds("orders"))
-	})
-}
-
-func TestAFullDiskCostsOneSegmentUntilItsFileHasGone(t *testing.T) {
-	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fillSegments(5, fsm.Delay{})
-		l.diskPercent.Store(76)
-		lead(30 * time.Second)
-		assert.Equal(t, fsm.Bounds{Min: 1, Max: 5}, l.bounds("orders"))
-	})
-}
-
-func TestAFullDiskDoesNotChurnPendingMessages(t *testing.T) {
-	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fillSegments(5, fsm.Delay{After: time.Hour})
-		l.diskPercent.Store(99)
-		lead(30 * time.Second)
-		assert.Zero(t, l.state.Progress().LogStart)
 	})
 }
 

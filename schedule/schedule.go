@@ -33,8 +33,8 @@ type Leader interface {
 	Apply(fsm.Command) (fsm.Result, error)
 	// CheckBack asks a producer about a half message, if one is connected.
 	CheckBack(half transport.Record) (asked bool)
-	// DiskPercent returns how full the fullest voter's disk is.
-	DiskPercent() int
+	// Disks returns those of the voters that are in touch.
+	Disks() []Disk
 }
 
 // Options are the node's settings for what runs here.
@@ -48,22 +48,38 @@ type Options struct {
 // everything that earlier leaders committed.
 func Run(ctx context.Context, state *fsm.State, leader Leader, options Options) {
 	s := scheduler{options, state, leader}
-	var timers sync.WaitGroup
-	// Every possible level has a timer, so a change of the table needs no care,
-	// and a level that has left the table still delivers its backlog.
-	for level := 1; level <= fsm.MaxLevels; level++ {
-		timers.Go(func() { s.runLevel(ctx, level) })
+	var jobs sync.WaitGroup
+	for _, job := range []func(context.Context){s.runReleases, s.runRetention, s.runExpiry, s.runDeletions} {
+		jobs.Go(func() { job(ctx) })
 	}
-	for _, job := range []func(context.Context){s.runTimers, s.runChecks, s.runRetention, s.runDeletions} {
-		timers.Go(func() { job(ctx) })
-	}
-	timers.Wait()
+	jobs.Wait()
 }
 
 type scheduler struct {
 	Options
 	state  *fsm.State
 	leader Leader
+}
+
+// runReleases runs all that can put a pending message in its queue, once releases
+// are no longer held. Only a restore holds them, so that does not change again.
+func (s scheduler) runReleases(ctx context.Context) {
+	for ctx.Err() == nil {
+		changed := s.state.WatchMetadata()
+		if !s.state.ReleasesHeld() {
+			break
+		}
+		s.sleep(ctx, time.Time{}, changed)
+	}
+	var timers sync.WaitGroup
+	// Every possible level has a timer, so a change of the table needs no care,
+	// and a level that has left the table still delivers its backlog.
+	for level := 1; level <= fsm.MaxLevels; level++ {
+		timers.Go(func() { s.runLevel(ctx, level) })
+	}
+	timers.Go(func() { s.runTimers(ctx) })
+	timers.Go(func() { s.runChecks(ctx) })
+	timers.Wait()
 }
 
 func (s scheduler) runLevel(ctx context.Context, level int) {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
@@ -21,19 +23,19 @@ import (
 // so the tests can ask for the exact instant.
 type soloLeader struct {
 	t     *testing.T
+	dir   string
 	state *fsm.State
+	logs  *observer.ObservedLogs
 
 	mu       sync.Mutex
 	released []int // by each Deliver and Fire
 
 	producerIsUp atomic.Bool
 	checks       atomic.Int32
-	diskPercent  atomic.Int32
+	capacity     int64 // of its disk; with 0 it reports none
 }
 
 func (l *soloLeader) Now() time.Time { return time.Now() }
-
-func (l *soloLeader) DiskPercent() int { return int(l.diskPercent.Load()) }
 
 func (l *soloLeader) CheckBack(transport.Record) bool {
 	if l.producerIsUp.Load() {
@@ -45,7 +47,7 @@ func (l *soloLeader) CheckBack(transport.Record) bool {
 func (l *soloLeader) Apply(command fsm.Command) (fsm.Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	entry := fsm.Entry{Time: l.Now(), Commands: []fsm.EncodedCommand{fsm.Encode(command)}}
+	entry := fsm.Entry{Version: l.state.Version(), Time: l.Now(), Commands: []fsm.EncodedCommand{fsm.Encode(command)}}
 	results, err := l.state.Apply([]fsm.Committed{{Index: l.state.Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	if err != nil {
 		return fsm.Result{}, err
@@ -78,14 +80,16 @@ func (l *soloLeader) waits(topic string, start time.Time) (waits []time.Duration
 // simulate runs a story, in which lead runs the timers for a while.
 func simulate(t *testing.T, story func(l *soloLeader, lead func(time.Duration))) {
 	synctest.Test(t, func(t *testing.T) {
-		state, err := fsm.Open(t.TempDir(), nil, fsm.Options{Logger: zap.NewNop(), Fail: func(err error) { t.Error(err) }})
+		dir := t.TempDir()
+		state, err := fsm.Open(filepath.Join(dir, "state"), nil, fsm.Options{Logger: zap.NewNop(), Fail: func(err error) { t.Error(err) }})
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, state.Close()) }()
-		l := &soloLeader{t: t, state: state}
+		core, logs := observer.New(zap.InfoLevel)
+		l := &soloLeader{t: t, dir: dir, state: state, logs: logs}
 		story(l, func(d time.Duration) {
 			ctx, cancel := context.WithTimeout(t.Context(), d)
 			defer cancel()
-			Run(ctx, state, l, Options{CheckInterval: 30 * time.Second, MaxChecks: 3, Logger: zap.NewNop()})
+			Run(ctx, state, l, Options{CheckInterval: 30 * time.Second, MaxChecks: 3, Logger: zap.New(core)})
 		})
 	})
 }
@@ -123,5 +127,18 @@ func TestABurstOnOneTopicDoesNotHoldUpAnother(t *testing.T) {
 		lead(time.Minute)
 		require.Len(t, l.released, 4)
 		assert.ElementsMatch(t, []int{turn.Messages / 2, 1}, l.released[:2])
+	})
+}
+
+func TestHeldReleasesWaitWithoutProposingAnything(t *testing.T) {
+	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
+		start := time.Now()
+		l.send("orders", 1, fsm.Delay{Level: 1})
+		l.send("orders", 1, fsm.Delay{After: time.Second})
+		l.must(&fsm.HoldReleases{Hold: true})
+		time.AfterFunc(time.Minute, func() { l.must(&fsm.HoldReleases{}) })
+		lead(2 * time.Minute)
+		assert.Equal(t, []time.Duration{time.Minute, time.Minute}, l.waits("orders", start))
+		assert.Equal(t, []int{1, 1}, l.released)
 	})
 }

@@ -95,3 +95,16 @@ func (p Properties) Without(names ...string) Properties {
 	}
 	return Properties(kept.String())
 }
+
+// Keys yields the business keys.
+func (p Properties) Keys() iter.Seq[string] {
+	return strings.FieldsFuncSeq(p.Get(PropertyKeys), func(c rune) bool { return c == ' ' })
+}
+
+// CountKeys returns how many business keys there are.
+func (p Properties) CountKeys() (count int) {
+	for range p.Keys() {
+		count++
+	}
+	return count
+}

@@ -18,6 +18,7 @@ type Status struct {
 	AppliedIndex   uint64 `json:"appliedIndex"`
 	CommitLogBytes int64  `json:"commitLogBytes"` // all that was ever appended
 	TrimmedBytes   int64  `json:"trimmedBytes"`   // how much of that retention has removed
+	SweptBytes     int64  `json:"sweptBytes"`     // how much it has looked at; of that it keeps what is waited for
 
 	Nodes  []NodeStatus  `json:"nodes"`
 	Levels []LevelStatus `json:"levels"`

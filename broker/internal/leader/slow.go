@@ -49,7 +49,7 @@ func (l *Leader) bytesBehind(group string) (most int64, err error) {
 // settings ask for that.
 func (l *Leader) StopSlowGroups() error {
 	limit, enforced := l.state.SlowGroupLimit()
-	if progress := l.state.Progress(); !enforced || progress.LogEnd-progress.LogStart <= limit {
+	if !enforced || l.state.Progress().LogEnd <= limit {
 		return nil
 	}
 	for _, name := range l.state.Groups() {

@@ -2,8 +2,8 @@
 //
 // A type describes its fields once, in its Code method, and that description
 // both writes and reads it. Integers are varints; strings and lists carry
-// their length. There are no field tags, so a stored type never changes: a new
-// shape needs a new command kind or a new format version.
+// their length. This positional form has no field tags, so a type that is stored
+// in it never changes. A type that may gain fields is a [Message].
 package codec
 
 import (
@@ -58,8 +58,12 @@ func (c *Codec) Decoding() bool { return c.decoding }
 // Fail makes the decoding end in [ErrMalformed].
 func (c *Codec) Fail() { c.buf, c.failed = nil, true }
 
+type integer interface {
+	~int | ~int32 | ~int64 | ~uint32 | ~uint64
+}
+
 // Int codes an integer.
-func Int[T ~int | ~int32 | ~int64 | ~uint32 | ~uint64](c *Codec, v *T) {
+func Int[T integer](c *Codec, v *T) {
 	if !c.decoding {
 		c.buf = binary.AppendVarint(c.buf, int64(*v))
 		return

@@ -2,7 +2,8 @@
 //
 // A position counts bytes from the start of the log, and a segment is named
 // after its first position. The log keeps no metadata and repairs nothing: its
-// owner remembers where it ends and each record's [Location].
+// owner remembers where it ends and each record's [Location]. Any closed segment
+// can be dropped, so the positions that remain may have gaps.
 //
 // One goroutine may call Append, Flush and End, and one Drop and Link. The rest
 // is safe beside them.
@@ -13,17 +14,11 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"path/filepath"
 	"slices"
-	"sort"
-	"strconv"
-	"strings"
 	"sync"
 )
 
 const (
-	suffix = ".log"
-
 	// flushBytes bounds the memory that appended records wait in.
 	flushBytes = 256 << 10
 
@@ -48,64 +43,51 @@ func (at Location) holds(record []byte) bool {
 	return crc32.Checksum(record, castagnoli) == at.Checksum
 }
 
-// Segment is the part of one file that lies before some end of the log.
-type Segment struct {
-	Name string
-	Size int64
-}
-
-type segment struct {
-	base int64
-	file *os.File
-}
-
 // Log is an open commit log.
 type Log struct {
-	dir     string
-	end     int64   // includes what waits in pending
-	last    segment // its file is nil in an empty log
-	pending []byte  // appended to the last segment, but not yet written
-	written int64   // to the operating system
-	sent    int64   // on to the disk
+	dir   string
+	files *fileCache
+
+	last     *os.File // nil in an empty log, and in one that is only read
+	lastBase int64
+	end      int64  // includes what waits in pending
+	pending  []byte // appended to the last segment, but not yet written
+	written  int64  // to the operating system
+	sent     int64  // on to the disk
+	synced   int64  // by Link
 
 	mu       sync.RWMutex // guards segments, and is held while one is read
 	segments []segment
 }
 
-// Open opens the log in dir and cuts off whatever lies past end.
-func Open(dir string, end int64) (*Log, error) {
-	l, err := open(dir, end, os.O_RDWR)
+// Open opens the log in dir, which is durable up to end, and cuts off whatever
+// lies past that. It has at most maxOpen files open for reading.
+func Open(dir string, end int64, maxOpen int) (*Log, error) {
+	l, err := open(dir, end, maxOpen)
 	if err != nil || len(l.segments) == 0 {
 		return l, err
 	}
-	l.last = l.segments[len(l.segments)-1]
-	if err := l.last.file.Truncate(end - l.last.base); err != nil {
+	last := l.segments[len(l.segments)-1]
+	l.lastBase = last.Base
+	if l.last, err = os.OpenFile(last.path, os.O_WRONLY, 0); err != nil {
+		return nil, err
+	}
+	if err := l.last.Truncate(end - last.Base); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
 
-// OpenReadOnly opens the log in dir up to end, and changes nothing.
-func OpenReadOnly(dir string, end int64) (*Log, error) { return open(dir, end, os.O_RDONLY) }
+// OpenReadOnly opens the log in dir up to end, and changes nothing. It suits one
+// reader that goes through it in order.
+func OpenReadOnly(dir string, end int64) (*Log, error) { return open(dir, end, 1) }
 
-func open(dir string, end int64, mode int) (*Log, error) {
-	entries, err := os.ReadDir(dir) // sorted by name, and so by position
+func open(dir string, end int64, maxOpen int) (*Log, error) {
+	segments, err := listSegments(dir, end)
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{dir: dir, end: end, written: end, sent: end}
-	for _, entry := range entries {
-		base, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), suffix), 10, 64)
-		if err != nil || base >= end {
-			continue
-		}
-		file, err := os.OpenFile(filepath.Join(dir, entry.Name()), mode, 0)
-		if err != nil {
-			return nil, errors.Join(err, l.Close())
-		}
-		l.segments = append(l.segments, segment{base, file})
-	}
-	return l, nil
+	return &Log{dir: dir, files: newFileCache(maxOpen), end: end, written: end, sent: end, synced: end, segments: segments}, nil
 }
 
 // End returns the position of the next record.
@@ -114,7 +96,7 @@ func (l *Log) End() int64 { return l.end }
 // Append adds a record, in a new segment if the last would outgrow
 // segmentBytes. It can be read after the next Flush.
 func (l *Log) Append(record []byte, segmentBytes int64) (Location, error) {
-	if l.last.file == nil || l.end+int64(len(record))-l.last.base > segmentBytes {
+	if l.last == nil || l.end+int64(len(record))-l.lastBase > segmentBytes {
 		if err := l.roll(); err != nil {
 			return Location{}, err
 		}
@@ -132,16 +114,21 @@ func (l *Log) roll() error {
 	if err := l.Flush(); err != nil {
 		return err
 	}
-	name := filepath.Join(l.dir, fmt.Sprintf("%020d%s", l.end, suffix))
-	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(segmentPath(l.dir, l.end), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
+	previous := l.last
+	l.last, l.lastBase = file, l.end
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.last = segment{l.end, file}
-	l.segments = append(l.segments, l.last)
-	return nil
+	if previous != nil {
+		l.segments[len(l.segments)-1].End = l.end
+		err = previous.Close()
+	}
+	l.segments = append(l.segments, segment{Extent{l.end, growing}, file.Name()})
+	return err
 }
 
 // Flush hands appended records to the operating system. It does not sync.
@@ -149,11 +136,11 @@ func (l *Log) Flush() error {
 	if len(l.pending) == 0 {
 		return nil
 	}
-	_, err := l.last.file.WriteAt(l.pending, l.written-l.last.base)
+	_, err := l.last.WriteAt(l.pending, l.written-l.lastBase)
 	l.pending, l.written = l.pending[:0], l.end
-	if from := max(l.sent, l.last.base); l.written-from >= writebackBytes {
+	if from := max(l.sent, l.lastBase); l.written-from >= writebackBytes {
 		l.sent = from + (l.written-from)/writebackBytes*writebackBytes // a page that is still being filled must stay
-		startWriteback(l.last.file, from-l.last.base, l.sent-from)
+		startWriteback(l.last, from-l.lastBase, l.sent-from)
 	}
 	return err
 }
@@ -162,8 +149,8 @@ func (l *Log) Flush() error {
 func (l *Log) Read(dst []byte, at Location) ([]byte, error) {
 	dst = slices.Grow(dst, int(at.Size))
 	record := dst[len(dst) : len(dst)+int(at.Size)]
-	err := l.within(at, func(s segment) error {
-		_, err := s.file.ReadAt(record, at.Position-s.base)
+	err := l.within(at, func(file *os.File, offset int64) error {
+		_, err := file.ReadAt(record, offset)
 		if err == nil && !at.holds(record) {
 			return errors.New("it fails its checksum")
 		}
@@ -175,84 +162,25 @@ func (l *Log) Read(dst []byte, at Location) ([]byte, error) {
 	return dst[:len(dst)+len(record)], nil
 }
 
-// within lets read use the segment of a record, and says where an error arose.
-func (l *Log) within(at Location, read func(segment) error) error {
+// within lets read use the file of a record, and says where an error arose.
+func (l *Log) within(at Location, read func(file *os.File, offset int64) error) error {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	i := l.holding(at.Position)
-	if i < 0 {
+	if i < 0 || at.Position >= l.segments[i].End {
 		return fmt.Errorf("%s: position %d is %w", l.dir, at.Position, ErrDropped)
 	}
-	if err := read(l.segments[i]); err != nil {
-		return fmt.Errorf("%s: the record at position %d: %w", l.segments[i].file.Name(), at.Position, err)
+	s := l.segments[i]
+	if err := l.files.with(s.path, func(file *os.File) error { return read(file, at.Position-s.Base) }); err != nil {
+		return fmt.Errorf("%s: the record at position %d: %w", s.path, at.Position, err)
 	}
 	return nil
 }
 
-// holding returns the index of the segment that a position lies in, or -1.
-func (l *Log) holding(position int64) int {
-	return sort.Search(len(l.segments), func(i int) bool { return l.segments[i].base > position }) - 1
-}
-
-// Closed returns where the segment that holds a position ends, and where the
-// last closed segment does. For a position in the open one, both are its start.
-func (l *Log) Closed(position int64) (segmentEnd, closedEnd int64) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if len(l.segments) == 0 {
-		return 0, 0
-	}
-	last := len(l.segments) - 1
-	return l.segments[min(l.holding(position)+1, last)].base, l.segments[last].base
-}
-
-// Droppable reports whether a segment lies wholly before start.
-func (l *Log) Droppable(start int64) bool {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return l.holding(start) > 0
-}
-
-// Drop removes the segments that lie wholly before start.
-func (l *Log) Drop(start int64) (err error) {
-	l.mu.Lock()
-	n := max(l.holding(start), 0)
-	dropped := l.segments[:n]
-	l.segments = l.segments[n:]
-	l.mu.Unlock()
-	for _, s := range dropped {
-		err = errors.Join(err, s.file.Close(), os.Remove(s.file.Name()))
-	}
-	return err
-}
-
-// Link makes the log up to end durable, and hard-links its segments into dir.
-// The last one may go on growing, but its bytes before end never change.
-func (l *Log) Link(dir string, end int64) ([]Segment, error) {
-	l.mu.RLock()
-	segments := l.segments
-	l.mu.RUnlock()
-
-	var linked []Segment
-	for _, s := range slices.Backward(segments) {
-		if s.base >= end {
-			continue
-		}
-		name := filepath.Base(s.file.Name())
-		if err := errors.Join(s.file.Sync(), os.Link(s.file.Name(), filepath.Join(dir, name))); err != nil {
-			return nil, err
-		}
-		linked, end = append(linked, Segment{name, end - s.base}), s.base
-	}
-	slices.Reverse(linked)
-	return linked, nil
-}
-
 // Close closes the files, and drops what was not flushed.
 func (l *Log) Close() error {
-	var err error
-	for _, s := range l.segments {
-		err = errors.Join(err, s.file.Close())
+	if l.last == nil {
+		return l.files.close()
 	}
-	return err
+	return errors.Join(l.files.close(), l.last.Close())
 }

@@ -3,6 +3,7 @@ package commitlog
 import (
 	"errors"
 	"io"
+	"os"
 	"slices"
 )
 
@@ -54,8 +55,8 @@ func (r *Reader) fill(at Location) error {
 	}
 	size := int(int64(at.Size) + min(r.inARow, maxAheadBytes))
 	r.start, r.window = at.Position, slices.Grow(r.window[:0], size)
-	return r.log.within(at, func(s segment) error {
-		n, err := s.file.ReadAt(r.window[:size], at.Position-s.base)
+	return r.log.within(at, func(file *os.File, offset int64) error {
+		n, err := file.ReadAt(r.window[:size], offset)
 		if r.window = r.window[:n]; n >= int(at.Size) && errors.Is(err, io.EOF) {
 			return nil
 		}

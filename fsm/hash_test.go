@@ -1,0 +1,25 @@
+package fsm
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestHashesDifferFromTheFirstEntryThatHadAnotherEffect(t *testing.T) {
+	sound, odd := openReplica(t), openReplica(t)
+	for second := range 4 {
+		if second == 2 {
+			odd.store.settings.levels[0]++
+		}
+		for _, r := range []*replica{sound, odd} {
+			r.send(time.Duration(second)*time.Second, Message{Body: []byte("x"), Delay: Delay{Level: int32(second%2 + 1)}})
+		}
+	}
+	var same []bool
+	for i, hash := range sound.Hashes() {
+		same = append(same, hash == odd.Hashes()[i])
+	}
+	assert.Equal(t, []bool{true, true, false, false, false}, same)
+}

@@ -1,0 +1,33 @@
+package fsm
+
+import "github.com/tminusmq/tminus/fsm/internal/codec"
+
+// HoldReleases stops or resumes the release of delayed messages. While they are
+// held, [Deliver] and [Fire] do nothing, and all else goes on.
+//
+// A restored cluster starts that way. It has messages as pending that the old one
+// went on to deliver or cancel, and only an operator can know which.
+type HoldReleases struct {
+	Hold bool
+}
+
+func (*HoldReleases) kind() kind     { return kindHoldReleases }
+func (*HoldReleases) since() Version { return version2 }
+
+func (h *HoldReleases) code(c *codec.Codec) {
+	codec.Message(c, func(f *codec.Fields) { codec.BoolField(f, 1, &h.Hold) })
+}
+
+func (h *HoldReleases) apply(b *batch) Result {
+	b.releasesHeld = h.Hold
+	b.wake(metadataSubject)
+	return Result{}
+}
+
+// ReleasesHeld reports whether a [HoldReleases] is in force. [State.WatchMetadata]
+// tells of a change.
+func (s *State) ReleasesHeld() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.store.releasesHeld
+}

@@ -1,0 +1,24 @@
+package schedule
+
+import (
+	"context"
+	"time"
+
+	"github.com/tminusmq/tminus/fsm"
+)
+
+// runDeletions finishes deleting topics, a turn at a time.
+func (s scheduler) runDeletions(ctx context.Context) {
+	for ctx.Err() == nil {
+		changed := s.state.WatchMetadata()
+		names := s.state.DeletingTopics()
+		if len(names) == 0 {
+			s.sleep(ctx, time.Time{}, changed)
+		}
+		for _, name := range names {
+			if _, err := s.leader.Apply(&fsm.DeleteTopic{Name: name, Quota: turn, Resume: true}); err != nil {
+				return
+			}
+		}
+	}
+}
