@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/console"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/internal/filelimit"
 )
 
 const (
@@ -49,10 +50,12 @@ func ownNames(config cluster.Config) (names []string) {
 
 // serve answers until ctx ends.
 func (s site) serve(ctx context.Context, listener net.Listener) {
-	desks := &desks{site: s, byUser: make(map[string]*desk)}
-	defer desks.close()
+	files := filelimit.Current()
+	consoles := newConsoles(s, files)
+	defer consoles.close()
 	server := &http.Server{
-		Handler: s.routes(desks), BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: zap.NewStdLog(s.logger),
+		Handler: s.routes(files, consoles), ConnState: newHTTPConnections(files, s.logger).track,
+		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: zap.NewStdLog(s.logger),
 		ReadTimeout: httpReadTimeout, WriteTimeout: httpWriteTimeout, IdleTimeout: httpIdleTimeout, MaxHeaderBytes: httpMaxHeaderBytes,
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
@@ -74,15 +77,17 @@ func dialable(listener net.Addr) netip.AddrPort {
 	return netip.AddrPortFrom(ip, address.Port())
 }
 
-func (s site) routes(desks *desks) http.Handler {
+func (s site) routes(files filelimit.Shares, consoles *consoles) http.Handler {
+	pages := http.NewServeMux()
+	pages.Handle("GET /api/backup", s.requiring((*access.User).MayAdminister, http.HandlerFunc(s.backup)))
+	pages.Handle("/", consoles)
+
 	routes := http.NewServeMux()
 	// Probes and scrapers use whatever name they have found, and get no message.
 	routes.HandleFunc("GET /healthz", s.health)
 	routes.HandleFunc("GET /readyz", s.readiness)
 	routes.Handle("GET /metrics", s.requiring((*access.User).MayMonitor, s.meter.Handler(s.logger)))
-
-	routes.Handle("GET /api/backup", console.Guard(s.hosts, s.requiring((*access.User).MayAdminister, http.HandlerFunc(s.backup))))
-	routes.Handle("/", console.Guard(s.hosts, desks))
+	routes.Handle("/", console.Guard(s.hosts, limitRequests(files, pages)))
 	return routes
 }
 

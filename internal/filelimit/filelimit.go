@@ -1,33 +1,87 @@
 // Package filelimit divides the process's limit on open files among a node's
-// parts, so that clients cannot take the descriptors that storage needs.
+// parts, so that none can take the descriptors that another needs.
+//
+// The shares are fixed, and none is lent. Storage ends the process when it cannot
+// open a file, and a socket that was lent to an idle client would not come back.
 package filelimit
 
 import (
+	"fmt"
 	"math"
 	"syscall"
 )
 
-// reserved covers what is opened briefly, or in small numbers: the Raft log,
-// snapshots, listeners, gossip, and connections for Raft and probes.
-const reserved = 64
+const (
+	// Minimum is the lowest limit that a node runs under.
+	Minimum = 200
+
+	// MaxClients bounds the memory of client connections, however high the limit is.
+	MaxClients = 10_000
+
+	// reserved covers what is opened briefly, or in small numbers: the Raft log,
+	// snapshots, listeners, gossip, and connections for Raft and probes.
+	reserved = 64
+
+	// minIndexTables is the smallest file cache that Pebble makes, whatever it is asked for.
+	minIndexTables = 64
+
+	// followers is how many nodes may dial relays to a leader at once: those of a group of five.
+	followers = 4
+)
 
 // Shares is how many files each part may have open.
 type Shares struct {
 	Limit       int // of the process
 	Segments    int // of the commit log
 	IndexTables int
-	Sockets     int // of clients, relays and HTTP together
+
+	Clients int // connections to the client port, from before their TLS handshake
+	HTTP    int // connections to the HTTP port
+	Console int // connections that the console makes as a client
+
+	// Relays counts those to the leader and those from followers. It is never less
+	// than Clients, so a follower can open one for each of its clients.
+	Relays int
+	// RelayDials is how many relays a follower may be opening at once. Each takes a
+	// socket on the leader before that can refuse it, for which the leader keeps room.
+	RelayDials int
 }
 
 // Current divides the limit that the process has now.
 func Current() Shares {
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only for a bad argument
-	return divide(int(min(limit.Cur, math.MaxInt32)))
+	return Divide(int(min(limit.Cur, math.MaxInt32)))
 }
 
-func divide(limit int) Shares {
-	s := Shares{Limit: limit, Segments: min(max(limit/16, 4), 256), IndexTables: min(max(limit/4, 16), 1000)}
-	s.Sockets = max(limit-reserved-s.Segments-s.IndexTables, 0)
+// Divide returns the shares of a limit. Below [Minimum] they add up to more than it.
+func Divide(limit int) Shares {
+	files := max(limit, Minimum)
+	s := Shares{Limit: limit, Segments: min(files/16, 256), IndexTables: min(max(files/4, minIndexTables), 1000)}
+
+	sockets := files - reserved - s.Segments - s.IndexTables
+	s.HTTP = min(max(sockets/8, 12), 512)
+	s.Console = s.HTTP
+	s.RelayDials = min(max(sockets/64, 2), 256)
+
+	sockets -= s.HTTP + s.Console + followers*s.RelayDials
+	s.Clients = min(sockets/2, MaxClients)
+	s.Relays = sockets - s.Clients
 	return s
+}
+
+// Check returns an error if the limit is too low to run a node under.
+func (s Shares) Check() error {
+	if s.Limit < Minimum {
+		return fmt.Errorf("the limit on open files is %d, and a node needs at least %d; %s", s.Limit, Minimum, remedy)
+	}
+	return nil
+}
+
+const remedy = `raise it with "ulimit -n", or LimitNOFILE under systemd`
+
+// Exhausted returns the error for something that was refused, because all that
+// its share allows is in use. what names those, in the plural.
+func (s Shares) Exhausted(share int, what string) error {
+	return fmt.Errorf("the node has %d %s, which is all that its limit of %d open files has room for; %s", share, what, s.Limit, remedy)
 }

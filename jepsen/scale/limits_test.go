@@ -4,24 +4,19 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/transport"
 )
 
 func TestANodeTakesItsLimitOfConnectionsAndNoMore(t *testing.T) {
-	const limit, otherFiles = 10_000, 1000
-	var files syscall.Rlimit
-	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files))
-	if files.Cur < limit+otherFiles {
-		t.Skipf("a process may open only %d files here", files.Cur)
-	}
+	limit := filelimit.Current().Clients // the node inherits this process's limit on open files
 	n := rig.Start(t, rig.Options{Nodes: 1}).Nodes[0]
 	question := transport.NewRequest(transport.RequestClusterInfo, nil, nil)
 	var held []*transport.Conn

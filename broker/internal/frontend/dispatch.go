@@ -15,6 +15,9 @@ const (
 	// for requests that have waited too long.
 	relinkInterval = 20 * time.Millisecond
 
+	// fullLeaderInterval is how often it asks a leader that had no room for its relay.
+	fullLeaderInterval = 500 * time.Millisecond
+
 	// settleTimeout is how long a leader that is being left has to answer what it
 	// was sent. One that hands over in good order answers all of it.
 	settleTimeout = 500 * time.Millisecond
@@ -69,26 +72,35 @@ func (s *session) awaitWork(read <-chan struct{}) bool {
 func (s *session) connect() (l link, leaderChanged <-chan struct{}) {
 	member, known, leaderChanged := s.cluster.Leader()
 	if local := s.leader.Load(); local != nil && !isClosed(local.Done()) {
+		s.leaderFull = false
 		return newLocalLink(local, s.hello(), s.conn), nil
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
-	dialled := make(chan link, 1)
+	type result struct {
+		link link
+		err  error
+	}
+	dialled := make(chan result, 1)
 	if known && member.ID != s.cluster.Replica().ID() {
-		go func() { dialled <- s.dialRelay(ctx, member) }()
+		go func() {
+			l, err := s.dialRelay(ctx, member)
+			dialled <- result{l, err}
+		}()
 	} else {
-		dialled <- nil
+		dialled <- result{err: errNoLeader}
 	}
 
 	ticker := time.NewTicker(relinkInterval)
 	defer ticker.Stop()
 	for changed := leaderChanged; ; {
 		select {
-		case l = <-dialled:
-			if l != nil {
-				return l, leaderChanged
+		case r := <-dialled:
+			s.leaderFull = errors.Is(r.err, errLeaderFull)
+			if r.err == nil {
+				return r.link, leaderChanged
 			}
-			<-ticker.C
+			s.pauseAfterFailure(leaderChanged)
 			s.expire()
 			return nil, nil
 		case <-ticker.C:
@@ -100,11 +112,26 @@ func (s *session) connect() (l link, leaderChanged <-chan struct{}) {
 	}
 }
 
+func (s *session) pauseAfterFailure(leaderChanged <-chan struct{}) {
+	if !s.leaderFull {
+		time.Sleep(relinkInterval)
+		return
+	}
+	select {
+	case <-time.After(fullLeaderInterval):
+	case <-leaderChanged:
+	case <-s.ctx.Done():
+	}
+}
+
 func (s *session) expire() {
 	for _, r := range s.line.takeExpired(time.Now()) {
-		if r.kind == leader.Pull {
+		switch {
+		case s.leaderFull: // this may last, so not even a pull is told "nothing new"
+			s.finish(r, r.refusal(errLeaderFull))
+		case r.kind == leader.Pull:
 			s.finish(r, r.nothingNew())
-		} else {
+		default:
 			s.finish(r, r.refusal(errNoLeader))
 		}
 	}

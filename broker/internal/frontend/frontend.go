@@ -9,11 +9,9 @@ package frontend
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
@@ -24,10 +22,9 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/raftnode"
 )
-
-const acceptRetryDelay = 50 * time.Millisecond
 
 // Frontend serves one node's clients.
 type Frontend struct {
@@ -40,15 +37,25 @@ type Frontend struct {
 
 	leader atomic.Pointer[leader.Leader] // set while this node serves as leader
 
-	connections, pulls, waitingBytes, arrivingBytes *semaphore.Weighted
-	refusals                                        *rate.Limiter
+	clients, relays socketShare
+	relayDials      *semaphore.Weighted
+
+	pulls, waitingBytes, arrivingBytes *semaphore.Weighted
+	refusals                           *rate.Limiter
 }
 
 // New returns a node's frontend. secure is nil unless clients must use TLS.
+// It ends the process if the limit on open files is too low to serve under.
 func New(node *cluster.Node, file conf.File, guard *access.Guard, secure *tls.Config, meter *metrics.Meter, logger *zap.Logger) *Frontend {
+	files := filelimit.Current()
+	if err := files.Check(); err != nil {
+		logger.Fatal("cannot start", zap.String("because", err.Error()))
+	}
 	return &Frontend{
 		cluster: node, conf: file, guard: guard, tls: secure, meter: meter, logger: logger,
-		connections:   semaphore.NewWeighted(maxConnections),
+		clients:       newClientShare(files, logger),
+		relays:        newRelayShare(files, logger),
+		relayDials:    semaphore.NewWeighted(int64(files.RelayDials)),
 		pulls:         semaphore.NewWeighted(maxPulls),
 		waitingBytes:  semaphore.NewWeighted(maxWaitingBytes),
 		arrivingBytes: semaphore.NewWeighted(maxArrivingBytes),
@@ -70,26 +77,9 @@ func (f *Frontend) Lead(term *raftnode.Term) {
 // the requests that are under way, and closes the connections.
 func (f *Frontend) Serve(ctx context.Context, clients net.Listener) {
 	var servers sync.WaitGroup
-	servers.Go(func() { accept(ctx, clients, f.serveClient) })
-	servers.Go(func() { accept(ctx, f.cluster.Replica().Listener(raftnode.ServiceRelay), f.serveRelay) })
+	servers.Go(func() { f.acceptClients(ctx, clients) })
+	servers.Go(func() { f.acceptRelays(ctx, f.cluster.Replica().Listener(raftnode.ServiceRelay)) })
 	servers.Go(func() { f.keepHouse(ctx) })
 	servers.Go(func() { f.keepUsersAtHand(ctx) })
 	servers.Wait()
-}
-
-func accept(ctx context.Context, listener net.Listener, serve func(context.Context, net.Conn)) {
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	var connections sync.WaitGroup
-	defer connections.Wait()
-	for {
-		socket, err := listener.Accept()
-		switch {
-		case err == nil:
-			connections.Go(func() { serve(ctx, socket) })
-		case errors.Is(err, net.ErrClosed):
-			return
-		default:
-			time.Sleep(acceptRetryDelay) // out of file descriptors, for now
-		}
-	}
 }

@@ -8,10 +8,8 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// What one node takes on. Past these, a request gets "busy" at once, and a
-// connection is closed.
+// What one node takes on. Past these, a request gets "busy" at once.
 const (
-	maxConnections   = 10_000
 	maxPulls         = 50_000
 	maxWaitingBytes  = 64 << 20
 	maxArrivingBytes = 128 << 20

@@ -27,26 +27,40 @@ type relayLink struct {
 	cancel           context.CancelFunc
 }
 
-// dialRelay returns nil if the leader cannot be reached, or does not serve yet.
-func (s *session) dialRelay(ctx context.Context, to raftnode.Member) link {
+// dialRelay returns errLeaderFull if the leader has no room for the relay, and
+// errNoLeader if it cannot be reached or does not serve yet.
+func (s *session) dialRelay(ctx context.Context, to raftnode.Member) (link, error) {
+	if s.relayDials.Acquire(ctx, 1) != nil {
+		return nil, errNoLeader
+	}
+	defer s.relayDials.Release(1)
+	// There is room for each client's relay, once those from when this node led have ended.
+	if !s.relays.TryAcquire(1) {
+		return nil, errNoLeader
+	}
 	socket, err := s.cluster.Replica().Dial(ctx, raftnode.ServiceRelay, to)
 	if err != nil {
-		return nil
+		s.relays.Release(1)
+		return nil, errNoLeader
 	}
 	l := &relayLink{upstream: transport.NewConn(socket), client: s.conn}
 	l.ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
+		defer s.relays.Release(1)
 		_ = l.upstream.Serve(l.passNotice) // its calls fail with the cause
 	}()
 
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	reply, err := l.upstream.Call(ctx, transport.NewRequest(leader.RequestHello, nil, transport.EncodeBody(s.hello())))
-	if err != nil || reply.Err() != nil {
-		l.close()
-		return nil
+	if err == nil && reply.Code == transport.ReplySuccess {
+		return l, nil
 	}
-	return l
+	l.close()
+	if err == nil && reply.Code == transport.ReplyBusy {
+		return nil, errLeaderFull
+	}
+	return nil, errNoLeader
 }
 
 func (l *relayLink) passNotice(notice *transport.Frame) {
@@ -73,6 +87,18 @@ func (l *relayLink) broken() <-chan struct{} { return l.upstream.Done() }
 func (l *relayLink) close() {
 	l.cancel()
 	l.upstream.Close()
+}
+
+// refuseRelay answers a hello with "busy", so that the other node can tell its client why.
+func refuseRelay(socket net.Conn) {
+	defer socket.Close() //nolint:errcheck // if the reply is lost, the other node asks again
+	if socket.SetDeadline(time.Now().Add(helloTimeout)) != nil {
+		return
+	}
+	if hello, err := transport.ReadFrame(socket); err == nil {
+		reply, _ := hello.Reply(transport.ReplyBusy, nil, nil).Encode() // it is not too large
+		_, _ = socket.Write(reply)
+	}
 }
 
 // serveRelay is the end of a relay on the leader.

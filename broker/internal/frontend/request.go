@@ -22,6 +22,8 @@ const departurePatience = 30 * time.Second
 var (
 	errNoLeader = transport.Errorf(transport.ReplyUnavailable,
 		"no leader is serving, so nothing was done; a majority of the nodes must be running and in touch (see tminus status)")
+	errLeaderFull = transport.Errorf(transport.ReplyUnavailable,
+		"the leader has no room for another connection from this node, so nothing was done; connect to the leader, or raise its limit on open files")
 	errStopping = transport.Errorf(transport.ReplyUnavailable, "this node is stopping, so nothing was done; use another")
 	errBusy     = transport.Errorf(transport.ReplyBusy, "this node is overloaded, so nothing was done; try again shortly")
 )

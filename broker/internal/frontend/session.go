@@ -29,18 +29,13 @@ type session struct {
 	lastSequence       uint64
 	ownBytes, ownPulls *semaphore.Weighted
 
+	leaderFull bool // the last relay was refused for want of room; only dispatch uses it
+
 	mu     sync.Mutex
 	claims leader.Claims
 }
 
 func (f *Frontend) serveClient(ctx context.Context, socket net.Conn) {
-	if !f.connections.TryAcquire(1) {
-		f.logger.Warn("refused a connection", zap.Stringer("from", socket.RemoteAddr()), zap.Int("limit", maxConnections))
-		_ = socket.Close() // it carried nothing
-		return
-	}
-	defer f.connections.Release(1)
-
 	socket, ok := f.secure(ctx, socket)
 	if !ok {
 		return
