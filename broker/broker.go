@@ -16,10 +16,15 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/frontend"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/raftnode"
 )
 
 // handOverTimeout is how long a stopping leader waits for another to take over.
 const handOverTimeout = 3 * time.Second
+
+// ErrRestart is wrapped by the error of a fatal log entry if the node can repair
+// itself when it is started again.
+var ErrRestart = raftnode.ErrRestart
 
 // Run runs a node until ctx ends. It then hands over leadership if it has it,
 // answers the requests that are under way, and stops.
@@ -36,8 +41,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := checkExposure(ctx, &file, logger); err != nil {
 		return err
 	}
-	node, err := cluster.Open(ctx, clusterConfig)
-	if err != nil {
+	node, err := cluster.OpenOrRefill(ctx, clusterConfig)
+	if errors.Is(err, context.Canceled) {
+		return nil // stopped while it waited for a refill
+	} else if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Close()) }()

@@ -7,8 +7,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tminusmq/tminus/fsm/internal/commitlog"
 )
 
 // Checkpoint is a durable copy of the state at one Raft index. Its large files
@@ -16,7 +19,7 @@ import (
 type Checkpoint struct {
 	Dir          string `json:"-"`
 	AppliedIndex uint64 `json:"appliedIndex"`
-	Files        []File `json:"files"`
+	Files        []File `json:"files"` // the index's, and then the segments in order
 }
 
 // File is one file of a [Checkpoint].
@@ -31,7 +34,19 @@ type File struct {
 	Checksum uint32 `json:"checksum,omitempty"`
 }
 
-func (f File) isSegment() bool { return path.Dir(f.Name) == logDir }
+// IsSegment reports whether the file belongs to the commit log, not to the index.
+func (f File) IsSegment() bool { return path.Dir(f.Name) == logDir }
+
+// Base returns the first position in a segment.
+func (f File) Base() int64 {
+	base, _ := commitlog.BaseOf(path.Base(f.Name)) // the log passes over a file of any other name
+	return base
+}
+
+// Covers reports whether the file is the segment that holds a record.
+func (f File) Covers(at Location) bool {
+	return f.IsSegment() && at.Position >= f.Base() && at.Position+int64(at.Size) <= f.Base()+f.Size
+}
 
 // isTable reports whether the file is one of the index's immutable tables.
 func (f File) isTable() bool { return path.Ext(f.Name) == ".sst" }
@@ -70,7 +85,7 @@ func (c *Checkpoint) listIndex(known map[string]uint32) error {
 		}
 		f := File{Name: path.Join(indexDir, entry.Name()), Size: info.Size()}
 		if f.Checksum = known[f.Name]; f.Checksum == 0 {
-			if f.Checksum, err = checksumFile(c.path(f)); err != nil {
+			if f.Checksum, err = checksumFile(c.Path(f)); err != nil {
 				return err
 			}
 		}
@@ -114,7 +129,7 @@ func makeDirs(dir string) error {
 // unpack replaces dir by a working copy of c, which may be nil.
 func (c *Checkpoint) unpack(dir string) error {
 	if c != nil {
-		if err := c.checkFiles(func(f File) bool { return !f.isTable() }); err != nil {
+		if err := c.checkBeforeOpening(); err != nil {
 			return err
 		}
 	}
@@ -124,10 +139,10 @@ func (c *Checkpoint) unpack(dir string) error {
 	}
 	for _, f := range c.Files {
 		target := filepath.Join(dir, filepath.FromSlash(f.Name))
-		if f.isSegment() || f.isTable() {
-			err = os.Link(c.path(f), target)
+		if f.IsSegment() || f.isTable() {
+			err = os.Link(c.Path(f), target)
 		} else {
-			err = vfs.Copy(vfs.Default, c.path(f), target) // Pebble may write to it
+			err = vfs.Copy(vfs.Default, c.Path(f), target) // Pebble may write to it
 		}
 		if err != nil {
 			return err
@@ -149,7 +164,35 @@ func (c *Checkpoint) tableChecksums() map[string]uint32 {
 	return checksums
 }
 
-func (c *Checkpoint) path(f File) string { return filepath.Join(c.Dir, filepath.FromSlash(f.Name)) }
+// Bytes returns the size of all files.
+func (c *Checkpoint) Bytes() (total int64) {
+	for _, f := range c.Files {
+		total += f.Size
+	}
+	return total
+}
+
+// Find returns the file of that name.
+func (c *Checkpoint) Find(name string) (File, bool) {
+	if i := slices.IndexFunc(c.Files, func(f File) bool { return f.Name == name }); i >= 0 {
+		return c.Files[i], true
+	}
+	return File{}, false
+}
+
+// Immutable returns the files that no state which is opened from the checkpoint
+// writes to: the tables, and all segments but the last.
+func (c *Checkpoint) Immutable() (files []File) {
+	for i, f := range c.Files {
+		if f.isTable() || f.IsSegment() && i < len(c.Files)-1 {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// Path returns where one of the checkpoint's files is.
+func (c *Checkpoint) Path(f File) string { return filepath.Join(c.Dir, filepath.FromSlash(f.Name)) }
 
 func checksumFile(name string) (uint32, error) {
 	file, err := os.Open(name)

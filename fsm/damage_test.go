@@ -16,7 +16,7 @@ func TestVerifyNamesAnyDamagedFile(t *testing.T) {
 	r.send(0, with("KEYS", "k", "body"))
 	r.takeCheckpoint()
 	for _, f := range r.checkpoint.Files {
-		name := r.checkpoint.path(f)
+		name := r.checkpoint.Path(f)
 		sound, err := os.ReadFile(name)
 		require.NoError(t, err)
 

@@ -1,19 +1,105 @@
 package fsm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/zap"
+
 	"github.com/tminusmq/tminus/fsm/internal/commitlog"
+	"github.com/tminusmq/tminus/internal/damage"
 )
 
 // Verify reads every byte of the checkpoint. Its error names the damaged file.
-func (c *Checkpoint) Verify() (err error) {
-	if err := c.checkFiles(func(File) bool { return true }); err != nil {
+func (c *Checkpoint) Verify() error {
+	if err := c.VerifyFiles(); err != nil {
 		return err
 	}
+	return c.VerifyRecords(nil, nil)
+}
+
+// VerifyFiles is [Checkpoint.VerifyFile] for all of them.
+func (c *Checkpoint) VerifyFiles() error {
+	for _, f := range c.Files {
+		if err := c.VerifyFile(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VerifyFile reads all of a file of the index. Of a segment it checks only the size.
+func (c *Checkpoint) VerifyFile(f File) error {
+	if err := c.checkSize(f); err != nil || f.IsSegment() {
+		return err
+	}
+	sum, err := checksumFile(c.Path(f))
+	switch {
+	case err != nil:
+		return damage.Mark(err)
+	case sum != f.Checksum:
+		return damage.Mark(fmt.Errorf("%s fails its checksum", c.Path(f)))
+	case !f.isTable():
+		return nil
+	}
+	// A table that was damaged before its first checkpoint matches that checksum.
+	if err := verifyBlocks(c.Path(f)); err != nil {
+		return damage.Mark(fmt.Errorf("%s: %w", c.Path(f), err))
+	}
+	return nil
+}
+
+func (c *Checkpoint) checkSize(f File) error {
+	info, err := os.Stat(c.Path(f))
+	if err == nil && (info.Size() < f.Size || info.Size() > f.Size && !f.IsSegment()) {
+		err = fmt.Errorf("%s has %d bytes, but should have %d", c.Path(f), info.Size(), f.Size)
+	}
+	return damage.Mark(err)
+}
+
+func verifyBlocks(name string) error {
+	file, err := vfs.Default.Open(name)
+	if err != nil {
+		return err
+	}
+	readable, err := sstable.NewSimpleReadable(file)
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	options := indexOptions(zap.NewNop())
+	options.EnsureDefaults()
+	table, err := sstable.NewReader(context.Background(), readable, options.MakeReaderOptions())
+	if err != nil {
+		return errors.Join(err, readable.Close())
+	}
+	return errors.Join(table.ValidateBlockChecksums(), table.Close())
+}
+
+// checkBeforeOpening leaves out what is checked when it is read. Pebble checks its
+// tables so, but would take damage to its other files for a torn write, and
+// quietly open an older state.
+func (c *Checkpoint) checkBeforeOpening() error {
+	for _, f := range c.Files {
+		check := c.VerifyFile
+		if f.isTable() {
+			check = c.checkSize
+		}
+		if err := check(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VerifyRecords checks every record against the checkpoint's index, which the
+// caller has verified. With a repairer, it replaces those that are damaged.
+// proceed, unless it is nil, is called after each record, and its error ends the work.
+func (c *Checkpoint) VerifyRecords(repairer Repairer, proceed func() error) (err error) {
 	index, err := openFrozenIndex(filepath.Join(c.Dir, indexDir))
 	if err != nil {
 		return fmt.Errorf("%s: %w", filepath.Join(c.Dir, indexDir), err)
@@ -28,43 +114,22 @@ func (c *Checkpoint) Verify() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
+	log.RepairFrom(repairer)
 
-	var record []byte
-	next := covered.logStart
-	err = scanRecords(index, covered, 0, func(at location) (_ bool, err error) {
+	reader, next := log.NewReader(), covered.logStart
+	err = scanRecords(index, covered, 0, func(at location) (bool, error) {
 		if at.Position > next {
 			return false, nil
 		}
 		next = max(next, at.Position+int64(at.Size))
-		record, err = log.Read(record[:0], at)
+		_, err := reader.Read(at)
+		if err == nil && proceed != nil {
+			err = proceed()
+		}
 		return true, err
 	})
 	if err == nil && next != covered.logEnd {
-		err = fmt.Errorf("%s: the index lacks the record at position %d", c.Dir, next)
+		err = damage.Mark(fmt.Errorf("%s: the index lacks the record at position %d", c.Dir, next))
 	}
 	return err
-}
-
-// checkFiles checks the size of every file, and the checksum of the chosen ones.
-// Pebble checks its tables as it reads them, but would take damage to its other
-// files for a torn write, and quietly open an older state.
-func (c *Checkpoint) checkFiles(readWhole func(File) bool) error {
-	for _, f := range c.Files {
-		info, err := os.Stat(c.path(f))
-		if err != nil {
-			return err
-		}
-		if info.Size() < f.Size || info.Size() > f.Size && !f.isSegment() {
-			return fmt.Errorf("%s has %d bytes, but should have %d", c.path(f), info.Size(), f.Size)
-		}
-		if f.isSegment() || !readWhole(f) {
-			continue
-		}
-		if sum, err := checksumFile(c.path(f)); err != nil {
-			return err
-		} else if sum != f.Checksum {
-			return fmt.Errorf("%s fails its checksum", c.path(f))
-		}
-	}
-	return nil
 }

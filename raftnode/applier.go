@@ -97,7 +97,7 @@ func (a *applier) Persist(sink raft.SnapshotSink) error {
 func (a *applier) Release() {}
 
 // Restore adopts the snapshot that was just installed. Its files are in place
-// already, so the stream is not read.
+// already, so the ticket is not read.
 func (a *applier) Restore(io.ReadCloser) error {
 	n := a.node
 	installed := n.dir.snapshots.Newest()

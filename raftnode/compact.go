@@ -12,8 +12,8 @@ import (
 const (
 	// A follower that is sent a snapshot needs the log that follows it, or it
 	// would never catch up. So much is kept for it, and for so long afterwards.
-	streamingTrailingBytes = 4 << 30
-	streamingGrace         = 10 * time.Second
+	transferTrailingBytes = 4 << 30
+	transferGrace         = 10 * time.Second
 
 	// A node that has had no snapshot for so long is not busy, and takes one for an
 	// eighth of the usual bytes. So only a crash under load has much to replay.
@@ -48,8 +48,8 @@ func (n *Node) snapshot() {
 	switch err := n.raft.Snapshot().Error(); {
 	case err == nil:
 		took := time.Since(start)
-		n.lastSnapshotNanos.Store(int64(took))
-		n.snapshots.Add(1)
+		n.counts.lastSnapshotNanos.Store(int64(took))
+		n.counts.snapshots.Add(1)
 		n.config.Logger.Info("took a snapshot", zap.Duration("took", took))
 	case !errors.Is(err, raft.ErrNothingNewToSnapshot):
 		n.config.Logger.Warn("could not take a snapshot; the Raft log is kept instead", zap.Error(err))
@@ -58,8 +58,8 @@ func (n *Node) snapshot() {
 
 func (n *Node) trimStep() bool {
 	keep := n.config.TrailingBytes
-	if n.dir.snapshots.StreamedWithin(streamingGrace) {
-		keep = max(keep, streamingTrailingBytes)
+	if n.dir.snapshots.SentWithin(transferGrace) {
+		keep = max(keep, transferTrailingBytes)
 	}
 	trimmed, err := n.dir.log.TrimStep(n.dir.snapshots.Newest().Index, keep)
 	return trimmed && err == nil // the store has reported any error

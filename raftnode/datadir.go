@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -8,10 +9,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
 	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
@@ -25,6 +28,10 @@ const (
 	snapshotsDir = "snapshots"
 	stateDir     = "state"     // rebuilt at each start
 	restoreDir   = "restoring" // only while a backup is being restored
+
+	faultFile     = "FAULT"     // only from a fault until the next start has dealt with it
+	asideDir      = "set-aside" // only while the node is being refilled
+	asideDraftDir = asideDir + ".tmp"
 )
 
 // What the format file may say. Format 2 only adds to format 1.
@@ -33,12 +40,8 @@ const (
 	format1 = "tminus data directory, format 1\n"
 )
 
-// remedy follows every report of a file that is damaged or cannot be written.
-const remedy = "if the disk is full or failing, mend that and start the node again; " +
-	"if the file is damaged, move the data directory away and start the node with the same command line, " +
-	"and it will be refilled by its peers (a node without peers needs tminus restore)"
-
-func withRemedy(err error) error { return fmt.Errorf("%w; %s", err, remedy) }
+// anyFormat is how every release, also a later one, begins its format file.
+var anyFormat = regexp.MustCompile(`^tminus data directory, format [1-9][0-9]*\n`)
 
 // dataDir is the durable part of a node, open and locked.
 type dataDir struct {
@@ -49,15 +52,23 @@ type dataDir struct {
 	snapshots *snapstore.Store
 }
 
-// openDataDir opens a data directory, and sets it up if it is new.
-func openDataDir(path string, fail func(error)) (*dataDir, error) {
+// lockDataDir takes a data directory for this process, and opens nothing in it.
+func lockDataDir(path string) (*dataDir, error) {
 	if err := durable.MkdirAll(path); err != nil {
 		return nil, err
 	}
-	d := &dataDir{path: path}
-	var err error
-	if d.lock, err = vfs.Default.Lock(d.join(lockFile)); err != nil {
+	lock, err := vfs.Default.Lock(filepath.Join(path, lockFile))
+	if err != nil {
 		return nil, fmt.Errorf("lock the data directory %s, which another tminus may be using: %w", path, err)
+	}
+	return &dataDir{path: path, lock: lock}, nil
+}
+
+// openDataDir opens a data directory, and sets it up if it is new.
+func openDataDir(path string, fail func(error)) (*dataDir, error) {
+	d, err := lockDataDir(path)
+	if err != nil {
+		return nil, err
 	}
 	if err := d.open(fail); err != nil {
 		return nil, errors.Join(withRemedy(err), d.close())
@@ -65,7 +76,7 @@ func openDataDir(path string, fail func(error)) (*dataDir, error) {
 	return d, nil
 }
 
-func (d *dataDir) open(fail func(error)) (err error) {
+func (d *dataDir) open(fail func(error)) error {
 	if !d.has(formatFile) {
 		if err := d.create(); err != nil {
 			return err
@@ -74,16 +85,17 @@ func (d *dataDir) open(fail func(error)) (err error) {
 	if err := d.checkFormat(); err != nil {
 		return err
 	}
-	if d.log, err = logstore.Open(d.join(logFile), fail); err != nil {
-		return err
-	}
-	if d.snapshots, err = snapstore.Open(d.join(snapshotsDir), fail); err != nil {
+	// Either may be damaged, and the other then says whom to ask for a refill.
+	var logErr, snapshotsErr error
+	d.log, logErr = logstore.Open(d.join(logFile), fail)
+	d.snapshots, snapshotsErr = snapstore.Open(d.join(snapshotsDir))
+	if err := cmp.Or(logErr, snapshotsErr); err != nil {
 		return err
 	}
 	first, err := d.log.FirstIndex()
 	if covered := d.snapshots.Newest().Index; err == nil && first > covered+1 {
-		return fmt.Errorf("%s lacks a snapshot: it covers entries up to %d, and the Raft log starts at %d",
-			d.join(snapshotsDir), covered, first)
+		return damage.Mark(fmt.Errorf("%s lacks a snapshot: it covers entries up to %d, and the Raft log starts at %d",
+			d.join(snapshotsDir), covered, first))
 	}
 	return err
 }
@@ -92,7 +104,7 @@ func (d *dataDir) open(fail func(error)) (err error) {
 // so finding it here means that the format file was lost, not yet to be made.
 func (d *dataDir) create() error {
 	if d.has(snapshotsDir) || d.has(stateDir) || d.has(restoreDir) {
-		return fmt.Errorf("%s is missing from a directory that holds data", d.join(formatFile))
+		return d.badFormat(fmt.Errorf("%s is missing from a directory that holds data", d.join(formatFile)))
 	}
 	if !d.has(logFile) {
 		if err := logstore.Create(d.join(logFile), logstore.Identity{NodeID: newID()}); err != nil {
@@ -113,11 +125,7 @@ func (d *dataDir) upgrade() error {
 }
 
 func (d *dataDir) writeFormat() error {
-	draft := d.join(formatFile + ".tmp")
-	if err := durable.Create(draft, strings.NewReader(format)); err != nil {
-		return err
-	}
-	return durable.Rename(draft, d.join(formatFile))
+	return durable.Replace(d.join(formatFile), strings.NewReader(format))
 }
 
 // moveUp moves a closed data directory's content to its parent, the format file last.
@@ -133,9 +141,21 @@ func moveUp(dir string) error {
 func (d *dataDir) checkFormat() error {
 	found, err := os.ReadFile(d.join(formatFile))
 	d.outdated = string(found) == format1
-	if err == nil && string(found) != format && !d.outdated {
-		err = fmt.Errorf("%s says %.60q, but this release reads only up to %q; if a newer release wrote it, run that one",
+	switch {
+	case err != nil || string(found) == format || d.outdated:
+		return err
+	case anyFormat.Match(found):
+		return fmt.Errorf("%s says %.60q, but this release reads only up to %q; if a newer release wrote it, run that one",
 			d.join(formatFile), found, format)
+	}
+	return d.badFormat(fmt.Errorf("%s says %.60q, which is no format of tminus", d.join(formatFile), found))
+}
+
+// badFormat is damage only beside a Raft log. Without one, --data may name a
+// directory of another program, whose files a refill would remove.
+func (d *dataDir) badFormat(err error) error {
+	if d.has(logFile) {
+		return damage.Mark(err)
 	}
 	return err
 }

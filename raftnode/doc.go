@@ -9,6 +9,10 @@
 // [ErrOutcomeUnknown], and the next leader may still apply it.
 //
 // The package does not decide who should be in the group, or what time it is;
-// package cluster does. When a file cannot be written, or is found damaged, the
-// node logs the cause at zap's fatal level, which ends the process.
+// package cluster does.
+//
+// A node scrubs its files, and replaces a damaged record by a peer's copy. For any
+// other damage, and when a file cannot be written, it logs the cause at zap's fatal
+// level, which ends the process. After damage the next [Open] may fail with an
+// [*UnusableError], by which the node is refilled as a new member.
 package raftnode

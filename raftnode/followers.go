@@ -15,6 +15,10 @@ const (
 	// backlogTime is how long a follower counts towards a majority while all that
 	// it receives was committed already, so that no new entry gains by it.
 	backlogTime = 30 * time.Second
+
+	// maxBrokenTransfers is how many transfers of a snapshot may fail in a row before
+	// that is reported, although each looked like progress.
+	maxBrokenTransfers = 3
 )
 
 // followers is the leader's account of how replication goes. Raft's own counts
@@ -31,6 +35,8 @@ type follower struct {
 	progressed time.Time // when it last got further
 	level      time.Time // when it last did so with nothing committed left to receive
 	failure    error     // of the last call, if none has succeeded since
+
+	brokenTransfers int // in a row
 
 	// Of the call that is under way:
 	current   bool // it carries the last committed entry, or later ones
@@ -71,8 +77,19 @@ func (f *follower) received(bytes int, now time.Time) {
 }
 
 func (f *follower) succeeded(now time.Time) {
-	f.failure, f.mostBytes = nil, 0
+	f.failure, f.mostBytes, f.brokenTransfers = nil, 0, 0
 	f.progress(now)
+}
+
+// transferred notes that the transfer of a snapshot has got further.
+func (f *follower) transferred(now time.Time) { f.progressed = now }
+
+func (f *follower) transferEnded(err error) {
+	f.failure, f.mostBytes = err, 0
+	f.brokenTransfers++
+	if err == nil {
+		f.brokenTransfers = 0
+	}
 }
 
 func (f *follower) progress(now time.Time) {
@@ -99,6 +116,8 @@ func (fs *followers) health(term uint64, leaderID string, members []Member, now 
 		stalled := now.Sub(f.progressed) > stallTime
 		if stalled {
 			h.Warning = joinProblems(h.Warning, f.describeStall(m, now))
+		} else if f.brokenTransfers >= maxBrokenTransfers {
+			h.Warning = joinProblems(h.Warning, fmt.Errorf("node %s has failed to take a snapshot %d times in a row: %w", m.ID, f.brokenTransfers, f.failure))
 		}
 		switch {
 		case m.Voter && stalled:

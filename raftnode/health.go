@@ -23,7 +23,7 @@ func (n *Node) Health() Health {
 	if n.raft.State() == raft.Leader {
 		h = n.followers.health(n.raft.CurrentTerm(), n.ID(), n.Members(), time.Now())
 	}
-	h.Warning = joinProblems(n.incompatiblePeer.current(), h.Warning)
+	h.Warning = joinProblems(n.incompatiblePeer.current(), n.damageWarning(), h.Warning)
 	return h
 }
 

@@ -27,14 +27,22 @@ func (m Member) alone() raft.Configuration {
 }
 
 // Members returns the group as this node knows it, in the order of joining.
-func (n *Node) Members() []Member {
-	var members []Member
-	for _, server := range n.raft.GetConfiguration().Configuration().Servers {
+func (n *Node) Members() []Member { return membersOf(n.raft.GetConfiguration().Configuration()) }
+
+func membersOf(configuration raft.Configuration) (members []Member) {
+	for _, server := range configuration.Servers {
 		m := parseAddress(server.Address)
 		m.Voter = server.Suffrage == raft.Voter
 		members = append(members, m)
 	}
 	return members
+}
+
+func addressesOf(members []Member) (addresses []string) {
+	for _, m := range members {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses
 }
 
 // PutMember adds a member, gives it a vote or changes its address. It never

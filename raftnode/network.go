@@ -29,9 +29,27 @@ const (
 	ServiceProbe Service = "probe"
 	// ServiceTable gives a node of any group this group's table of topics.
 	ServiceTable Service = "table"
-
-	serviceRaft Service = "raft"
 )
+
+// The services that this package provides.
+const (
+	serviceRaft     Service = "raft"
+	serviceSnapshot Service = "snapshot" // the files of one, ahead of Raft's call
+	serviceRecord   Service = "record"   // a copy of one
+	serviceSound    Service = "sound"    // whether the node knows of a damaged file
+	serviceRefill   Service = "refill"   // open to a caller that has lost its ids
+)
+
+func (n *Node) listen() (err error) {
+	var names []string
+	for _, service := range []Service{ServiceRelay, ServiceProbe, ServiceTable, serviceRaft, serviceSnapshot, serviceRecord, serviceSound, serviceRefill} {
+		names = append(names, string(service))
+	}
+	if n.mux, err = peernet.Listen(n.config.Listen, n.config.TLS, n.admit, names...); err != nil {
+		return fmt.Errorf("listen for peers: %w", err)
+	}
+	return nil
+}
 
 // Listener returns the connections that peers make to a service.
 func (n *Node) Listener(service Service) net.Listener { return n.mux.Listener(string(service)) }
@@ -53,7 +71,7 @@ func (n *Node) Dial(ctx context.Context, service Service, peer Member) (net.Conn
 // target, and an empty node grants any vote: a wiped node that took calls meant
 // for its predecessor could elect a leader that lacks acknowledged messages.
 func (n *Node) admit(g peernet.Greeting) error {
-	if s := Service(g.Service); s == ServiceProbe || s == ServiceTable {
+	if s := Service(g.Service); s == ServiceProbe || s == ServiceTable || s == serviceRefill {
 		return nil
 	}
 	if g.NodeID != n.ID() {

@@ -66,55 +66,56 @@ type Node struct {
 	mux     *peernet.Mux
 	raft    *raft.Raft
 
+	opened     atomic.Bool // dir and state are set
 	running    atomic.Bool // raft is set, and not yet shutting down
 	leadership atomic.Pointer[published]
 	publishMu  sync.Mutex // serialises changes to leadership
 
-	snapshots, lastSnapshotNanos atomic.Int64
-	incompatiblePeer             recentProblem
-	followers                    followers
+	counts    counts
+	followers followers
+	repairer  repairer
 
+	incompatiblePeer           recentProblem
+	damagedFile, damagedRecord problem
+
+	refilling atomic.Bool
+	faultMu   sync.Mutex // serialises writes of faultFile
+
+	closing context.Context // ends when Close begins
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }
 
 // Open starts a replica. A new one does nothing until it is told to
-// [Node.Found] a group, or a leader adds it to one.
+// [Node.Found] a group, or a leader adds it to one. If the data is damaged or has
+// diverged, the error wraps an [*UnusableError].
 func Open(config Config) (*Node, error) {
 	n := &Node{config: config}
+	n.repairer.node = n
+	n.closing, n.stop = context.WithCancel(context.Background())
 	n.leadership.Store(newPublished("", nil))
 	if err := n.open(); err != nil {
+		n.stop()
 		return nil, errors.Join(err, n.release())
 	}
 	return n, nil
 }
 
-func (n *Node) open() (err error) {
-	if n.dir, err = openDataDir(n.config.Dir, n.fail); err != nil {
+func (n *Node) open() error {
+	if err := n.openData(); err != nil {
 		return err
 	}
-	if n.state, err = n.dir.openState(n.config.Logger, n.fail); err != nil {
-		return withRemedy(err)
-	}
+	n.dir.snapshots.Verify = n.verifyForBackup
+	n.opened.Store(true)
 	if last, _ := n.dir.log.LastIndex(); last > 0 && n.ClusterID() == "" { // Found was interrupted
 		if err := n.dir.log.JoinCluster(newID()); err != nil {
 			return err
 		}
 	}
-	if n.mux, err = peernet.Listen(n.config.Listen, n.config.TLS, n.admit, string(serviceRaft), string(ServiceRelay), string(ServiceProbe), string(ServiceTable)); err != nil {
-		return fmt.Errorf("listen for peers: %w", err)
+	if err := n.listen(); err != nil {
+		return err
 	}
 	return n.startRaft()
-}
-
-func (d *dataDir) openState(logger *zap.Logger, fail func(error)) (*fsm.State, error) {
-	if err := d.upgrade(); err != nil {
-		return nil, err
-	}
-	if err := d.alignLog(); err != nil {
-		return nil, err
-	}
-	return fsm.Open(d.join(stateDir), d.snapshots.Newest().Checkpoint, fsm.Options{Logger: logger.Named("index"), Fail: fail})
 }
 
 func (n *Node) startRaft() error {
@@ -138,24 +139,29 @@ func (n *Node) startRaft() error {
 		return err
 	}
 	n.running.Store(true)
+	n.startWorkers(n.closing)
+	return nil
+}
 
-	var ctx context.Context
-	ctx, n.stop = context.WithCancel(context.Background())
+func (n *Node) startWorkers(ctx context.Context) {
 	n.workers.Go(func() { n.followLeadership(ctx) })
 	n.workers.Go(func() { n.compact(ctx) })
+	n.workers.Go(func() { n.receiveSnapshots(ctx) })
 	n.workers.Go(func() { n.watch(ctx, &n.dir.log.Writes, logFile) })
 	n.workers.Go(func() { n.watch(ctx, &n.applier.writes, stateDir) })
-	return nil
+
+	n.workers.Go(func() { n.scrub(ctx) })
+	n.workers.Go(func() { n.actOnLatentDamage(ctx) })
+	n.workers.Go(func() { n.finishRefill(ctx) })
+	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRecord), fetchTimeout, n.state.Record) })
+	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceSound), soundCallTimeout, n.answerSound) })
+	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRefill), refillCallTimeout, n.allowRefill) })
 }
 
 func (n *Node) watch(ctx context.Context, dog *watchdog.Dog, name string) {
 	if dog.Watch(ctx, diskTimeout) {
 		n.fail(fmt.Errorf("%s: a write has not finished in %s", n.dir.join(name), diskTimeout))
 	}
-}
-
-func (n *Node) fail(err error) {
-	n.config.Logger.Fatal("stopping, because the data directory cannot be relied on", zap.Error(withRemedy(err)))
 }
 
 // ID returns the node's id, which was made with its Raft log.

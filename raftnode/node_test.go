@@ -167,7 +167,7 @@ func TestANodeNeverStartsAsIfEmpty(t *testing.T) {
 		require.NoError(t, os.Rename(name, away))
 		_, err := Open(g.config(dir))
 		assert.ErrorContains(t, err, strings.TrimSuffix(name, "/"+filepath.Base(filepath.Dir(manifests[0]))))
-		assert.ErrorContains(t, err, "move the data directory away")
+		assert.ErrorAs(t, err, new(*UnusableError))
 		require.NoError(t, os.Rename(away, name))
 	}
 
@@ -180,6 +180,7 @@ func TestANodeNeverStartsAsIfEmpty(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("tminus data directory, format 3\n"), 0o600))
 	_, err = Open(g.config(dir))
 	assert.ErrorContains(t, err, "a newer release")
+	assert.NotErrorAs(t, err, new(*UnusableError))
 }
 
 func TestABackupRestoresOnlyIfWhole(t *testing.T) {

@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,6 +17,20 @@ type Stats struct {
 
 	Snapshots    int64         // taken since the node started
 	LastSnapshot time.Duration // how long the last of them took
+
+	// Since the node started:
+	SnapshotSentBytes int64 // to followers
+	ScrubbedBytes     int64
+	ScrubPasses       int64
+	RepairedRecords   int64
+
+	Damaged   bool // the node knows of damage that it has not repaired
+	Refilling bool // it has given up its data, and does not vote yet
+}
+
+type counts struct {
+	snapshots, lastSnapshotNanos, snapshotSentBytes atomic.Int64
+	scrubbedBytes, scrubPasses, repairedRecords     atomic.Int64
 }
 
 // Stats returns the replica's present figures.
@@ -23,6 +38,9 @@ func (n *Node) Stats() Stats {
 	return Stats{
 		State: strings.ToLower(n.raft.State().String()), Term: n.raft.CurrentTerm(),
 		AppliedIndex: n.state.Progress().AppliedIndex, CommitIndex: n.raft.CommitIndex(), LastIndex: n.raft.LastIndex(),
-		Snapshots: n.snapshots.Load(), LastSnapshot: time.Duration(n.lastSnapshotNanos.Load()),
+		Snapshots: n.counts.snapshots.Load(), LastSnapshot: time.Duration(n.counts.lastSnapshotNanos.Load()),
+		SnapshotSentBytes: n.counts.snapshotSentBytes.Load(), RepairedRecords: n.counts.repairedRecords.Load(),
+		ScrubbedBytes: n.counts.scrubbedBytes.Load(), ScrubPasses: n.counts.scrubPasses.Load(),
+		Damaged: n.damagedFile.get() != nil || n.damagedRecord.get() != nil, Refilling: n.refilling.Load(),
 	}
 }

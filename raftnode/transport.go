@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tminusmq/tminus/raftnode/internal/flow"
+	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
 )
 
 // maxAppendBytes bounds what one call carries, and so what a failure wastes and
@@ -51,14 +52,14 @@ func (raftAddr) Network() string  { return "tcp" }
 func (a raftAddr) String() string { return string(a) }
 
 // peerTransport is Raft's own transport, with appends that are bounded by bytes,
-// retried at once, and accounted for in [followers].
+// snapshots of which only the missing part is sent, and an account in [followers].
 type peerTransport struct {
 	*raft.NetworkTransport
 	node *Node
 }
 
 func (n *Node) newTransport(logger hclog.Logger) raft.Transport {
-	return peerTransport{node: n, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream:                  streamLayer{n.Listener(serviceRaft), n},
 		MaxPool:                 3,
 		Timeout:                 rpcTimeout,
@@ -67,7 +68,10 @@ func (n *Node) newTransport(logger hclog.Logger) raft.Transport {
 		// Raft's pipeline can deadlock after a rejected append, and then neither
 		// replicates to that follower nor shuts down. Entries are batches anyway.
 		MaxRPCsInFlight: 1,
-	})}
+	})
+	// Raft gives an install one Timeout for each TimeoutScale bytes.
+	transport.TimeoutScale = snapstore.TicketBytes / int(installTimeout/rpcTimeout)
+	return peerTransport{transport, n}
 }
 
 // AppendEntries sends a request in parts. Raft hears of the last part's outcome.

@@ -47,7 +47,8 @@ is its name in capitals after TMINUS_: TMINUS_LISTEN, TMINUS_MESSAGE_DELAY_LEVEL
 			if cmd.Flags().Changed("insecure") { // so that --insecure=false beats the environment
 				config.Settings = append(config.Settings, "insecure="+strconv.FormatBool(config.Insecure))
 			}
-			config.Environment, config.Logger = os.Environ(), newLogger(cmd.ErrOrStderr())
+			config.Environment = os.Environ()
+			config.Logger = newLogger(cmd.ErrOrStderr()).WithOptions(zap.WithFatalHook(restartOrExit{cmd.Context()}))
 			config.Release = thisRelease().name()
 			return broker.Run(cmd.Context(), config)
 		},

@@ -22,6 +22,13 @@ var (
 	raftApplied     = gauge("tminus_raft_applied_index", "The last entry that this node has applied.")
 	snapshots       = counter("tminus_raft_snapshots_total", "Snapshots that this node has taken.")
 	snapshotSeconds = gauge("tminus_raft_last_snapshot_duration_seconds", "How long the last of those snapshots took.")
+	snapshotSent    = counter("tminus_raft_snapshot_sent_bytes_total", "What this node has sent of its snapshots to followers that were too far behind.")
+
+	scrubbed    = counter("tminus_scrub_bytes_total", "What this node's scrub has read. A small record counts as 1 KiB.")
+	scrubPasses = counter("tminus_scrub_passes_total", "How often the scrub has gone through all of this node's data.")
+	repaired    = counter("tminus_repaired_records_total", "Damaged records that this node has replaced by a peer's copy.")
+	damaged     = gauge("tminus_damaged", "1 if this node knows of data that it can neither read nor repair yet.")
+	refilling   = gauge("tminus_refilling", "1 if this node has given up its data, and has yet to catch up as a new member.")
 
 	diskFree     = gauge("tminus_disk_free_bytes", "Free space on the data directory's file system.")
 	diskUsed     = gauge("tminus_disk_used_bytes", "Used space on the data directory's file system.")
@@ -63,6 +70,12 @@ func (m *Meter) readReplica(s scrape) error {
 	s.put(raftApplied, float64(stats.AppliedIndex))
 	s.put(snapshots, float64(stats.Snapshots))
 	s.put(snapshotSeconds, stats.LastSnapshot.Seconds())
+	s.put(snapshotSent, float64(stats.SnapshotSentBytes))
+	s.put(scrubbed, float64(stats.ScrubbedBytes))
+	s.put(scrubPasses, float64(stats.ScrubPasses))
+	s.put(repaired, float64(stats.RepairedRecords))
+	s.put(damaged, oneIf(stats.Damaged))
+	s.put(refilling, oneIf(stats.Refilling))
 	return nil
 }
 

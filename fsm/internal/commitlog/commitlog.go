@@ -1,9 +1,10 @@
 // Package commitlog stores records end to end in append-only segment files.
 //
 // A position counts bytes from the start of the log, and a segment is named
-// after its first position. The log keeps no metadata and repairs nothing: its
-// owner remembers where it ends and each record's [Location]. Any closed segment
-// can be dropped, so the positions that remain may have gaps.
+// after its first position. The log keeps no metadata: its owner remembers where
+// it ends and each record's [Location]. Any closed segment can be dropped, so the
+// positions that remain may have gaps. A read that meets a damaged record replaces
+// it by a copy from a [Repairer].
 //
 // One goroutine may call Append, Flush and End, and one Drop and Link. The rest
 // is safe beside them.
@@ -16,6 +17,8 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/tminusmq/tminus/internal/damage"
 )
 
 const (
@@ -39,8 +42,9 @@ type Location struct {
 	Checksum uint32
 }
 
-func (at Location) holds(record []byte) bool {
-	return crc32.Checksum(record, castagnoli) == at.Checksum
+// Holds reports whether these are the record's bytes.
+func (at Location) Holds(record []byte) bool {
+	return len(record) == int(at.Size) && crc32.Checksum(record, castagnoli) == at.Checksum
 }
 
 // Log is an open commit log.
@@ -55,6 +59,9 @@ type Log struct {
 	written  int64  // to the operating system
 	sent     int64  // on to the disk
 	synced   int64  // by Link
+
+	repairer Repairer   // or nil
+	repairMu sync.Mutex // lets one record be repaired at a time; taken before mu
 
 	mu       sync.RWMutex // guards segments, and is held while one is read
 	segments []segment
@@ -78,8 +85,8 @@ func Open(dir string, end int64, maxOpen int) (*Log, error) {
 	return l, nil
 }
 
-// OpenReadOnly opens the log in dir up to end, and changes nothing. It suits one
-// reader that goes through it in order.
+// OpenReadOnly opens the log in dir up to end, and changes nothing but what it
+// repairs. It suits one reader that goes through it in order.
 func OpenReadOnly(dir string, end int64) (*Log, error) { return open(dir, end, 1) }
 
 func open(dir string, end int64, maxOpen int) (*Log, error) {
@@ -149,17 +156,37 @@ func (l *Log) Flush() error {
 func (l *Log) Read(dst []byte, at Location) ([]byte, error) {
 	dst = slices.Grow(dst, int(at.Size))
 	record := dst[len(dst) : len(dst)+int(at.Size)]
-	err := l.within(at, func(file *os.File, offset int64) error {
-		_, err := file.ReadAt(record, offset)
-		if err == nil && !at.holds(record) {
-			return errors.New("it fails its checksum")
-		}
-		return err
-	})
+	err := l.readInto(record, at)
+	if damage.Is(err) {
+		err = l.repair(record, at)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return dst[:len(dst)+len(record)], nil
+}
+
+// ReadUnrepaired returns a record if it is sound as it stands.
+func (l *Log) ReadUnrepaired(at Location) ([]byte, error) {
+	record := make([]byte, at.Size)
+	if err := l.readInto(record, at); err != nil {
+		return nil, err
+	}
+	return record, nil
+}
+
+func (l *Log) readInto(record []byte, at Location) error {
+	err := l.within(at, func(file *os.File, offset int64) error {
+		_, err := file.ReadAt(record, offset)
+		if err == nil && !at.Holds(record) {
+			return errors.New("it fails its checksum")
+		}
+		return err
+	})
+	if errors.Is(err, ErrDropped) {
+		return err
+	}
+	return damage.Mark(err)
 }
 
 // within lets read use the file of a record, and says where an error arose.

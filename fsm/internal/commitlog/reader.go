@@ -2,7 +2,6 @@ package commitlog
 
 import (
 	"errors"
-	"io"
 	"os"
 	"slices"
 )
@@ -34,19 +33,29 @@ func (r *Reader) Read(at Location) ([]byte, error) {
 		r.inARow = 0
 	}
 	r.next = at.Position + int64(at.Size)
-	if at.Position < r.start || r.next > r.start+int64(len(r.window)) {
+	if !r.covers(at) {
 		if err := r.fill(at); err != nil {
 			return nil, err
 		}
 	}
 	r.inARow += int64(at.Size)
-	record := r.window[at.Position-r.start : r.next-r.start]
-	if !at.holds(record) {
-		return r.log.Read(nil, at) // which names the file
+	if r.covers(at) {
+		if record := r.window[at.Position-r.start : r.next-r.start]; at.Holds(record) {
+			return record, nil
+		}
 	}
-	return record, nil
+	record, err := r.log.Read(nil, at) // which repairs it, or says what is wrong
+	if damaged, ok := errors.AsType[*DamagedRecordError](err); ok {
+		damaged.BlocksAppends = true
+	}
+	return record, err
 }
 
+func (r *Reader) covers(at Location) bool {
+	return at.Position >= r.start && at.Position+int64(at.Size) <= r.start+int64(len(r.window))
+}
+
+// fill reads what it can. If the record is not in that, [Log.Read] will say why.
 func (r *Reader) fill(at Location) error {
 	if r.next > r.log.written {
 		if err := r.log.Flush(); err != nil {
@@ -55,11 +64,10 @@ func (r *Reader) fill(at Location) error {
 	}
 	size := int(int64(at.Size) + min(r.inARow, maxAheadBytes))
 	r.start, r.window = at.Position, slices.Grow(r.window[:0], size)
-	return r.log.within(at, func(file *os.File, offset int64) error {
+	_ = r.log.within(at, func(file *os.File, offset int64) error {
 		n, err := file.ReadAt(r.window[:size], offset)
-		if r.window = r.window[:n]; n >= int(at.Size) && errors.Is(err, io.EOF) {
-			return nil
-		}
+		r.window = r.window[:n]
 		return err
 	})
+	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/tminusmq/tminus/internal/damage"
 )
 
 const (
@@ -43,6 +45,11 @@ func segmentPath(dir string, base int64) string {
 	return filepath.Join(dir, fmt.Sprintf("%020d%s", base, suffix))
 }
 
+// BaseOf returns the first position of the segment whose file has that name.
+func BaseOf(name string) (int64, error) {
+	return strconv.ParseInt(strings.TrimSuffix(name, suffix), 10, 64)
+}
+
 // listSegments finds the segments that start before end.
 func listSegments(dir string, end int64) (segments []segment, err error) {
 	entries, err := os.ReadDir(dir) // sorted by name, and so by position
@@ -50,7 +57,7 @@ func listSegments(dir string, end int64) (segments []segment, err error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		base, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), suffix), 10, 64)
+		base, err := BaseOf(entry.Name())
 		if err != nil || base >= end {
 			continue
 		}
@@ -140,7 +147,7 @@ func (l *Log) Link(dir string, end int64) (linked []Segment, err error) {
 		}
 		name := filepath.Base(s.path)
 		if err := os.Link(s.path, filepath.Join(dir, name)); err != nil {
-			return nil, err
+			return nil, damage.Mark(err)
 		}
 		linked = append(linked, Segment{name, min(s.End, end) - s.Base})
 	}

@@ -84,7 +84,9 @@ func Catalogue() []*Fault {
 		{"clock-back", needsMajority, on(anyNode, stepClock(-1))},
 
 		{"wipe", takesNodes | losesData, on(anyNode, wipe)},
-		{"rot-under-leader", takesNodes | losesData | needsMajority, on(theLeader, rot)},
+		{"rot-under-leader", takesNodes | losesData | needsMajority, on(theLeader, rot("state/commitlog/*", 16<<10))},
+		{"rot-index", takesNodes | losesData | needsMajority, on(anyNode, rot(finishedSnapshots+"/index/*.sst", 0))},
+		{"rot-raft-payload", takesNodes | losesData | needsMajority, on(anyNode, rot("raft.db-payloads/*", 0))},
 	}
 	for _, file := range fileKinds {
 		for _, harm := range harms {

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
 )
@@ -108,80 +106,40 @@ func damage(pattern string, do harm) action {
 		if len(paths) == 0 {
 			return fmt.Errorf("it has no file like %s", pattern)
 		}
-		path, logBytes := paths[s.random.IntN(len(paths))], len(n.Log())
-		if err := errors.Join(do(path, s.random), n.Start()); err != nil {
+		i := &injury{node: n, path: paths[s.random.IntN(len(paths))], nodeID: nodeID, logBytes: len(n.Log()), scrubbedAt: 1}
+		if err := errors.Join(do(i.path, s.random), n.Start()); err != nil {
 			return err
 		}
-		return errors.Join(s.hold(ctx), s.treat(ctx, path, nodeID, logBytes))
+		return errors.Join(s.hold(ctx), s.awaitRepair(ctx, i))
 	}
 }
 
-// rot flips bits in the newest records of a running node, which it is about to
-// read for redelivery and for pulls.
-func rot(ctx context.Context, s *strike) error {
-	const tailBytes, flips = 16 << 10, 64
-	n := s.victims[0]
-	status, err := n.Status(ctx)
-	if err != nil {
-		return err
-	}
-	segments, logBytes := filesLike(n, "state/commitlog/*"), len(n.Log())
-	if len(segments) == 0 {
-		return errors.New("it has no segment")
-	}
-	path := segments[len(segments)-1]
-	if err := flipBits(path, s.random, tailBytes, flips); err != nil {
-		return err
-	}
-	return errors.Join(s.hold(ctx), s.treat(ctx, path, status.NodeID, logBytes))
-}
-
-// treat does what an operator would with a node whose file at path is damaged,
-// and leaves it running. The node must either complain, or be as good as new:
-// the checkers hold it to that if neither it nor "tminus verify" finds fault.
-func (s *strike) treat(ctx context.Context, path, nodeID string, logBytes int) error {
-	n := s.victims[0]
-	file, _ := filepath.Rel(n.DataDir, path) // it is a match under that directory
-	if err := rig.Until(ctx, func(ctx context.Context) error { return s.endedOrCaughtUp(ctx, n, nodeID) }); err != nil {
-		return err
-	}
-	finder, complaint := "the node", ""
-	if n.Running() && n.Stop(ctx) == nil {
-		report, err := exec.CommandContext(ctx, n.Binary, "verify", "--data", n.DataDir).CombinedOutput()
-		if err == nil {
-			s.landed("%s was harmed, and the node did without or rebuilt it", file)
-			return n.Start()
+// rot flips bits in the last tailBytes of a running node's file, or anywhere if that
+// is 0. It takes the last file that matches, which is the newest.
+func rot(pattern string, tailBytes int) action {
+	const flips = 64
+	return func(ctx context.Context, s *strike) error {
+		n := s.victims[0]
+		i := &injury{node: n, logBytes: len(n.Log())}
+		err := rig.Until(ctx, func(ctx context.Context) error { // the node may remove a file at any time
+			status, err := n.Status(ctx)
+			if err != nil {
+				return err
+			}
+			paths := filesLike(n, pattern)
+			if len(paths) == 0 {
+				return fmt.Errorf("it has no file like %s yet", pattern)
+			}
+			i.nodeID, i.path = status.NodeID, paths[len(paths)-1]
+			return flipBits(i.path, s.random, tailBytes, flips)
+		})
+		if err != nil {
+			return err
 		}
-		finder, complaint = "tminus verify", string(report)
-	} else if err := waitFailure(ctx, n); err != nil {
-		return err
-	} else {
-		complaint = n.Log()[logBytes:]
+		passes, _ := n.Metric(ctx, "tminus_scrub_passes_total") // it may be starting again already
+		i.scrubbedAt = passes + 2                               // one may be under way
+		return errors.Join(s.hold(ctx), s.awaitRepair(ctx, i))
 	}
-	s.landed("%s was harmed, and %s said so", file, finder)
-	if !strings.Contains(complaint, filepath.Base(path)) {
-		return fmt.Errorf("%s does not name %s:\n%s", finder, file, complaint[max(0, len(complaint)-1000):])
-	}
-	return errors.Join(n.Wipe(), n.Start())
-}
-
-func (s *strike) endedOrCaughtUp(ctx context.Context, n *rig.Node, nodeID string) error {
-	if !n.Running() {
-		return nil
-	}
-	status, err := n.Status(ctx)
-	switch {
-	case err != nil:
-		return err
-	case status.NodeID != nodeID:
-		return fmt.Errorf("%w: %s has started as if it were empty", rig.ErrHopeless, n)
-	case !status.Ready:
-		return fmt.Errorf("%s neither ends nor gets ready", n)
-	}
-	if _, err := s.Cluster.WaitCaughtUp(ctx); n.Running() {
-		return err
-	}
-	return nil
 }
 
 func wipe(ctx context.Context, s *strike) error {

@@ -2,8 +2,8 @@
 //
 // A fault is one function: it strikes, records its evidence of having landed,
 // holds, and heals. The second fault of a pair runs inside the first one's
-// hold. When a node refuses to run, the fault does what the node tells an
-// operator to do, and no more.
+// hold. A node must repair damage by itself. When it ends over its disk, the
+// fault does what the node tells an operator to do, and no more.
 //
 // The seed fixes the faults, their order, their lengths and their choices. It
 // cannot fix how processes interleave, so a replay is likely, not exact.

@@ -18,6 +18,15 @@ func Create(name string, content io.Reader) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
+// Replace writes a file so that a crash leaves all of it, or what was there before.
+func Replace(name string, content io.Reader) error {
+	draft := name + ".tmp"
+	if err := Create(draft, content); err != nil {
+		return err
+	}
+	return Rename(draft, name)
+}
+
 // Rename moves a file or directory, and syncs the directory that it is now in.
 func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {

@@ -10,12 +10,13 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
+	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore/payload"
 )
 
-// payloadsSuffix makes the name of the payloads' directory from that of the Bolt file.
-const payloadsSuffix = "-payloads"
+// PayloadsSuffix makes the name of the payloads' directory from that of the Bolt file.
+const PayloadsSuffix = "-payloads"
 
 func openBolt(path string) (*raftboltdb.BoltStore, error) {
 	return raftboltdb.New(raftboltdb.Options{
@@ -58,15 +59,15 @@ func Open(path string, fail func(error)) (*Store, error) {
 
 func (s *Store) open() (err error) {
 	if err := checkPages(s.path); err != nil {
-		return err
+		return damage.Mark(err)
 	}
-	if s.payloads, err = payload.Open(s.path + payloadsSuffix); err != nil {
+	if s.payloads, err = payload.Open(s.path + PayloadsSuffix); err != nil {
 		return err
 	}
 	if s.bolt, err = openBolt(s.path); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.stable.load(s.bolt), s.scan()); err != nil {
+	if err := cmp.Or(damage.Mark(s.stable.load(s.bolt)), s.scan()); err != nil {
 		return errors.Join(err, s.bolt.Close())
 	}
 	return nil
@@ -77,7 +78,7 @@ func (s *Store) scan() error {
 	var mark raft.Log
 	_, err := s.read(endMarkIndex, &mark)
 	if err != nil {
-		return fmt.Errorf("read where the log ends: %v", err) //nolint:errorlint // here "not found" is damage
+		return damage.Mark(fmt.Errorf("read where the log ends: %v", err)) //nolint:errorlint // here "not found" is damage
 	}
 	if s.first, err = s.bolt.FirstIndex(); err != nil {
 		return err
@@ -94,7 +95,7 @@ func (s *Store) scan() error {
 		s.entries = append(s.entries, taken)
 	}
 	if s.last() < mark.Term {
-		return fmt.Errorf("the log breaks off after entry %d, but should reach %d", s.last(), mark.Term)
+		return damage.Mark(fmt.Errorf("the log breaks off after entry %d, but should reach %d", s.last(), mark.Term))
 	}
 	return s.freePayloads()
 }

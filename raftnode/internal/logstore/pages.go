@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
+	"runtime/debug"
+
+	"github.com/tminusmq/tminus/internal/damage"
 )
 
 // Bolt trusts its file. A damaged page makes it loop, or fault on a goroutine of
@@ -24,6 +27,18 @@ const (
 )
 
 var native = binary.NativeEndian
+
+// guardPages is for pages that were damaged after that check. Bolt then panics, or
+// faults in its map, and this returns that as an error.
+func guardPages(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damage.Mark(fmt.Errorf("a page cannot be read: %v", cause))
+		}
+	}()
+	return use()
+}
 
 type meta struct {
 	pageBytes   int64

@@ -2,12 +2,14 @@ package logstore
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"slices"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore/payload"
 )
 
@@ -56,9 +58,20 @@ func bare(entry raft.Log) *raft.Log {
 }
 
 // read fetches an entry, unseals it and checks it.
-func (s *Store) read(index uint64, entry *raft.Log) (footprint, error) {
+func (s *Store) read(index uint64, entry *raft.Log) (taken footprint, err error) {
 	s.payloadMu.RLock()
 	defer s.payloadMu.RUnlock()
+	err = guardPages(func() (err error) {
+		taken, err = s.unseal(index, entry)
+		return err
+	})
+	if errors.Is(err, raft.ErrLogNotFound) {
+		return taken, err // Raft compares it with ==
+	}
+	return taken, damage.Mark(err)
+}
+
+func (s *Store) unseal(index uint64, entry *raft.Log) (footprint, error) {
 	if err := s.bolt.GetLog(index, entry); err != nil {
 		return footprint{}, err
 	}

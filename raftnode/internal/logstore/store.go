@@ -57,7 +57,7 @@ func (s *Store) write(change func() error) error {
 	defer s.writeMu.Unlock()
 	s.Writes.Enter()
 	defer s.Writes.Leave()
-	return s.check(change())
+	return s.check(guardPages(change))
 }
 
 func (s *Store) check(err error) error {

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tminusmq/tminus/internal/damage"
 )
 
 // filled returns a store with entries 1 to count, in term 1.
@@ -93,7 +95,7 @@ func TestPayloadFilesAreUsedAgainOnlyOnceTrimmed(t *testing.T) {
 			require.True(t, bytes.Equal(data(kept), entry.Data), "entry %d", kept)
 		}
 	}
-	files, err := os.ReadDir(s.path + payloadsSuffix)
+	files, err := os.ReadDir(s.path + PayloadsSuffix)
 	require.NoError(t, err)
 	assert.LessOrEqual(t, len(files), 6, "for 60 MiB that were written")
 }
@@ -109,6 +111,7 @@ func TestADamagedPayloadIsNamed(t *testing.T) {
 		require.NoError(t, harm(s.payloads.Path(1)))
 		_, err := Open(s.path, func(error) {})
 		assert.ErrorContains(t, err, s.payloads.Path(1), name)
+		assert.True(t, damage.Is(err), name)
 	}
 }
 
@@ -128,6 +131,7 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 		damaged, err := Open(path, func(err error) { t.Error(what, err) })
 		if err != nil {
 			require.ErrorContains(t, err, path)
+			require.True(t, damage.Is(err), "%s: %v", what, err)
 			refused++
 			return
 		}

@@ -3,7 +3,6 @@ package snapstore
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,13 +14,12 @@ import (
 )
 
 // Draft is a snapshot in the making. It is filled by [Draft.Capture], by
-// [Draft.Receive] or, as a raft.SnapshotSink, by writing a stream to it.
+// [Draft.Receive] or, as a raft.SnapshotSink, by writing a ticket to it.
 type Draft struct {
 	Manifest
-	store    *Store
-	dir, id  string
-	stream   *io.PipeWriter // nil until the first Write
-	received chan error
+	store   *Store
+	dir, id string
+	ticket  []byte
 }
 
 // NewDraft begins a snapshot.
@@ -41,28 +39,13 @@ func (d *Draft) Capture(state *fsm.State) (err error) {
 	return err
 }
 
-// Write takes the next part of a stream.
+// Write takes a ticket, or a part of one.
 func (d *Draft) Write(p []byte) (int, error) {
-	if d.stream == nil {
-		var r *io.PipeReader
-		r, d.stream = io.Pipe()
-		d.received = make(chan error, 1)
-		go func() {
-			err := d.Receive(r)
-			r.CloseWithError(err)
-			d.received <- err
-		}()
+	if len(d.ticket)+len(p) > TicketBytes {
+		return 0, errors.New("that is too long for a snapshot's ticket")
 	}
-	return d.stream.Write(p)
-}
-
-func (d *Draft) endStream() error {
-	if d.stream == nil {
-		return nil
-	}
-	err := d.stream.Close()
-	d.stream = nil
-	return errors.Join(err, <-d.received)
+	d.ticket = append(d.ticket, p...)
+	return len(p), nil
 }
 
 // Close commits the snapshot. Raft restores from a snapshot only after it has
@@ -74,9 +57,11 @@ func (d *Draft) Close() error {
 	return nil
 }
 
-func (d *Draft) commit() error {
-	if err := d.endStream(); err != nil {
-		return err
+func (d *Draft) commit() (err error) {
+	if d.ticket != nil {
+		if d.Checkpoint, err = d.store.takeIncoming(d.ticket, d.dir); err != nil {
+			return err
+		}
 	}
 	if d.Checkpoint == nil {
 		return errors.New("the snapshot is empty")
@@ -97,15 +82,15 @@ func (d *Draft) commit() error {
 	if err != nil {
 		return err
 	}
-	d.id, err = d.store.commit(d.Manifest, encoded)
-	return err
+	if d.id, err = d.store.commit(d.Manifest, encoded); err != nil {
+		return err
+	}
+	_ = d.store.dropIncoming(d.Index) // the snapshot stands, and the next tries again
+	return nil
 }
 
 // Cancel discards the draft.
-func (d *Draft) Cancel() error {
-	_ = d.endStream() // a stream that is cut short fails, as expected
-	return os.RemoveAll(d.dir)
-}
+func (d *Draft) Cancel() error { return os.RemoveAll(d.dir) }
 
 // ID names the snapshot once it is committed.
 func (d *Draft) ID() string { return d.id }

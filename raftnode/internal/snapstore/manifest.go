@@ -20,6 +20,8 @@ const (
 	manifestVersion = 2
 )
 
+var errNewer = errors.New("a newer release wrote it")
+
 // Manifest describes a snapshot.
 type Manifest struct {
 	// Index and Term name the last Raft entry that the snapshot stands for.
@@ -52,10 +54,10 @@ func decodeManifest(encoded []byte, dir string) (m Manifest, err error) {
 	if err := json.Unmarshal(encoded, &e); err != nil {
 		return m, err
 	}
-	if e.Version < 1 || e.Version > manifestVersion {
-		return m, fmt.Errorf("it has format version %d, and this release reads 1 to %d", e.Version, manifestVersion)
+	if e.Version > manifestVersion {
+		return m, fmt.Errorf("%w: it has format version %d, and this release reads 1 to %d", errNewer, e.Version, manifestVersion)
 	}
-	if crc32.ChecksumIEEE(e.Snapshot) != e.Checksum {
+	if e.Version < 1 || crc32.ChecksumIEEE(e.Snapshot) != e.Checksum {
 		return m, errors.New("it fails its checksum")
 	}
 	m.Checkpoint = &fsm.Checkpoint{Dir: dir}

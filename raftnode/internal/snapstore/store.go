@@ -2,11 +2,13 @@
 //
 // A snapshot is a numbered directory: a checkpoint of hard links, and a
 // manifest. It is built under a temporary name, and one rename commits it. Only
-// the newest counts. Its bytes are read only to stream it, to a follower that
-// is too far behind or into a backup.
+// the newest counts. A backup is a stream of all its bytes. A follower that is too
+// far behind gets a transfer, of only those that it lacks.
 package snapstore
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +20,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/durable"
 )
 
@@ -25,26 +29,33 @@ const draftSuffix = ".tmp"
 
 // Store implements raft.SnapshotStore.
 type Store struct {
-	dir  string
-	fail func(error)
+	// Verify checks a snapshot before it is streamed. It may be replaced until then.
+	Verify func(*fsm.Checkpoint) error
 
-	mu         sync.Mutex // guards the fields below, and every snapshot's holders
-	newest     *snapshot
-	streams    int
-	lastStream time.Time // when one last ended
+	dir      string
+	incoming incoming
+
+	mu           sync.Mutex // guards the fields below, and every snapshot's holders
+	newest       *snapshot
+	transfers    int
+	lastTransfer time.Time // when one last ended
 }
 
 type snapshot struct {
 	Manifest
 	number  uint64
 	encoded []byte // the manifest's file
-	holders int    // the streams that read it, and the store while it is the newest
+	ticket  ticket
+	holders int // those who read it, and the store while it is the newest
+}
+
+func newSnapshot(m Manifest, number uint64, encoded []byte) *snapshot {
+	return &snapshot{Manifest: m, number: number, encoded: encoded, ticket: sha256.Sum256(encoded), holders: 1}
 }
 
 // Open opens the store in dir, and removes all but the newest snapshot. If that
 // cannot be read it is an error: an older one would skip entries silently.
-// fail is told if a snapshot turns out to be damaged when it is streamed.
-func Open(dir string, fail func(error)) (*Store, error) {
+func Open(dir string) (*Store, error) {
 	if err := durable.MkdirAll(dir); err != nil {
 		return nil, err
 	}
@@ -52,7 +63,7 @@ func Open(dir string, fail func(error)) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, fail: fail}
+	s := &Store{dir: dir, Verify: (*fsm.Checkpoint).Verify}
 	for _, entry := range slices.Backward(entries) {
 		path := filepath.Join(dir, entry.Name())
 		number, notSnapshot := strconv.ParseUint(entry.Name(), 10, 64)
@@ -73,13 +84,26 @@ func load(dir string, number uint64) (*snapshot, error) {
 	name := filepath.Join(dir, manifestName)
 	encoded, err := os.ReadFile(name)
 	if err != nil {
-		return nil, err
+		return nil, damage.Mark(err)
 	}
 	manifest, err := decodeManifest(encoded, dir)
+	if !errors.Is(err, errNewer) {
+		err = damage.Mark(err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &snapshot{Manifest: manifest, number: number, encoded: encoded, holders: 1}, nil
+	return newSnapshot(manifest, number, encoded), nil
+}
+
+// VerifyManifest reads the newest snapshot's manifest as the next start will.
+func (s *Store) VerifyManifest() error {
+	held := s.Hold()
+	if held == nil {
+		return nil
+	}
+	_, err := load(held.Checkpoint.Dir, held.number)
+	return errors.Join(err, held.Close())
 }
 
 // Newest returns the newest snapshot's manifest, or a zero one if there is none.
@@ -106,7 +130,7 @@ func (s *snapshot) id() string { return fmt.Sprintf("%010d", s.number) }
 
 func (s *snapshot) meta() *raft.SnapshotMeta {
 	return &raft.SnapshotMeta{
-		Version: raft.SnapshotVersionMax, ID: s.id(), Size: s.streamBytes(),
+		Version: raft.SnapshotVersionMax, ID: s.id(), Size: TicketBytes,
 		Index: s.Index, Term: s.Term, Configuration: s.Configuration, ConfigurationIndex: s.ConfigurationIndex,
 	}
 }
@@ -114,7 +138,7 @@ func (s *snapshot) meta() *raft.SnapshotMeta {
 // commit makes a complete draft the newest snapshot, and returns its id.
 func (s *Store) commit(m Manifest, encoded []byte) (string, error) {
 	s.mu.Lock()
-	previous, next := s.newest, &snapshot{Manifest: m, number: 1, encoded: encoded, holders: 1}
+	previous, next := s.newest, newSnapshot(m, 1, encoded)
 	if previous != nil {
 		next.number = previous.number + 1
 		// A snapshot of our own may finish after a later one was installed. The
@@ -148,9 +172,15 @@ func (s *Store) release(held *snapshot) error {
 	return remove(held.Checkpoint.Dir)
 }
 
-// StreamedWithin reports whether a snapshot is being streamed, or lately was.
-func (s *Store) StreamedWithin(d time.Duration) bool {
+// SentWithin reports whether a snapshot is being sent to a follower, or lately was.
+func (s *Store) SentWithin(d time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.streams > 0 || time.Since(s.lastStream) < d
+	return s.transfers > 0 || time.Since(s.lastTransfer) < d
+}
+
+func (s *Store) countTransfer(change int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.transfers, s.lastTransfer = s.transfers+change, time.Now()
 }

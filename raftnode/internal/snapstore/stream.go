@@ -7,12 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"time"
 
-	"github.com/hashicorp/raft"
-
-	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode/internal/durable"
 )
 
@@ -23,46 +18,25 @@ const (
 	maxManifestBytes = 64 << 20
 )
 
-func (s *snapshot) streamBytes() int64 {
-	total := int64(len(streamMagic) + 4 + len(s.encoded))
-	for _, f := range s.Checkpoint.Files {
-		total += f.Size
-	}
-	return total
+// head returns all of a stream that comes before the files.
+func (s *snapshot) head() []byte {
+	return append(binary.BigEndian.AppendUint32([]byte(streamMagic), uint32(len(s.encoded))), s.encoded...)
 }
 
-// Open implements raft.SnapshotStore. The snapshot's files stay until the
+// OpenNewest returns the newest snapshot as a stream. Its files stay until the
 // stream is closed. Nothing is read before the first Read.
-func (s *Store) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.newest == nil || s.newest.id() != id {
-		return nil, nil, fmt.Errorf("snapshot %s has been replaced by a newer one", id)
-	}
-	return s.newest.meta(), s.openNewest(), nil
-}
-
-// OpenNewest is Open for whichever snapshot is the newest.
 func (s *Store) OpenNewest() (_ io.ReadCloser, size int64, _ error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.newest == nil {
-		return nil, 0, errors.New("this node has no data yet")
+	held := s.Hold()
+	if held == nil {
+		return nil, 0, errNoSnapshot
 	}
-	return s.openNewest(), s.newest.streamBytes(), nil
-}
-
-func (s *Store) openNewest() *stream {
-	s.newest.holders++
-	return &stream{store: s, snapshot: s.newest}
+	return &stream{held: held}, int64(len(held.head())) + held.Checkpoint.Bytes(), nil
 }
 
 type stream struct {
-	store    *Store
-	snapshot *snapshot
-	pipe     *io.PipeReader // nil until the first Read
-	written  chan struct{}
-	closed   bool
+	held    *Held
+	pipe    *io.PipeReader // nil until the first Read
+	written chan struct{}
 }
 
 func (s *stream) Read(p []byte) (int, error) {
@@ -72,40 +46,29 @@ func (s *stream) Read(p []byte) (int, error) {
 		s.written = make(chan struct{})
 		go func() {
 			defer close(s.written)
-			w.CloseWithError(s.store.send(s.snapshot, w))
+			w.CloseWithError(s.held.writeStream(w))
 		}()
 	}
 	return s.pipe.Read(p)
 }
 
 func (s *stream) Close() error {
-	if s.closed {
-		return nil
-	}
-	s.closed = true
 	if s.pipe != nil {
 		_ = s.pipe.Close() // always nil
 		<-s.written
 	}
-	return s.store.release(s.snapshot)
+	return s.held.Close()
 }
 
-func (s *Store) send(snap *snapshot, w io.Writer) error {
-	s.countStream(+1)
-	defer s.countStream(-1)
-
-	// The receiver would refuse a damaged snapshot again and again. The node
-	// that has the damage is the one that must stop.
-	if err := snap.Checkpoint.Verify(); err != nil {
-		s.fail(err)
+func (h *Held) writeStream(w io.Writer) error {
+	if err := h.store.Verify(h.Checkpoint); err != nil {
 		return err
 	}
-	head := binary.BigEndian.AppendUint32([]byte(streamMagic), uint32(len(snap.encoded)))
-	if _, err := w.Write(append(head, snap.encoded...)); err != nil {
+	if _, err := w.Write(h.head()); err != nil {
 		return err
 	}
-	for _, f := range snap.Checkpoint.Files {
-		file, err := os.Open(filepath.Join(snap.Checkpoint.Dir, f.Name))
+	for _, f := range h.Checkpoint.Files {
+		file, err := os.Open(h.Checkpoint.Path(f))
 		if err != nil {
 			return err
 		}
@@ -117,23 +80,18 @@ func (s *Store) send(snap *snapshot, w io.Writer) error {
 	return nil
 }
 
-func (s *Store) countStream(change int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.streams, s.lastStream = s.streams+change, time.Now()
-}
-
 // Receive fills the draft with the checkpoint in a stream, and checks every byte.
 func (d *Draft) Receive(r io.Reader) error {
-	checkpoint, err := receiveManifest(r, d.dir)
+	m, _, err := readHead(r, d.dir)
 	if err != nil {
 		return fmt.Errorf("this is not a whole tminus snapshot: %w", err)
 	}
+	checkpoint := m.Checkpoint
 	if err := checkpoint.MakeDirs(); err != nil {
 		return err
 	}
 	for _, f := range checkpoint.Files {
-		if err := durable.Create(filepath.Join(d.dir, f.Name), io.LimitReader(r, f.Size)); err != nil {
+		if err := durable.Create(checkpoint.Path(f), io.LimitReader(r, f.Size)); err != nil {
 			return err
 		}
 	}
@@ -144,22 +102,22 @@ func (d *Draft) Receive(r io.Reader) error {
 	return nil
 }
 
-func receiveManifest(r io.Reader, dir string) (*fsm.Checkpoint, error) {
+// readHead reads the manifest of a snapshot whose files are to go in dir.
+func readHead(r io.Reader, dir string) (m Manifest, encoded []byte, err error) {
 	head := make([]byte, len(streamMagic)+4)
 	if _, err := io.ReadFull(r, head); err != nil {
-		return nil, err
+		return m, nil, err
 	}
 	length, isStream := bytes.CutPrefix(head, []byte(streamMagic))
 	if !isStream {
-		return nil, errors.New("it does not begin like one")
+		return m, nil, errors.New("it does not begin like one")
 	}
-	encoded, err := io.ReadAll(io.LimitReader(r, int64(min(binary.BigEndian.Uint32(length), maxManifestBytes))))
+	encoded, err = io.ReadAll(io.LimitReader(r, int64(min(binary.BigEndian.Uint32(length), maxManifestBytes))))
 	if err != nil {
-		return nil, err
+		return m, nil, err
 	}
-	m, err := decodeManifest(encoded, dir)
-	if err != nil {
-		return nil, fmt.Errorf("its manifest: %w", err)
+	if m, err = decodeManifest(encoded, dir); err != nil {
+		return m, nil, fmt.Errorf("its manifest: %w", err)
 	}
-	return m.Checkpoint, nil
+	return m, encoded, nil
 }

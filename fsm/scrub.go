@@ -1,0 +1,72 @@
+package fsm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tminusmq/tminus/fsm/internal/commitlog"
+)
+
+// Replicas have the same records at the same positions, so any can mend another.
+type (
+	// Location finds a record in any replica's commit log, and proves it whole.
+	Location = commitlog.Location
+	// Repairer gets records from other replicas.
+	Repairer = commitlog.Repairer
+	// DamagedRecordError says that a record is damaged, and no sound copy was found.
+	DamagedRecordError = commitlog.DamagedRecordError
+)
+
+const (
+	// maxRecordBytes is far above what any version stores. It bounds what a peer
+	// can ask for.
+	maxRecordBytes = 32 << 20
+
+	// minScrubCostBytes is what a system call costs, in bytes that could be read instead.
+	minScrubCostBytes = 1 << 10
+)
+
+// Record returns a record for another replica. It neither repairs it nor waits for
+// Apply, which may itself be waiting for that replica.
+func (s *State) Record(at Location) ([]byte, error) {
+	if at.Size <= 0 || at.Size > maxRecordBytes {
+		return nil, fmt.Errorf("%w: no record has %d bytes", ErrInvalid, at.Size)
+	}
+	s.life.RLock()
+	defer s.life.RUnlock()
+	if s.closed {
+		return nil, ErrClosed
+	}
+	return s.store.log.ReadUnrepaired(at)
+}
+
+// ScrubStep is the outcome of a [State.Scrub].
+type ScrubStep struct {
+	Next      int64 // where to go on
+	CostBytes int64 // what was read, with an allowance for small records; 0 at the end of the log
+	Damage    error // about the first record that could not be read or repaired
+}
+
+// Scrub reads the records from a position on, up to about maxBytes of them, and
+// so repairs those that are damaged. It stops early at one that stays unreadable.
+func (s *State) Scrub(from, maxBytes int64) (ScrubStep, error) {
+	step := ScrubStep{Next: from}
+	err := s.withFiles(func(st *store) error {
+		s.mu.RLock()
+		covered := st.progress
+		s.mu.RUnlock()
+
+		var record []byte
+		return scanRecords(st.index, covered, from, func(at location) (bool, error) {
+			step.Next = at.Position + int64(at.Size)
+			step.CostBytes += max(int64(at.Size), minScrubCostBytes)
+			var err error
+			record, err = st.log.Read(record[:0], at)
+			if !errors.Is(err, commitlog.ErrDropped) {
+				step.Damage = err
+			}
+			return step.Damage == nil && step.CostBytes < maxBytes, nil
+		})
+	})
+	return step, err
+}

@@ -1,0 +1,129 @@
+package replication
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/transport"
+)
+
+const mib = 1 << 20
+
+// catchUpConf keeps so little of the Raft log that a follower which misses a few
+// messages needs a snapshot.
+const catchUpConf = "mappedFileSizeCommitLog=2097152\nsnapshotIntervalBytes=1048576\nraftTrailingBytes=0"
+
+func fillMiB(t *testing.T, c *rig.Cluster, count int) {
+	t.Helper()
+	for range 4 * count {
+		body := make([]byte, mib/4)
+		_, _ = rand.Read(body) // never fails
+		_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, rand.Text(), 0, body))
+		require.NoError(t, err)
+	}
+}
+
+var receivedLine = regexp.MustCompile(`received a snapshot.*"bytes": (\d+), "sentBytes": (\d+)`)
+
+// firstTransfer returns the size of the first snapshot that a log tells of, and how
+// much of it had to be sent.
+func firstTransfer(t *testing.T, log string) (total, sent int) {
+	t.Helper()
+	match := receivedLine.FindStringSubmatch(log)
+	require.NotNil(t, match, "it caught up from the log")
+	total, _ = strconv.Atoi(match[1]) // they are digits
+	sent, _ = strconv.Atoi(match[2])
+	return total, sent
+}
+
+func TestAFollowerIsSentOnlyWhatItLacks(t *testing.T) {
+	t.Parallel()
+	c := rig.Start(t, rig.Options{Conf: catchUpConf})
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+	fillMiB(t, c, 15)
+	had, err := c.WaitConverged(t.Context())
+	require.NoError(t, err)
+	follower := aFollower(t, c)
+	require.NoError(t, follower.Stop(t.Context()))
+	fillMiB(t, c, 8)
+
+	// What it has must not be taken on trust.
+	flipMiddleByte(t, firstFile(t, follower, "state/commitlog/*"))
+	logBytes := len(follower.Log())
+	require.NoError(t, c.Start(t.Context()))
+	requireIdenticalReplicas(t, c)
+
+	total, sent := firstTransfer(t, follower.Log()[logBytes:])
+	assert.Less(t, sent, total-int(had[0].CommitLogBytes)+mib/2)
+	requireVerifies(t, follower)
+}
+
+func TestABrokenTransferGoesOnWhereItStopped(t *testing.T) {
+	t.Parallel()
+	c := rig.Start(t, rig.Options{Conf: catchUpConf})
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+	fillMiB(t, c, 24)
+	follower := aFollower(t, c)
+
+	// A transfer is quick on loopback, so one that is not caught in the act is repeated.
+	var arrived int
+	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
+		require.NoError(t, follower.Wipe())
+		require.NoError(t, follower.Start())
+		for incomingBytes(follower) < 4*mib && !receivedLine.MatchString(follower.LogTail(5)) && ctx.Err() == nil {
+		}
+		follower.Kill()
+		if arrived = incomingBytes(follower); arrived < 4*mib {
+			return errors.New("the transfer had ended")
+		}
+		return nil
+	}))
+
+	// The rest comes from another snapshot.
+	fillMiB(t, c, 2)
+	logBytes := len(follower.Log())
+	require.NoError(t, c.Start(t.Context()))
+	requireIdenticalReplicas(t, c)
+	total, sent := firstTransfer(t, follower.Log()[logBytes:])
+	assert.LessOrEqual(t, sent, total-arrived)
+	assert.Zero(t, incomingBytes(follower))
+	requireVerifies(t, follower)
+}
+
+func incomingBytes(n *rig.Node) (total int) {
+	paths, _ := filepath.Glob(filepath.Join(n.DataDir, "snapshots/*.incoming/commitlog/*")) // fails only on a bad pattern
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			total += int(info.Size())
+		}
+	}
+	return total
+}
+
+func TestALeadersDamagedRecordIsNotPassedOn(t *testing.T) {
+	t.Parallel()
+	c := rig.Start(t, rig.Options{Conf: catchUpConf})
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+	fillMiB(t, c, 5)
+	follower := aFollower(t, c)
+	require.NoError(t, follower.Wipe())
+	leader, err := c.Leader(t.Context())
+	require.NoError(t, err)
+	flipMiddleByte(t, firstFile(t, leader, "state/commitlog/*"))
+
+	require.NoError(t, c.Start(t.Context()))
+	_, err = c.WaitConverged(t.Context())
+	require.NoError(t, err)
+	requireVerifies(t, follower)
+	assert.True(t, leader.Running())
+}
