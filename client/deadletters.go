@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
@@ -91,8 +92,7 @@ func sharesOfPage(parts []part[transport.DeadLetterPage], limit int) []int {
 //
 // The letter stays in the list, marked as sent again. A repeat does nothing and
 // returns false, as may a call that had to try again after a reply was lost.
-// Calls at the same moment may all return true, but make one copy. If the
-// message fails for good once more, that makes a new letter.
+// If the message fails for good once more, that makes a new letter.
 func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err error) {
 	frame := transport.NewRequest(transport.RequestResend, &transport.ResendHeader{Group: group, ID: id}, nil)
 	parts, err := canvass[bool]{
@@ -109,4 +109,45 @@ func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err e
 		settles: func(bool) bool { return isOffsetID(id) },
 	}.run(ctx, c)
 	return fold(parts, nil, func(a, b bool) bool { return a || b }), err
+}
+
+// DeleteDeadLetter deletes a dead letter for good. The id is as for [Client.Resend].
+// If there is none, the error matches [ErrNotFound], as it may after a reply was lost.
+func (c *Client) DeleteDeadLetter(ctx context.Context, group, id string) error {
+	_, err := c.deleteDeadLetters(ctx, fmt.Sprintf("delete %.60q of %.130q", id, group), transport.DeleteDeadLettersHeader{Group: group, ID: id})
+	return err
+}
+
+// DeleteDeadLetters deletes all the dead letters that a group has by now, and
+// counts them. If it fails on the way, it is safe to repeat.
+func (c *Client) DeleteDeadLetters(ctx context.Context, group string) (int, error) {
+	return c.deleteDeadLetters(ctx, fmt.Sprintf("delete the dead letters of %.130q", group), transport.DeleteDeadLettersHeader{Group: group, All: true})
+}
+
+func (c *Client) deleteDeadLetters(ctx context.Context, what string, header transport.DeleteDeadLettersHeader) (int, error) {
+	var total atomic.Int64 // over all attempts
+	_, err := canvass[bool]{
+		what: what,
+		ask: func(ctx context.Context, broker string) (deleted bool, _ error) {
+			for header := header; ; {
+				var answer transport.DeleteDeadLettersReply
+				frame := transport.NewRequest(transport.RequestDeleteDeadLetters, &header, nil)
+				reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
+				if err == nil {
+					err = reply.Decode(&answer)
+				}
+				if err != nil && deleted {
+					return true, link.Doubt(err)
+				}
+				total.Add(int64(answer.Deleted))
+				deleted, header.BeforeMillis = deleted || answer.Deleted > 0, answer.BeforeMillis
+				if answer.Deleted == 0 || !header.All {
+					return deleted, err
+				}
+			}
+		},
+		changed: func(deleted bool) bool { return deleted },
+		settles: func(bool) bool { return isOffsetID(header.ID) },
+	}.run(ctx, c)
+	return int(total.Load()), err
 }

@@ -61,7 +61,7 @@ func addTopics(sum, more transport.TopicReport) transport.TopicReport {
 	sum.QueueCount, sum.Queues = sum.QueueCount+more.QueueCount, append(sum.Queues, more.Queues...)
 	sum.Readable, sum.Writable = sum.Readable || more.Readable, sum.Writable || more.Writable
 	sum.Messages, sum.Total = sum.Messages+more.Messages, sum.Total+more.Total
-	sum.NextDue = earlier(sum.NextDue, more.NextDue)
+	sum.NextDue, sum.MaxAgeMillis = earlier(sum.NextDue, more.NextDue), cmp.Or(sum.MaxAgeMillis, more.MaxAgeMillis)
 	sum.Groups = union(sum.Groups, more.Groups, strings.Clone, keepFirst)
 	return sum
 }
@@ -77,6 +77,7 @@ func labelGroup(g *transport.GroupReport, broker string) {
 func addGroups(sum, more transport.GroupReport) transport.GroupReport {
 	sum.On, sum.Reason, sum.Broadcast = sum.On && more.On, cmp.Or(sum.Reason, more.Reason), sum.Broadcast || more.Broadcast
 	sum.Lag, sum.DeadLetters = addLags(sum.Lag, more.Lag), sum.DeadLetters+more.DeadLetters
+	sum.Dropped += more.Dropped
 	sum.Members = union(sum.Members, more.Members, func(m transport.MemberReport) string { return m.ClientID },
 		func(a, b transport.MemberReport) transport.MemberReport {
 			a.Address = cmp.Or(a.Address, b.Address)
@@ -145,6 +146,9 @@ func addLateness(a, b transport.Lateness) transport.Lateness {
 
 func addStatus(sum, more *transport.Status) {
 	sum.Ready = sum.Ready || more.Ready
+	sum.Version, sum.ReleasesHeld = min(sum.Version, more.Version), sum.ReleasesHeld || more.ReleasesHeld
+	sum.Unread = append(sum.Unread, more.Unread...)
+	slices.SortStableFunc(sum.Unread, func(a, b transport.Unread) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	sum.SweptBytes += more.SweptBytes
 	sum.CommitLogBytes, sum.TrimmedBytes = sum.CommitLogBytes+more.CommitLogBytes, sum.TrimmedBytes+more.TrimmedBytes
 	sum.Nodes = append(sum.Nodes, more.Nodes...)

@@ -34,6 +34,7 @@ func (n *Node) govern(ctx context.Context, serve func(*raftnode.Term)) {
 // lead looks at the group after each survey, until the term ends.
 func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 	var server sync.WaitGroup
+	defer n.warnings.set(warnHalves, nil)
 	defer server.Wait()
 	defer n.serving.Store(false)
 	for term.Context().Err() == nil {
@@ -50,6 +51,7 @@ func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 			n.serving.Store(true)
 			server.Go(func() { serve(term) })
 			server.Go(func() { n.keepPublishing(term.Context()) })
+			server.Go(func() { n.keepCountingUnread(term.Context()) })
 			server.Go(func() { n.keepInStep(term) })
 		}
 
@@ -78,29 +80,45 @@ func (n *Node) tend(term *raftnode.Term, s *survey) (changed bool, err error) {
 		return true, term.PutMember(m)
 	}
 
-	var command fsm.Command
-	voting, voters := s.ofVoters(n.raft.Members())
-	if !n.formed() {
-		if voters >= n.expected() {
-			n.config.Logger.Info("the cluster has formed", zap.String("cluster", n.raft.ClusterID()), zap.Int("voters", voters))
-			command = &fsm.Form{ClusterID: n.raft.ClusterID(), Settings: n.config.FileSettings}
-		}
-	} else if _, lastFile := n.raft.State().Settings(); len(voting) == voters {
-		if edits := agreedEdits(lastFile, voting); len(edits) > 0 {
-			n.config.Logger.Info("adopting settings that every voter's file agrees on", zap.Reflect("settings", edits))
-			command = &fsm.Configure{Settings: edits, FromFile: true}
-		}
-	}
+	command := n.nextCommand(s)
 	if command != nil {
 		_, err = term.Apply(command)
 	}
 	return command != nil, err
 }
 
+// nextCommand returns what the group should agree on next, or nil.
+func (n *Node) nextCommand(s *survey) fsm.Command {
+	state := n.raft.State()
+	voting, voters := s.ofVoters(n.raft.Members())
+	if !n.formed() {
+		if voters < n.expected() {
+			return nil
+		}
+		n.config.Logger.Info("the cluster has formed", zap.String("cluster", n.raft.ClusterID()), zap.Int("voters", voters))
+		return &fsm.Form{ClusterID: n.raft.ClusterID(), Settings: state.Version().Known(n.config.FileSettings)}
+	}
+	// Settings come first, since one of them may hold the version back.
+	if _, lastFile := state.Settings(); len(voting) == voters {
+		if edits := state.Version().Known(agreedEdits(lastFile, voting)); len(edits) > 0 {
+			n.config.Logger.Info("adopting settings that every voter's file agrees on", zap.Reflect("settings", edits))
+			return &fsm.Configure{Settings: edits, FromFile: true}
+		}
+	}
+	if next, possible := n.nextVersion(s); possible {
+		n.config.Logger.Info("raising the active version, which every member supports", zap.Int("version", int(next)))
+		return &fsm.RaiseVersion{To: next}
+	}
+	return nil
+}
+
 func (n *Node) view(s *survey) roster.View {
 	view := roster.View{Members: n.raft.Members(), Retired: n.raft.State().Retired}
 	for _, id := range slices.Sorted(maps.Keys(s.reports)) {
 		r := s.reports[id]
+		if !r.supports(n.raft.State().Version()) {
+			continue // it is neither taken in, nor counted on
+		}
 		caughtUp := r.AppliedIndex > 0 && r.AppliedIndex >= s.appliedBefore
 		view.Running = append(view.Running, roster.Node{ID: id, Address: r.PeerAddress, CaughtUp: caughtUp})
 	}

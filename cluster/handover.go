@@ -13,7 +13,9 @@ import (
 // heir returns the voter best placed to lead instead of this node, if any can.
 func (n *Node) heir() (raftnode.Member, bool) {
 	voting, _ := n.survey.Load().ofVoters(n.raft.Members())
-	fit := slices.DeleteFunc(voting, func(r report) bool { return r.NodeID == n.raft.ID() || r.Draining || !r.ClockTrusted })
+	fit := slices.DeleteFunc(voting, func(r report) bool {
+		return r.NodeID == n.raft.ID() || r.Draining || !r.ClockTrusted || !r.supports(n.raft.State().Version())
+	})
 	if len(fit) == 0 {
 		return raftnode.Member{}, false
 	}

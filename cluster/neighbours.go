@@ -100,7 +100,7 @@ func (e *envoy) follow(own, theirs *atlas.Table) error {
 	state := e.raft.State()
 	isNew := len(state.Standing().Neighbours) == 0 && state.Progress().LogEnd == 0 && len(e.changedSettings()) == 0
 	if isNew && len(theirs.Changed) > 0 {
-		if err := e.apply(&fsm.Configure{Settings: theirs.Changed}); err != nil {
+		if err := e.apply(&fsm.Configure{Settings: state.Version().Known(theirs.Changed)}); err != nil {
 			return err
 		}
 	}
@@ -113,6 +113,14 @@ func (e *envoy) follow(own, theirs *atlas.Table) error {
 	for topics := range slices.Chunk(missing, adoptionBatch) {
 		if err := e.apply(&fsm.Adopt{Topics: topics}); err != nil {
 			return err
+		}
+	}
+
+	for _, t := range missing {
+		if _, adopted := state.Topic(t.Name); adopted && t.MaxAge != 0 {
+			if err := e.apply(&fsm.SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge}); err != nil {
+				return err
+			}
 		}
 	}
 

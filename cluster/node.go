@@ -17,6 +17,7 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // Config describes a [Node].
@@ -58,8 +59,11 @@ type Node struct {
 	pool      *gossip.Pool
 	directory gossip.Directory
 	atlas     *atlas.Atlas
-	clock     clock.Clock
+	clock     *clock.Clock
 	warnings  warnings
+
+	savedStep time.Duration                      // what the step's file says; used by the survey alone
+	unread    atomic.Pointer[[]transport.Unread] // set while it serves
 
 	survey   atomic.Pointer[survey]
 	founder  atomic.Pointer[string] // who should found the group, by this node's list
@@ -89,12 +93,15 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		config.Logger.Warn("this node's name resolves to loopback here, so other machines cannot gossip with it; "+
 			"correct /etc/hosts or give --advertise-peer", zap.Stringer("address", gossipAdvertise))
 	}
-	n := &Node{config: config, warnings: warnings{logger: config.Logger}}
+	n := &Node{config: config, clock: clock.New(clock.Uptime), warnings: warnings{logger: config.Logger}}
 	n.survey.Store(newSurvey())
 	n.founder.Store(new(string))
 	n.atlas = atlas.New(atlas.Config{BrokerName: config.BrokerName, Directory: &n.directory, Dial: n.dialTable, Logger: config.Logger})
 
-	var err error
+	err := n.resumeStep()
+	if err != nil {
+		return nil, err
+	}
 	n.raft, err = raftnode.Open(raftnode.Config{
 		Dir:           config.Dir,
 		Listen:        config.Listen.At(PortPeer),
@@ -130,6 +137,7 @@ func (n *Node) Run(ctx context.Context, serve func(*raftnode.Term)) {
 	var workers sync.WaitGroup
 	workers.Go(func() { n.answerProbes(ctx) })
 	workers.Go(func() { n.keepSurveying(ctx) })
+	workers.Go(func() { n.keepWarningOfHold(ctx) })
 	workers.Go(func() { n.keepGossiping(ctx) })
 	workers.Go(func() { n.pool.Announce(ctx) })
 	workers.Go(func() { n.atlas.Run(ctx) })

@@ -28,6 +28,12 @@ type report struct {
 	PeerAddress   string `json:"peerAddress"`
 	Founder       string `json:"founder"`
 
+	Release        string      `json:"release"`
+	LowestVersion  fsm.Version `json:"lowestVersion"`
+	HighestVersion fsm.Version `json:"highestVersion"`
+	ActiveVersion  fsm.Version `json:"activeVersion"`
+	Hashes         []fsm.Hash  `json:"hashes"`
+
 	Serving      bool   `json:"serving"`
 	Draining     bool   `json:"draining"`
 	AppliedIndex uint64 `json:"appliedIndex"`
@@ -54,23 +60,28 @@ func (n *Node) report() report {
 	applied, canFree := n.raft.State().Progress().AppliedIndex, n.raft.State().CanFree()
 	disk, _ := vfs.Default.GetDiskUsage(n.config.Dir) // a disk that cannot say has no room
 	return report{
-		NodeID:        n.raft.ID(),
-		ClusterID:     n.raft.ClusterID(),
-		BrokerName:    n.config.BrokerName,
-		ClientAddress: n.config.Advertise.At(PortClient),
-		PeerAddress:   n.config.AdvertisePeer.At(PortPeer),
-		Founder:       *n.founder.Load(),
-		Serving:       n.servesAndCommits(),
-		Draining:      n.Draining(),
-		AppliedIndex:  applied,
-		CanFree:       canFree,
-		FreeBytes:     int64(disk.AvailBytes),
-		UsedBytes:     int64(disk.UsedBytes),
-		ReserveBytes:  n.config.DiskReserveBytes,
-		FileSettings:  n.config.FileSettings,
-		Wall:          wallClock().Round(0),
-		Agreed:        n.clock.Now(),
-		ClockTrusted:  n.clock.Trusted(),
+		NodeID:         n.raft.ID(),
+		ClusterID:      n.raft.ClusterID(),
+		BrokerName:     n.config.BrokerName,
+		ClientAddress:  n.config.Advertise.At(PortClient),
+		PeerAddress:    n.config.AdvertisePeer.At(PortPeer),
+		Founder:        *n.founder.Load(),
+		Release:        n.config.Release,
+		LowestVersion:  fsm.LowestVersion,
+		HighestVersion: fsm.HighestVersion,
+		ActiveVersion:  n.raft.State().Version(),
+		Hashes:         n.raft.State().Hashes(),
+		Serving:        n.servesAndCommits(),
+		Draining:       n.Draining(),
+		AppliedIndex:   applied,
+		CanFree:        canFree,
+		FreeBytes:      int64(disk.AvailBytes),
+		UsedBytes:      int64(disk.UsedBytes),
+		ReserveBytes:   n.config.DiskReserveBytes,
+		FileSettings:   n.config.FileSettings,
+		Wall:           wallClock().Round(0),
+		Agreed:         n.clock.Now(),
+		ClockTrusted:   n.clock.Trusted(),
 	}
 }
 

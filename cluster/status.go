@@ -55,11 +55,17 @@ func (n *Node) CatchUp(ctx context.Context) error {
 	return nil
 }
 
-// Status returns this node's view of the cluster.
-func (n *Node) Status() (transport.Status, error) {
+// Status returns this node's view of the cluster. It names consumer groups and
+// topics only if withNames is set.
+func (n *Node) Status(withNames bool) (transport.Status, error) {
 	state := n.raft.State()
 	progress := state.Progress()
-	n.warnings.set(warnNeighbours, n.checkNeighbours()) // or it could contradict the list of brokers
+	// These could otherwise contradict the rest.
+	n.warnings.set(warnNeighbours, n.checkNeighbours())
+	n.warnings.set(warnStep, n.checkStep())
+	if !state.ReleasesHeld() {
+		n.warnings.set(warnHold, nil)
+	}
 	status := transport.Status{
 		NodeID:         n.raft.ID(),
 		ClusterID:      n.raft.ClusterID(),
@@ -67,13 +73,20 @@ func (n *Node) Status() (transport.Status, error) {
 		BrokerName:     n.config.BrokerName,
 		Brokers:        n.Brokers(),
 		Ready:          n.Ready(),
+		Version:        int(state.Version()),
+		VersionLimit:   int(state.VersionLimit()),
+		ReleasesHeld:   state.ReleasesHeld(),
+		Unread:         []transport.Unread{},
 		AppliedIndex:   progress.AppliedIndex,
 		CommitLogBytes: progress.LogEnd,
 		TrimmedBytes:   progress.LogEnd - state.Storage().Bytes,
 		SweptBytes:     progress.LogStart,
 		Nodes:          []transport.NodeStatus{},
 		Timers:         backlogStatus(state.TimerBacklog()),
-		Warnings:       n.warnings.list(),
+		Warnings:       n.warnings.list(withNames),
+	}
+	if withNames {
+		status.Unread = append(status.Unread, n.Unread()...)
 	}
 	for _, m := range n.raft.Members() {
 		status.Nodes = append(status.Nodes, n.nodeStatus(m, status))
@@ -100,6 +113,7 @@ func (n *Node) nodeStatus(m raftnode.Member, own transport.Status) transport.Nod
 	node := transport.NodeStatus{
 		ID: m.ID, Broker: n.config.BrokerName, Address: r.ClientAddress, Role: transport.RoleFollower,
 		Reachable: reachable, Draining: r.Draining, AppliedIndex: r.AppliedIndex,
+		Release: r.Release, LowestVersion: int(r.LowestVersion), HighestVersion: int(r.HighestVersion),
 	}
 	if m.ID == own.NodeID {
 		node.AppliedIndex = own.AppliedIndex

@@ -68,7 +68,12 @@ func (n *Node) keepSurveying(ctx context.Context) {
 		voting, voters := next.ofVoters(n.raft.Members())
 		next.badClock, next.noRoom = n.checkClock(wall, voting, voters), n.checkRoom(voting)
 		n.warnings.set(warnClock, next.badClock)
+		n.warnings.set(warnStep, n.checkStep())
 		n.warnings.set(warnRoom, next.noRoom)
+		n.warnings.set(warnFullness, n.checkFullness(voting))
+		n.warnings.set(warnUnread, n.checkUnread(voting))
+		n.warnings.set(warnVersion, n.checkVersions(next))
+		n.warnings.set(warnHashes, n.checkHashes(next.reports[n.raft.ID()], voting, voters))
 		health := n.raft.Health()
 		n.warnings.set(warnCommit, health.CannotCommit)
 		n.warnings.set(warnReplication, health.Warning)
@@ -101,30 +106,6 @@ func (n *Node) peers() []raftnode.Member {
 
 func hasID(id string) func(raftnode.Member) bool {
 	return func(m raftnode.Member) bool { return m.ID == id }
-}
-
-func (n *Node) checkClock(wall clock.Reading, voting []report, voters int) error {
-	if voters == 0 {
-		return nil
-	}
-	if !n.formed() {
-		voters = max(voters, n.expected()) // a founder alone is no majority of anything
-	}
-	var samples []clock.Sample
-	for _, r := range voting {
-		if r.NodeID != n.raft.ID() {
-			samples = append(samples, r.sample())
-		}
-	}
-	quorum := voters/2 + 1
-	n.clock.Check(wall, samples, quorum)
-
-	if !n.clock.Trusted() && len(samples) > 0 && len(samples)+1 >= quorum {
-		return fmt.Errorf("this node's clock is not within %s of a majority's (it is %s from one peer's), "+
-			"so the node will not serve as leader; check its time service",
-			clock.Tolerance, wall.Wall.Round(0).Sub(samples[0].Wall).Round(time.Millisecond))
-	}
-	return nil
 }
 
 func (n *Node) checkMembership(voters int) error {

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +17,14 @@ const (
 	warnMembership
 	warnStranger
 	warnClock
+	warnStep
+	warnHold
+	warnVersion
+	warnHashes
 	warnRoom
+	warnFullness
+	warnUnread
+	warnHalves
 	warnCommit
 	warnReplication
 	warnSettings
@@ -30,6 +39,33 @@ const (
 	logEvery = time.Minute
 )
 
+// namedError is a problem together with the groups and topics that are behind it,
+// whose names not every user may learn.
+type namedError struct {
+	problem, names string
+}
+
+func (e namedError) Error() string { return strings.TrimSpace(e.problem + " " + e.names) }
+
+// WithoutNames returns the text of a problem for a user who may not monitor.
+func WithoutNames(problem error) string {
+	if named, ok := errors.AsType[namedError](problem); ok {
+		return named.problem
+	}
+	return problem.Error()
+}
+
+// WarnOfHalfMessages raises a warning that names absent producer groups, or clears
+// it if names is empty.
+func (n *Node) WarnOfHalfMessages(names string) {
+	var problem error
+	if names != "" {
+		problem = namedError{"half messages wait for a producer group that is not connected; " +
+			"start one of its producers, or roll them back with tminus pending cancel.", names}
+	}
+	n.warnings.set(warnHalves, problem)
+}
+
 // warnings holds the conditions that are true now, and logs those that last.
 type warnings struct {
 	logger *zap.Logger
@@ -39,7 +75,7 @@ type warnings struct {
 }
 
 type warning struct {
-	text    string
+	problem error
 	logAt   time.Time
 	expires time.Time // zero for one that lasts until it is cleared
 }
@@ -51,10 +87,10 @@ func (w *warnings) set(kind warningKind, problem error) {
 	switch active := &w.active[kind]; {
 	case problem == nil:
 		*active = warning{}
-	case active.text == "":
-		*active = warning{text: problem.Error(), logAt: time.Now().Add(logAfter)}
+	case active.problem == nil:
+		*active = warning{problem: problem, logAt: time.Now().Add(logAfter)}
 	default:
-		w.renew(active, problem.Error())
+		w.renew(active, problem)
 	}
 }
 
@@ -63,23 +99,28 @@ func (w *warnings) raiseFor(d time.Duration, kind warningKind, text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.active[kind].expires = time.Now().Add(d)
-	w.renew(&w.active[kind], text)
+	w.renew(&w.active[kind], errors.New(text))
 }
 
-func (w *warnings) renew(active *warning, text string) {
-	if active.text = text; time.Now().After(active.logAt) {
+func (w *warnings) renew(active *warning, problem error) {
+	active.problem = problem
+	if time.Now().After(active.logAt) {
 		active.logAt = time.Now().Add(logEvery)
-		w.logger.Warn("needs attention", zap.String("problem", text))
+		w.logger.Warn("needs attention", zap.String("problem", problem.Error()))
 	}
 }
 
-func (w *warnings) list() []string {
+func (w *warnings) list(withNames bool) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	texts := []string{}
 	for _, active := range w.active {
-		if active.text != "" && (active.expires.IsZero() || time.Now().Before(active.expires)) {
-			texts = append(texts, active.text)
+		switch {
+		case active.problem == nil || !active.expires.IsZero() && time.Now().After(active.expires):
+		case withNames:
+			texts = append(texts, active.problem.Error())
+		default:
+			texts = append(texts, WithoutNames(active.problem))
 		}
 	}
 	return texts

@@ -172,3 +172,21 @@ func (s *State) Messages(topic string) (count int64) {
 	}
 	return count - t.options.gaps
 }
+
+// OffsetBefore returns the last offset below another at which a queue has a message.
+func (s *State) OffsetBefore(queue QueueID, below int64) (offset int64, found bool, err error) {
+	err = s.withQueue(queue, func(st *store, ref queueRef, bounds Bounds) error {
+		// Each look goes twice as far back, so a long gap takes few of them.
+		for until, length := min(below, bounds.Max), int64(1); until > bounds.Min && !found; until, length = until-length, 2*length {
+			err := scanSlots(st.index, ref, max(until-length, bounds.Min), until, func(at int64, _ slot) (bool, error) {
+				offset, found = at, true
+				return true, nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return offset, found, err
+}

@@ -1,6 +1,11 @@
 package fsm
 
-import "github.com/tminusmq/tminus/fsm/internal/codec"
+import (
+	"time"
+
+	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/transport"
+)
 
 // HoldReleases stops or resumes the release of delayed messages. While they are
 // held, [Deliver] and [Fire] do nothing, and all else goes on.
@@ -30,4 +35,13 @@ func (s *State) ReleasesHeld() bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.store.releasesHeld
+}
+
+// maxCountedOverdue is how many overdue messages are counted one by one.
+const maxCountedOverdue = 500_000
+
+// Overdue counts the pending messages that were due before now.
+func (s *State) Overdue(now time.Time) (transport.Bucket, error) {
+	forecast, err := s.Forecast(ForecastQuery{Now: now, Step: time.Second, MaxCounted: maxCountedOverdue})
+	return forecast.Overdue, err
 }

@@ -245,3 +245,10 @@ func (s *State) DiskWarningPercent() int {
 	defer s.mu.RUnlock()
 	return s.store.settings.warningPercent
 }
+
+// ReserveTime returns fileReservedTime.
+func (s *State) ReserveTime() time.Duration {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.store.settings.reserveTime
+}

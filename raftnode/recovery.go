@@ -6,12 +6,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/hashicorp/raft"
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // Backup takes a snapshot of all that this node has applied, and opens it as a
@@ -32,6 +34,9 @@ type Summary struct {
 	// one with the highest term, and then index, has the most.
 	LastTerm  uint64
 	LastIndex uint64
+
+	// Overdue counts the pending messages of a restored backup that were due by then.
+	Overdue transport.Bucket
 }
 
 // Verify reads all that a stopped node relies on. Its error names the file that
@@ -81,7 +86,7 @@ func (d *dataDir) replay(state *fsm.State) (entry raft.Log, err error) {
 }
 
 // Restore makes a data directory from a backup. The node in it is the only
-// member of a new cluster. dir must be missing or empty.
+// member of a new cluster, whose releases are held. dir must be missing or empty.
 func Restore(dir string, backup io.Reader) (Summary, error) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 { // any other error comes up again below
 		return Summary{}, fmt.Errorf("%s is not empty; restore into a new directory", dir)
@@ -89,13 +94,42 @@ func Restore(dir string, backup io.Reader) (Summary, error) {
 	// The directory is built under another name, so that a restore that is cut
 	// short leaves nothing that would start as an empty node.
 	draftDir := filepath.Join(dir, restoreDir)
-	summary, err := withDir(draftDir, func(d *dataDir) error {
-		return d.refound(0, 1, func(draft *snapstore.Draft) error { return draft.Receive(backup) })
+	var overdue transport.Bucket
+	summary, err := withDir(draftDir, func(d *dataDir) (err error) {
+		overdue, err = d.restore(backup)
+		return err
 	})
 	if err == nil {
 		err = moveUp(draftDir)
 	}
+	summary.Overdue = overdue
 	return summary, errors.Join(err, os.RemoveAll(draftDir))
+}
+
+// restore puts the hold into the first snapshot, so that no leader can be without it.
+func (d *dataDir) restore(backup io.Reader) (overdue transport.Bucket, err error) {
+	received, err := d.snapshots.NewDraft(snapstore.Manifest{})
+	if err != nil {
+		return overdue, err
+	}
+	defer func() { err = errors.Join(err, received.Cancel()) }()
+	if err := received.Receive(backup); err != nil {
+		return overdue, err
+	}
+	state, err := fsm.Open(d.join(stateDir), received.Checkpoint, fsm.Options{Logger: zap.NewNop(), Fail: func(error) {}})
+	if err != nil {
+		return overdue, err
+	}
+	defer func() { err = errors.Join(err, state.Close()) }()
+
+	hold := fsm.Entry{Version: state.Version(), Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.HoldReleases{Hold: true})}}
+	if _, err := state.Apply([]fsm.Committed{{Index: state.Progress().AppliedIndex + 1, Data: hold.Encode()}}); err != nil {
+		return overdue, err
+	}
+	if overdue, err = state.Overdue(time.Now()); err != nil {
+		return overdue, err
+	}
+	return overdue, d.refound(0, 1, func(draft *snapstore.Draft) error { return draft.Capture(state) })
 }
 
 // refound commits a snapshot whose only member is this node, under a new cluster
@@ -142,5 +176,5 @@ func withDir(dir string, use func(*dataDir) error) (s Summary, err error) {
 		err = d.log.GetLog(last.Index, &last)
 	}
 	identity := d.log.Identity()
-	return Summary{identity.NodeID, identity.ClusterID, last.Term, last.Index}, err
+	return Summary{NodeID: identity.NodeID, ClusterID: identity.ClusterID, LastTerm: last.Term, LastIndex: last.Index}, err
 }

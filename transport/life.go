@@ -56,6 +56,7 @@ const (
 	FateSkipped   Fate = "skipped"       // the group started after it, or its retry was cancelled
 	FateRetrying  Fate = "retrying"      // it failed, and its next try is not due yet
 	FateDead      Fate = "dead-lettered" // it failed for the last time
+	FateDropped   Fate = "dropped"       // it was removed first, as an operator had asked
 	FateBroadcast Fate = "broadcast"     // only the members know how far they are
 )
 
@@ -78,8 +79,8 @@ type GroupLife struct {
 	// While it waits: why, and how many uncommitted messages precede it in its queue.
 	Obstacle Obstacle `json:"obstacle,omitempty"`
 	Ahead    int64    `json:"ahead"`
-	// Detail is why the group is off, why the message was skipped, or the filter
-	// that does not want it.
+	// Detail is why the group is off, why the message was skipped or dropped, or
+	// the filter that does not want it.
 	Detail string `json:"detail,omitempty"`
 
 	// Failures counts the tries that failed, since it was last sent again.

@@ -1,6 +1,9 @@
 package transport
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // The requests behind an operator's questions. Each is answered with JSON, or
 // with a header alone, and reflects all that was acknowledged before it.
@@ -38,6 +41,9 @@ type TopicReport struct {
 	NextDue    time.Time `json:"nextDue,omitzero"` // of its first pending message
 	Groups     []string  `json:"groups"`           // that read it, or once did
 
+	// MaxAgeMillis is the age at which its messages are dropped, consumed or not, or 0.
+	MaxAgeMillis int64 `json:"maxAgeMillis"`
+
 	Queues []QueueReport `json:"queues,omitempty"` // only when one topic is asked for
 }
 
@@ -62,6 +68,7 @@ type GroupReport struct {
 	Lag                    // over all of them
 
 	DeadLetters int64 `json:"deadLetters"` // that retention has kept, sent again or not
+	Dropped     int64 `json:"dropped"`     // messages that were ever removed while it waited for them
 }
 
 // MemberReport describes a member of a group.
@@ -123,4 +130,12 @@ type Bucket struct {
 	From      time.Time `json:"from,omitzero"`
 	Count     int64     `json:"count"`
 	Estimated bool      `json:"estimated"` // there were too many to count one by one
+}
+
+// CountText returns the count, and says so if it is estimated.
+func (b Bucket) CountText() string {
+	if b.Estimated {
+		return "about " + strconv.FormatInt(b.Count, 10)
+	}
+	return strconv.FormatInt(b.Count, 10)
 }

@@ -15,6 +15,13 @@ type Status struct {
 	// Ready says that the group has formed and has a leader, so sends work.
 	Ready bool `json:"ready"`
 
+	// Version is the active one, and VersionLimit where maxActiveVersion holds it, or 0.
+	Version      int `json:"version"`
+	VersionLimit int `json:"versionLimit"`
+
+	// ReleasesHeld says that the cluster was restored, and waits for [RequestResume].
+	ReleasesHeld bool `json:"releasesHeld"`
+
 	AppliedIndex   uint64 `json:"appliedIndex"`
 	CommitLogBytes int64  `json:"commitLogBytes"` // all that was ever appended
 	TrimmedBytes   int64  `json:"trimmedBytes"`   // how much of that retention has removed
@@ -26,6 +33,9 @@ type Status struct {
 	// Timers counts the delayed messages that are not in a level's queue: those
 	// with a free due time, those that were moved, and half messages.
 	Timers Backlog `json:"timers"`
+
+	// Unread has the largest backlogs, the largest first. Only a leader knows them.
+	Unread []Unread `json:"unread"`
 
 	// Warnings are what an operator should look into, in words.
 	Warnings []string `json:"warnings"`
@@ -50,7 +60,26 @@ type NodeStatus struct {
 	Reachable    bool   `json:"reachable"`
 	Draining     bool   `json:"draining"` // routes leave it out
 	AppliedIndex uint64 `json:"appliedIndex"`
+
+	// Its build, and the versions that it supports. They are known while it is reachable.
+	Release        string `json:"release"`
+	LowestVersion  int    `json:"lowestVersion"`
+	HighestVersion int    `json:"highestVersion"`
 }
+
+// Unread is what retention keeps of a topic because a group waits for it.
+type Unread struct {
+	Group       string    `json:"group"`
+	Topic       string    `json:"topic"`
+	DeadLetters bool      `json:"deadLetters"` // they wait for an operator
+	Messages    int64     `json:"messages"`
+	Bytes       int64     `json:"bytes"` // estimated, for a long backlog
+	Oldest      time.Time `json:"oldest"`
+	Expired     bool      `json:"expired"` // the oldest is past fileReservedTime
+}
+
+// IsForgotten reports whether the group has left messages unconsumed past fileReservedTime.
+func (u Unread) IsForgotten() bool { return u.Expired && !u.DeadLetters }
 
 // LevelStatus describes one delay level.
 type LevelStatus struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/raftnode"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // The commands here work on the data directory of a node that is not running.
@@ -28,6 +29,18 @@ func dataDirOf(dir string, s raftnode.Summary) dataDir {
 func describeNewCluster(p *page, d dataDir) {
 	p.line("%s is the first node of the new cluster %s.", d.Dir, d.ClusterID)
 	p.line("Start it with its usual command line, and the others with empty data directories.")
+}
+
+// restored is what "tminus restore" says.
+type restored struct {
+	dataDir
+	Overdue transport.Bucket `json:"overdue"`
+}
+
+func describeRestored(p *page, r restored) {
+	describeNewCluster(p, r.dataDir)
+	p.line("Releases are held; overdue messages: %s. The old cluster may have delivered or cancelled them.", r.Overdue.CountText())
+	p.line("Cancel those that must not fire again, then run: tminus resume")
 }
 
 func newVerifyCommand() *cobra.Command {
@@ -60,8 +73,8 @@ func newRestoreCommand() *cobra.Command {
 		Short: "Make the first node of a new cluster from a backup",
 		Long: `Check a backup and make a new data directory from it.
 
-Messages that were pending at the backup are delivered by the new cluster, even
-if the old one went on to deliver them.`,
+The new cluster has all that was pending at the backup, even if the old one went on
+to deliver or cancel it. So it releases nothing until "tminus resume" is run.`,
 		Example: "  tminus restore --data /var/lib/tminus orders.backup",
 		Args:    takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -73,7 +86,7 @@ if the old one went on to deliver them.`,
 			if err := errors.Join(err, backup.Close()); err != nil {
 				return fmt.Errorf("restore %s: %w", args[0], err)
 			}
-			return show(cmd, dataDirOf(dir, s), describeNewCluster)
+			return show(cmd, restored{dataDirOf(dir, s), s.Overdue}, describeRestored)
 		},
 	}
 	addDataFlag(cmd, &dir)

@@ -16,10 +16,10 @@ func newDeadLetterCommand() *cobra.Command {
 	return newFamily(&cobra.Command{
 		Use:     "deadletter",
 		Aliases: []string{"dlq"},
-		Short:   "List the messages that a group gave up on, and send them again",
+		Short:   "List the messages that a group gave up on; send them again, or delete them",
 		Example: `  tminus deadletter list billing
   tminus deadletter resend --all billing`,
-	}, newDeadLetterListCommand, newDeadLetterResendCommand)
+	}, newDeadLetterListCommand, newDeadLetterResendCommand, newDeadLetterDeleteCommand)
 }
 
 // deadLetters yields a group's dead letters, the newest first. The list may take
@@ -100,12 +100,7 @@ command. A message that fails for good once more makes a new letter.`,
   tminus deadletter resend --all billing`,
 	}
 	all := cmd.Flags().Bool("all", false, "all that have not been sent again yet, the oldest first")
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 && *all == (len(args) > 1) {
-			return usagef("give either IDs or --all")
-		}
-		return takes("GROUP")(cmd, args[:min(len(args), 1)])
-	}
+	cmd.Args = takesLetters(all)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := servers.connect(cmd)
 		if err != nil {
@@ -132,6 +127,16 @@ command. A message that fails for good once more makes a new letter.`,
 		return nil
 	}
 	return cmd
+}
+
+// takesLetters checks for a group, and either ids or --all.
+func takesLetters(all *bool) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && *all == (len(args) > 1) {
+			return usagef("give either IDs or --all")
+		}
+		return takes("GROUP")(cmd, args[:min(len(args), 1)])
+	}
 }
 
 // notResent returns the dead letters that are yet to be sent again, oldest first.

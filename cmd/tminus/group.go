@@ -75,6 +75,9 @@ func describeGroup(p *page, g transport.GroupReport) {
 	p.field("state", stateOf(g))
 	p.field("behind", number(g.Behind))
 	p.field("dead letters", number(g.DeadLetters))
+	if g.Dropped > 0 {
+		p.field("dropped unread", number(g.Dropped))
+	}
 	if len(g.Members) == 0 {
 		p.field("members", "none")
 	}
@@ -105,7 +108,7 @@ func newGroupOffCommand(servers *serverFlag) *cobra.Command {
 		Use:   "off [flags] GROUP",
 		Short: "Switch a group off, so that its members get no messages",
 		Long: `Switch a group off. Its members stay and finish what they have pulled, but get
-nothing more. Its messages wait, for as long as retention keeps them.`,
+nothing more. Its messages wait for it.`,
 		Example: "  tminus group off billing",
 		Args:    takes("GROUP"),
 		RunE:    servers.run(switchGroup(false, "off")),

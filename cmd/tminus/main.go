@@ -56,9 +56,9 @@ Exit codes:
 	section("Messages", newSendCommand(), newConsumeCommand(), newMessageCommand(), newPendingCommand(),
 		newDeadLetterCommand(), newBacklogCommand(), newForecastCommand())
 	section("The cluster", newStatusCommand(), newTopicCommand(), newGroupCommand(), newConfigCommand(),
-		addAccessFlags(newDrainCommand()), newNodeCommand(), newBrokerCommand())
+		addAccessFlags(newDrainCommand()), newNodeCommand(), newBrokerCommand(), newClockCommand())
 	section("Security", newUserCommand(), newCertsCommand())
-	section("Data", newBackupCommand(), newRestoreCommand(), newRecoverCommand(), newVerifyCommand())
+	section("Data", newBackupCommand(), newRestoreCommand(), newResumeCommand(), newRecoverCommand(), newVerifyCommand())
 	root.AddCommand(newVersionCommand())
 	addCompletion(root)
 	return root

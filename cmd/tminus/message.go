@@ -136,6 +136,9 @@ func (b biography) headline() string {
 	if !b.Due.IsZero() {
 		text += ", " + late + " after it was due"
 	}
+	if slices.ContainsFunc(b.Groups, func(g transport.GroupLife) bool { return g.Fate == transport.FateDropped }) {
+		text += "; dropped since"
+	}
 	if len(b.Groups) == 0 {
 		text += "; no group reads the topic"
 	}
@@ -150,7 +153,7 @@ func explain(g transport.GroupLife) string {
 		why = append(why, explainWait(g))
 	case transport.FateFiltered:
 		why = append(why, "the group's filter is "+g.Detail)
-	case transport.FateSkipped:
+	case transport.FateSkipped, transport.FateDropped:
 		why = append(why, g.Detail)
 	case transport.FateRetrying:
 		why = append(why, "the next try is at "+moment(g.NextRetry))

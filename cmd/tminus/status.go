@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,7 +44,7 @@ func describeStatus(p *page, s *transport.Status) {
 	}
 	if len(s.Nodes) > 0 {
 		p.gap()
-		row("BROKER", "ADDRESS", "ROLE", "STATE", "APPLIED", "ID")
+		row("BROKER", "ADDRESS", "ROLE", "STATE", "APPLIED", "ID", "RELEASE")
 	}
 	for _, node := range s.Nodes {
 		state := "up"
@@ -52,8 +53,10 @@ func describeStatus(p *page, s *transport.Status) {
 		} else if node.Draining {
 			state = "draining"
 		}
-		row(node.Broker, node.Address, string(node.Role), state, number(node.AppliedIndex), node.ID)
+		row(node.Broker, node.Address, string(node.Role), state, number(node.AppliedIndex), node.ID, releaseOf(node))
 	}
+	p.gap()
+	p.line("%s", describeVersion(s))
 	p.gap()
 	describeBacklog(p, backlog{s.Levels, s.Timers})
 	if len(s.Warnings) > 0 {
@@ -62,6 +65,28 @@ func describeStatus(p *page, s *transport.Status) {
 	for _, warning := range s.Warnings {
 		p.line("Warning: %s", warning)
 	}
+}
+
+func releaseOf(node transport.NodeStatus) string {
+	switch {
+	case !node.Reachable:
+		return ""
+	case node.LowestVersion == node.HighestVersion:
+		return fmt.Sprintf("%s (version %d)", node.Release, node.HighestVersion)
+	}
+	return fmt.Sprintf("%s (versions %d to %d)", node.Release, node.LowestVersion, node.HighestVersion)
+}
+
+// describeVersion says which version is active, and what keeps it from a higher one.
+func describeVersion(s *transport.Status) string {
+	text := fmt.Sprintf("Version %d is active", s.Version)
+	switch {
+	case s.VersionLimit != 0 && s.VersionLimit <= s.Version:
+		return text + ", and maxActiveVersion holds it there."
+	case slices.ContainsFunc(s.Nodes, func(n transport.NodeStatus) bool { return n.HighestVersion > s.Version }):
+		return text + ". It rises when every node is up and supports a higher one."
+	}
+	return text + "."
 }
 
 // headline says whether the cluster works, and whose word that is.

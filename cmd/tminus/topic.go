@@ -18,10 +18,10 @@ const deleteTimeout = time.Minute
 func newTopicCommand() *cobra.Command {
 	return newFamily(&cobra.Command{
 		Use:   "topic",
-		Short: "List, show, create and delete topics",
+		Short: "List, show, create and delete topics, and limit their age",
 		Example: `  tminus topic list
   tminus topic show orders`,
-	}, newTopicListCommand, newTopicShowCommand, newTopicCreateCommand, newTopicDeleteCommand)
+	}, newTopicListCommand, newTopicShowCommand, newTopicCreateCommand, newTopicMaxAgeCommand, newTopicDeleteCommand)
 }
 
 // isInternal reports whether a topic is one that the broker makes for a group.
@@ -81,6 +81,9 @@ func describeTopic(p *page, t transport.TopicReport) {
 		p.field("writing", "not allowed")
 	}
 	p.field("messages", number(t.Messages))
+	if t.MaxAgeMillis > 0 {
+		p.field("maximum age", (time.Duration(t.MaxAgeMillis) * time.Millisecond).String())
+	}
 	p.field("next due", moment(t.NextDue))
 	p.field("groups", strings.Join(t.Groups, " "))
 	p.gap()
@@ -109,6 +112,32 @@ members busy as there are queues.`,
 		return confirm(cmd, done{"ready", args[0]}, "topic %s is ready, with queues 0 to %d", args[0], *queues-1)
 	})
 	return cmd
+}
+
+func newTopicMaxAgeCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "max-age [flags] TOPIC AGE",
+		Short: "Drop a topic's messages at an age, consumed or not",
+		Long: `Drop a topic's messages at an age, even those that a group has yet to consume. AGE is
+a duration such as 90m or 7d, or "none". It counts from when a message enters its
+queue, so pending messages are spared.
+
+Each drop is logged, counted for its group, and shown by "tminus message".`,
+		Example: `  tminus topic max-age clicks 7d
+  tminus topic max-age clicks none`,
+		Args: takes("TOPIC", "AGE"),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+			topic, text := args[0], args[1]
+			age, err := parseDuration(text)
+			if text != "none" && (err != nil || age == 0) { // 0 could mean never, or at once
+				return usagef(`%.40q is not an age such as 90m or 7d, or "none"`, text)
+			}
+			if err := c.SetMaxAge(ctx, topic, age); err != nil {
+				return err
+			}
+			return confirm(cmd, done{"set", topic}, "the maximum age of %s is %s", topic, text)
+		}),
+	}
 }
 
 func newTopicDeleteCommand(servers *serverFlag) *cobra.Command {

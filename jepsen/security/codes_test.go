@@ -27,7 +27,7 @@ func anyRequest(t *testing.T, code transport.Code) *transport.Frame {
 	fields := `"topic":"t","b":"t","name":"t","consumerGroup":"g","group":"g","groupName":"g"`
 	for name := range strings.FieldsSeq(`a c d e f g h producerGroup defaultTopic defaultTopicQueueNums queueId sysFlag bornTimestamp flag
 		offset delayLevel readQueueNums writeQueueNums perm key maxNum beginTimestamp endTimestamp queueOffset maxMsgNums commitOffset
-		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets`) {
+		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis`) {
 		fields += fmt.Sprintf(`,%q:"0"`, name)
 	}
 	header := fmt.Sprintf(`{"code":%d,"extFields":{%s}}`, code, fields)

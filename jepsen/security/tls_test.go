@@ -48,7 +48,7 @@ func probe(t *testing.T, n *rig.Node, secure *tls.Config) string {
 	if secure != nil {
 		conn = tls.Client(conn, secure)
 	}
-	const greeting = `{"version":1,"service":"probe"}`
+	const greeting = `{"version":2,"service":"probe"}`
 	// A node that refuses may close the connection at any point.
 	_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(greeting))), greeting...))
 	answer, _ := io.ReadAll(conn)

@@ -126,3 +126,37 @@ func TestDeadLettersComeInPagesAndTheCommandsSendThemAgain(t *testing.T) {
 	_, err := c.Topic(t.Context(), transport.DeadLetterPrefix+group)
 	assert.ErrorIs(t, err, client.ErrNotFound)
 }
+
+func TestDeadLettersAreDeletedOneByOneOrAllAtOnce(t *testing.T) {
+	t.Parallel()
+	c, topic := withTopic(t, 1)
+	group := newName()
+	sendAll(t, c, topic, numbers(0, 5))
+	consume(t, c, topic, group, giveUp)
+	letters := awaitLetters(t, c, group, 5)
+
+	tminus(t, "deadletter", "delete", group).ends(2)
+	tminus(t, "deadletter", "delete", group, letters[1].ID, letters[2].OffsetID, letters[4].ID).ends(0)
+	tminus(t, "deadletter", "delete", group, letters[1].ID).ends(5)
+	_, err := c.Resend(t.Context(), group, letters[2].OffsetID)
+	assert.ErrorIs(t, err, client.ErrNotFound)
+	assert.Equal(t, "an operator deleted its dead letter", awaitFate(t, c, letters[1].ID, group, transport.FateDropped).Detail)
+	first, err := c.DeadLetters(t.Context(), group, "", 1)
+	require.NoError(t, err)
+	second, err := c.DeadLetters(t.Context(), group, first.Next, 1)
+	require.NoError(t, err)
+	assert.Equal(t, []transport.DeadLetter{letters[0], letters[3]}, append(first.Letters, second.Letters...))
+	assert.Empty(t, second.Next)
+	report, err := c.Group(t.Context(), group)
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, report.DeadLetters)
+
+	sendAll(t, c, topic, numbers(0, 1100)) // more than one request deletes
+	eventually(t, "all are dead letters", func() bool {
+		report, err := c.Group(t.Context(), group)
+		return err == nil && report.DeadLetters == 1102
+	})
+	assert.Contains(t, tminus(t, "deadletter", "delete", "--all", group).ends(0), "deleted 1102 dead letters")
+	awaitLetters(t, c, group, 0)
+	tminus(t, "deadletter", "delete", "--all", newName()).ends(5)
+}

@@ -160,3 +160,25 @@ func TestDeletingATopicCancelsWhatIsPendingForIt(t *testing.T) {
 	assert.Equal(t, []string{"new"}, receive(t, c, topic, newName(), 1, client.Orderly()).bodies())
 	assert.Equal(t, []string{kept.ID}, pendingIDs(t, c, other, client.PendingQuery{}))
 }
+
+func TestNothingOfADeletedTopicStaysUsable(t *testing.T) {
+	t.Parallel()
+	c, topic := withTopic(t, 1)
+	old := []client.Receipt{send(t, c, topic, "secret", client.IdempotencyKey("once")), send(t, c, topic, "secret", client.After(year))}
+	require.NoError(t, c.DeleteTopic(t.Context(), topic))
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+
+	send(t, c, topic, "new", client.IdempotencyKey("once"))
+	assert.Equal(t, []string{"new"}, stored(t, shared, topic))
+	for _, receipt := range old {
+		_, position, err := transport.ParseMessageID(receipt.OffsetID)
+		require.NoError(t, err)
+		for code, header := range map[transport.Code]transport.Header{
+			transport.RequestViewMessage: &transport.ViewMessageHeader{Position: position},
+			transport.RequestSendBack:    &transport.SendBackHeader{Position: position, Group: "thief"},
+		} {
+			_, err := shared.Call(t.Context(), transport.NewRequest(code, header, nil))
+			assert.ErrorContains(t, err, "no message starts at position")
+		}
+	}
+}

@@ -55,13 +55,13 @@ func (s store) fillSegment() {
 	sendBatch(s.t, s.c, fillerTopic, &batch)
 }
 
-// awaitTrim waits until retention has removed the record that a receipt names.
-func (s store) awaitTrim(receipt client.Receipt) {
+// awaitSweep waits until retention has passed the record that a receipt names.
+func (s store) awaitSweep(receipt client.Receipt) {
 	_, position, err := transport.ParseMessageID(receipt.OffsetID)
 	require.NoError(s.t, err)
-	eventually(s.t, "the log is trimmed past "+receipt.OffsetID, func() bool {
+	eventually(s.t, "the log is swept past "+receipt.OffsetID, func() bool {
 		status, err := s.c.Status(s.t.Context())
-		return err == nil && status.TrimmedBytes > position
+		return err == nil && status.SweptBytes > position
 	})
 }
 
@@ -100,12 +100,12 @@ func TestFarOffTimersDoNotPinTheLog(t *testing.T) {
 	require.Greater(t, before, int64(timers*segmentBytes))
 
 	s.set("fileReservedTime", "1s")
-	s.awaitTrim(sent[timers-1])
+	s.awaitSweep(sent[timers-1])
 	const pendingBytes = timers * (bodyBytes + 250) // with a record's head and properties
 	var after int64
 	eventually(t, "every node keeps little but what is pending", func() bool {
 		after = s.diskBytes(commitLog)
-		return after < pendingBytes+3*segmentBytes
+		return after < pendingBytes+5*segmentBytes // the open one, and too few sparse ones to compact
 	})
 	t.Logf("a node's commit log fell from %d to %d bytes, with %d bytes of bodies pending; all of its state takes %d bytes",
 		before, after, timers*bodyBytes, s.diskBytes("state"))
@@ -125,42 +125,122 @@ func TestFarOffTimersDoNotPinTheLog(t *testing.T) {
 	assert.ElementsMatch(t, bodies[2:], receive(t, c, "orders", newName(), timers-2).bodies())
 }
 
-func TestAFullDiskTrimsWhatIsYoungButNothingPending(t *testing.T) {
+// command runs tminus against the store.
+func (s store) command(args ...string) *command {
+	return tminus(s.t, append(args, "--server", strings.Join(s.Addrs(), ","))...)
+}
+
+func (s store) metrics() string {
+	leader, err := s.Leader(s.t.Context())
+	require.NoError(s.t, err)
+	return leader.Metrics()
+}
+
+func TestUnreadMessagesAndADeadLetterOutliveOtherTrafficWithoutPinningIt(t *testing.T) {
 	t.Parallel()
-	s := startStore(t, 1)
-	var disk syscall.Statfs_t
-	require.NoError(t, syscall.Statfs(s.Nodes[0].DataDir, &disk))
-	if 50*(disk.Blocks-disk.Bfree) < disk.Blocks {
-		t.Skip("the disk is too empty for even the lowest ratio to trim")
-	}
+	const unread, otherBytes, mostHeld = 40, 6 << 20, 1_000_000
+	s := startStore(t, 3)
 	c, group := s.c, newName()
-	send(t, c, "orders", "consumed")
-	receive(t, c, "orders", group, 1)
-	lost := send(t, c, "orders", "never consumed", client.Keys("lost"))
-	timer := send(t, c, "orders", "pending", client.After(year))
-	cancelled := send(t, c, "orders", "cancelled", client.After(year))
-	cancel(t, c, "orders", client.ByID(cancelled.ID))
-	last := send(t, c, fillerTopic, "x")
-	s.fillSegment()
-
-	s.set("diskMaxUsedSpaceRatio", "1")
-	s.awaitTrim(last)
-	s.set("diskMaxUsedSpaceRatio", "100")
-
-	for _, id := range []string{lost.ID, lost.OffsetID} {
-		_, err := c.Lookup(t.Context(), "orders", id)
-		require.ErrorIs(t, err, client.ErrNotFound)
+	poison := send(t, c, "orders", "poison")
+	stop := consume(t, c, "orders", group, giveUp)
+	letter := awaitLetters(t, c, group, 1)[0]
+	stop()
+	s.set("fileReservedTime", "3s")
+	var sent []client.Receipt
+	for _, body := range numbers(0, unread) {
+		sent = append(sent, send(t, c, "orders", body, client.Keys("key-"+body)))
+		for range otherBytes/unread/segmentBytes + 1 {
+			send(t, c, fillerTopic, strings.Repeat("x", segmentBytes-8000))
+		}
 	}
-	byKey, err := c.LookupKey(t.Context(), "orders", "lost")
+	s.awaitSweep(sent[unread-1])
+	eventually(t, "every node holds little", func() bool { return s.diskBytes("state/commitlog") < mostHeld })
+	status, err := c.Status(t.Context())
 	require.NoError(t, err)
-	assert.Empty(t, byKey)
-	requireUnamendable(t, c, "orders", client.ByID(cancelled.ID), client.ErrNotFound)
+	assert.Greater(t, status.CommitLogBytes, int64(otherBytes))
+	assert.Less(t, status.CommitLogBytes-status.TrimmedBytes, int64(mostHeld))
+	t.Logf("%d bytes are held", s.diskBytes("state/commitlog"))
+	eventually(t, "the group is named", func() bool {
+		return strings.Contains(s.command("status").ends(0), "The group "+group+" has yet to consume") &&
+			strings.Contains(s.metrics(), `tminus_group_expired_unread_bytes{group="`+group+`",topic="orders"}`)
+	})
 
-	move(t, c, "orders", client.ByID(timer.ID), client.After(0))
-	for _, group := range []string{group, newName()} { // one has an offset that is gone, and one has none
-		m := receive(t, c, "orders", group, 1).all()[0]
-		assert.Equal(t, timer.ID, m.ID)
-		assert.EqualValues(t, 2, m.Offset)
+	s.Kill()
+	require.NoError(t, s.Start(t.Context()))
+	_, err = c.Lookup(t.Context(), "orders", poison.OffsetID)
+	assert.ErrorIs(t, err, client.ErrNotFound, "the group had passed it")
+	assert.Equal(t, letter, awaitLetters(t, c, group, 1)[0])
+	byKey, err := c.LookupKey(t.Context(), "orders", "key-7")
+	require.NoError(t, err)
+	require.Len(t, byKey, 1)
+	assert.Equal(t, sent[7].OffsetID, byKey[0].OffsetID)
+	for i, m := range receive(t, c, "orders", group, unread, client.Concurrency(1)).all() {
+		assert.Equal(t, []string{sent[i].ID, sent[i].OffsetID, strconv.Itoa(i)}, []string{m.ID, m.OffsetID, string(m.Body)})
+		assert.Equal(t, sent[i].Offset, m.Offset)
+	}
+
+	s.command("deadletter", "resend", group, letter.OffsetID).ends(0)
+	assert.Equal(t, poison.ID, receive(t, c, "orders", group, 1).all()[0].ID)
+	eventually(t, "all goes once nobody waits for it", func() bool {
+		s.fillSegment()
+		topic, topicErr := c.Topic(t.Context(), "orders")
+		report, err := c.Group(t.Context(), group)
+		return topicErr == nil && err == nil && topic.Messages == 0 && report.DeadLetters == 0
+	})
+}
+
+func TestUnreadMessagesAreDroppedOnlyOnRequestAndLeaveATrace(t *testing.T) {
+	t.Parallel()
+	for reason, ask := range map[string]func(store){
+		"it passed the maximum age of its topic": func(s store) {
+			s.command("topic", "max-age", "orders", "0").ends(2)
+			s.command("topic", "max-age", "orders", "1s").ends(0)
+			assert.Regexp(s.t, `maximum age:? +1s`, s.command("topic", "show", "orders").ends(0))
+		},
+		"a disk was fuller than diskSpaceCleanForciblyRatio": func(s store) {
+			var disk syscall.Statfs_t
+			require.NoError(s.t, syscall.Statfs(s.Nodes[0].DataDir, &disk))
+			if 50*(disk.Blocks-disk.Bfree) < disk.Blocks {
+				s.t.Skip("the disk is too empty for even the lowest ratio")
+			}
+			s.fillSegment()
+			s.set("diskSpaceCleanForciblyRatio", "1")
+			s.set("cleanFileForciblyEnable", "true")
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			t.Parallel()
+			s := startStore(t, 1)
+			c, group, faster := s.c, newName(), newName()
+			send(t, c, "orders", "consumed")
+			receive(t, c, "orders", group, 1)
+			lost := send(t, c, "orders", "never consumed", client.Keys("lost"))
+			receive(t, c, "orders", faster, 2)
+			timer := send(t, c, "orders", "pending", client.After(year))
+
+			ask(s)
+			assert.Equal(t, reason, awaitFate(t, c, lost.ID, group, transport.FateDropped).Detail)
+			awaitFate(t, c, lost.OffsetID, faster, transport.FateConsumed)
+			assert.Regexp(t, group+` +dropped +0 +`+reason, s.command("message", "lost").ends(0))
+			assert.Regexp(t, `dropped unread:? +1\n`, s.command("group", "show", group).ends(0))
+			assert.Contains(t, s.metrics(), `tminus_group_dropped_total{group="`+group+`"} 1`)
+			eventually(t, "the drop is logged", func() bool {
+				return strings.Contains(s.Nodes[0].Log(), `{"group": "`+group+`", "topic": "orders", "messages": 1, "because": "`+reason)
+			})
+			for _, id := range []string{lost.ID, lost.OffsetID} {
+				_, err := c.Lookup(t.Context(), "orders", id)
+				require.ErrorIs(t, err, client.ErrNotFound)
+			}
+
+			s.set("cleanFileForciblyEnable", "false")
+			s.command("topic", "max-age", "orders", "none").ends(0)
+			move(t, c, "orders", client.ByID(timer.ID), client.After(0))
+			for _, group := range []string{group, newName()} { // one has an offset that is gone, and one has none
+				m := receive(t, c, "orders", group, 1).all()[0]
+				assert.Equal(t, timer.ID, m.ID)
+				assert.EqualValues(t, 2, m.Offset)
+			}
+		})
 	}
 }
 
@@ -172,7 +252,7 @@ func TestRetentionCountsFromDelivery(t *testing.T) {
 	sent := send(t, c, "orders", "x", client.After(year))
 	s.fillSegment()
 	s.set("fileReservedTime", retention.String())
-	s.awaitTrim(sent) // the message is now older than retention
+	s.awaitSweep(sent) // the message is now older than retention
 
 	delivered := move(t, c, "orders", client.ByID(sent.ID), client.After(time.Millisecond)).Due
 	queue := &transport.QueueHeader{Topic: "orders"}

@@ -28,8 +28,8 @@ var unusedKeys = []struct {
 	{oneOf(`brokerIP[12]`), "the addresses that others are told are set with --advertise and --advertise-peer"},
 	{oneOf(`storePath\w+ storeCheckpoint abortFile rocketmqHome brokerConfigPaths?`),
 		"tminus cannot use RocketMQ's files; name a new directory with --data"},
-	{oneOf(`deleteWhen cleanResourceInterval cleanFileForciblyEnable diskSpace\w+Ratio (destroyMaped|redeleteHanged)File\w+ delete\w+FilesInterval`),
-		"retention runs all the time, by fileReservedTime and diskMaxUsedSpaceRatio"},
+	{oneOf(`deleteWhen cleanResourceInterval diskSpaceWarningLevelRatio (destroyMaped|redeleteHanged)File\w+ delete\w+FilesInterval`),
+		"retention runs all the time, and sends are refused by diskReserveBytes"},
 	{oneOf(`mapp?edFileSizeConsumeQueue\w* maxHashSlotNum maxIndexNum messageIndex\w+ transientStorePool\w+ warmMapedFileEnable
 		transferMsgByHeap accessMessageInMemoryMaxRatio osPageCacheBusyTimeOutMills`),
 		"the commit log and the index are not RocketMQ's mapped files"},

@@ -34,6 +34,8 @@ var jobs = []job{
 		"Switches off a group that is more than consumerFallbehindThreshold behind."},
 	{"restraints", time.Second, onLeader((*leader.Leader).ReviewRestraints),
 		"Stops checking the pulls of a group that is on again, or has taken up its reset."},
+	{"absent producers", time.Second, onLeader((*leader.Leader).ReviewAbsentProducers),
+		"Warns of half messages whose producer group cannot be asked about them."},
 	{"water marks", time.Second, (*Frontend).logWaterMarks,
 		"Logs the requests that wait and how far the index is behind, unless all are zero."},
 }

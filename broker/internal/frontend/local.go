@@ -23,7 +23,7 @@ func (f *Frontend) answerLocally(request *transport.Frame) *transport.Frame {
 	case transport.RequestClusterInfo:
 		body = transport.EncodeBody(f.cluster.Info())
 	case transport.RequestStatus:
-		body, err = f.status()
+		body, err = f.status(request)
 	case transport.RequestRuntimeInfo:
 		body, err = f.runtimeInfo()
 	case transport.RequestSettings:
@@ -60,12 +60,20 @@ func (f *Frontend) route(request *transport.Frame) []byte {
 	return nil
 }
 
-func (f *Frontend) status() ([]byte, error) {
-	status, err := f.cluster.Status()
+func (f *Frontend) status(request *transport.Frame) ([]byte, error) {
+	status, err := f.cluster.Status(f.mayMonitor(request))
 	if l := f.leader.Load(); l != nil {
 		status.Warnings = append(status.Warnings, l.Warnings()...)
 	}
 	return transport.EncodeBody(status), err
+}
+
+func (f *Frontend) mayMonitor(request *transport.Frame) bool {
+	if f.guard.Open() {
+		return true
+	}
+	user, err := f.guard.Check(request)
+	return err == nil && (user == nil || user.MayMonitor() == nil)
 }
 
 // settings first catches up, so that it shows a change that was just made.

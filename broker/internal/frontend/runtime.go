@@ -39,15 +39,12 @@ func (f *Frontend) runtimeInfo() ([]byte, error) {
 		"pageCacheLockTimeMills": "0", // there is no such lock, but clusterList has a column for it
 	}
 	t.number("bootTimestamp", bootTime.UnixMilli())
-	progress := state.Progress()
-	t.number("commitLogMinOffset", progress.LogStart)
-	t.number("commitLogMaxOffset", progress.LogEnd)
-	if raw, err := state.RecordAt(progress.LogStart); err == nil { // an empty log has none
-		first, _, err := transport.DecodeRecord(raw)
-		if err != nil {
-			return nil, err
-		}
-		t.number("earliestMessageTimeStamp", first.StoreMillis)
+	t.number("commitLogMinOffset", state.Storage().Start)
+	t.number("commitLogMaxOffset", state.Progress().LogEnd)
+	if oldest, err := state.OldestStored(); err != nil {
+		return nil, err
+	} else if !oldest.IsZero() {
+		t.number("earliestMessageTimeStamp", oldest.UnixMilli())
 	}
 	t.total("msgPutTotal", traffic.In)
 	t.total("msgGetTotal", traffic.Out)

@@ -14,20 +14,7 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-const (
-	// maxTopics also limits groups, since each has a retry topic.
-	maxTopics = 100_000
-
-	maxConfigBytes = 64 << 10
-)
-
-func (c *call) checkTopicLimit(name string) error {
-	if _, exists := c.state.Topic(name); !exists && c.state.Progress().Topics >= maxTopics {
-		return transport.Errorf(transport.ReplyNoPermission,
-			"the topic %q cannot be created: the limit is %d topics, one of which goes to each consumer group", name, maxTopics)
-	}
-	return nil
-}
+const maxConfigBytes = 64 << 10
 
 // RoutedTopic returns the topic that a route request should describe, if any.
 func RoutedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool) {
@@ -65,9 +52,6 @@ func (c *call) updateTopic() error {
 	}
 	t := fsm.Topic{Name: h.Topic, ReadQueues: h.ReadQueues, WriteQueues: h.WriteQueues, Perm: h.Perm}
 	if err := t.Check(); err != nil {
-		return err
-	}
-	if err := c.checkTopicLimit(t.Name); err != nil {
 		return err
 	}
 	return c.propose(&fsm.PutTopic{Topic: t}, c.acknowledge)

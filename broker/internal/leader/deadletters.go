@@ -60,21 +60,18 @@ func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport
 	}
 	for ; at.queue < max(t.ReadQueues, t.WriteQueues); at = (letterCursor{at.queue + 1, math.MaxInt64}) {
 		queue := fsm.QueueID{Topic: t.Name, ID: at.queue}
-		bounds, err := l.state.Bounds(queue)
-		if err != nil {
-			return page, err
-		}
-		for at.offset = min(at.offset, bounds.Max); at.offset > bounds.Min; at.offset-- {
-			if len(page.Letters) == limit || bytes > maxLetterPageBytes {
-				page.Next = fmt.Sprintf(cursorFormat, at.queue, at.offset)
-				return page, nil
-			}
-			r, found, err := l.messageAt(queue, at.offset-1)
+		for {
+			r, found, err := l.messageBefore(queue, at.offset)
 			if unlessGone(err) != nil {
 				return page, err
 			} else if !found {
-				break // retention has overtaken the list
+				break
 			}
+			if len(page.Letters) == limit || bytes > maxLetterPageBytes {
+				page.Next = fmt.Sprintf(cursorFormat, at.queue, r.QueueOffset+1)
+				return page, nil
+			}
+			at.offset = r.QueueOffset
 			resent, err := l.resentAt(group, &r, listedCopyBytes)
 			if err != nil {
 				return page, err
@@ -83,6 +80,25 @@ func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport
 		}
 	}
 	return page, nil
+}
+
+// messageBefore returns the last message below an offset, in a queue that may have gaps.
+func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (transport.Record, bool, error) {
+	for {
+		before, found, err := l.state.OffsetBefore(queue, offset)
+		if err != nil || !found {
+			return transport.Record{}, false, err
+		}
+		r, found, err := l.messageAt(queue, before)
+		if err != nil || found && r.QueueOffset == before {
+			return r, found, err
+		}
+		offset = before // it has just been removed
+	}
+}
+
+func queueOfRecord(r *transport.Record) fsm.QueueID {
+	return fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
 }
 
 func letterOf(r *transport.Record, resent time.Time) transport.DeadLetter {
@@ -96,10 +112,12 @@ func letterOf(r *transport.Record, resent time.Time) transport.DeadLetter {
 
 // resentAt returns when a dead letter was sent again, or zero.
 //
-// Nothing records that but the copy itself, and its retries: they are in the
-// retry topic, with a later mark than the letter has. Being younger than the
-// letter, they are kept for at least as long.
+// Version 1 stored nothing of that but the copy itself, and its retries: they are
+// in the retry topic, with a later mark than the letter has.
 func (l *Leader) resentAt(group string, letter *transport.Record, maxBytes int) (time.Time, error) {
+	if at, err := l.state.ResentAt(queueOfRecord(letter), letter.QueueOffset); err != nil || !at.IsZero() {
+		return at.Truncate(time.Millisecond), unlessGone(err)
+	}
 	copies, err := l.newestWithKey(transport.RetryPrefix+group, letter.Properties.Get(transport.PropertyUniqueKey), letter.StoreMillis, maxBytes)
 	var first int64
 	for _, r := range copies {
@@ -140,7 +158,11 @@ func (c *call) resend() error {
 		} else if !resent.IsZero() {
 			return c.succeed(&transport.ResendReply{Repeat: true}, nil)
 		}
-		return c.store(c.freshCopy(h.Group, &letter), func(fsm.Result) error {
+		resend := &fsm.Resend{Queue: queueOfRecord(&letter), Offset: letter.QueueOffset, Copy: *c.freshCopy(h.Group, &letter)}
+		return c.store(resend, func(result fsm.Result) error {
+			if result.Count == 0 {
+				return c.succeed(&transport.ResendReply{Repeat: true}, nil)
+			}
 			c.logger.Info("sent a dead letter again", zap.String("group", h.Group), zap.String("letter", letter.ID()), zap.Stringer("by", c.client.address))
 			return c.succeed(new(transport.ResendReply), nil)
 		})
@@ -168,12 +190,10 @@ func (l *Leader) freshCopy(group string, letter *transport.Record) *fsm.Send {
 		With(transport.PropertyResent, strconv.FormatInt(mark, 10)).
 		With(transport.PropertyRetryTopic, originTopic(letter))
 	send := &fsm.Send{
-		// This settles two requests that both came before the copy.
-		IdempotencyKey: "again " + strconv.FormatInt(letter.Position, 10),
-		SysFlag:        letter.SysFlag & keptSysFlags,
-		BornMillis:     letter.BornMillis,
-		BornHost:       letter.BornHost,
-		Messages:       []fsm.Message{{Flag: letter.Flag, Properties: properties, Body: letter.Body}},
+		SysFlag:    letter.SysFlag & keptSysFlags,
+		BornMillis: letter.BornMillis,
+		BornHost:   letter.BornHost,
+		Messages:   []fsm.Message{{Flag: letter.Flag, Properties: properties, Body: letter.Body}},
 	}
 	addressRetry(send, group, false)
 	return send

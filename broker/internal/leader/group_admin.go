@@ -53,9 +53,6 @@ func (c *call) updateGroup() error {
 	if len(config.Reason) > maxReasonBytes {
 		return invalid(fmt.Errorf("the reason has %d bytes; the limit is %d", len(config.Reason), maxReasonBytes))
 	}
-	if err := c.checkTopicLimit(transport.RetryPrefix + config.Name); err != nil {
-		return err
-	}
 	return c.background(func() (err error) {
 		put := &fsm.PutGroup{Name: config.Name}
 		if !config.Enabled {

@@ -76,7 +76,7 @@ func (c *call) memberOf(clientID string, consumer transport.Consumer) (fsm.Membe
 	if err := transport.CheckGroup(consumer.Group); err != nil {
 		return fsm.Member{}, invalid(err)
 	}
-	if err := c.checkTopicLimit(transport.RetryPrefix + consumer.Group); err != nil {
+	if err := c.state.CheckTopicLimit(transport.RetryPrefix + consumer.Group); err != nil {
 		return fsm.Member{}, err
 	}
 	if members := c.state.Members(consumer.Group); len(members) >= maxGroupMembers &&

@@ -103,6 +103,11 @@ var handlers = map[transport.Code]handler{
 	transport.RequestBrokerReport:   {Repeatable, (*call).brokerReport},
 	transport.RequestSetBrokerMode:  {Repeatable, (*call).setBrokerMode},
 
+	transport.RequestResume:            {Repeatable, (*call).resume},
+	transport.RequestAcceptClocks:      {Change, (*call).acceptClocks},
+	transport.RequestSetMaxAge:         {Change, (*call).setMaxAge},
+	transport.RequestDeleteDeadLetters: {Change, (*call).deleteDeadLetters},
+
 	transport.RequestPutUser:    {Change, (*call).putUser},
 	transport.RequestDeleteUser: {Change, (*call).deleteUser},
 	transport.RequestUsers:      {Repeatable, (*call).listUsers},
@@ -179,6 +184,7 @@ var replyCodes = []struct {
 	{raftnode.ErrOutcomeUnknown, ReplyNotLeader},
 	{fsm.ErrClosed, ReplyNotLeader},
 	{fsm.ErrInvalid, transport.ReplyInvalidParameter},
+	{fsm.ErrNeedsUpgrade, transport.ReplyInvalidParameter},
 	{fsm.ErrNoQueue, transport.ReplyInvalidParameter},
 	{fsm.ErrNoTopic, transport.ReplyNoTopic},
 	{fsm.ErrForbidden, transport.ReplyNoPermission},

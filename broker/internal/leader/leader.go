@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/broker/internal/conf"
@@ -33,7 +34,9 @@ type Leader struct {
 	logger    *zap.Logger
 	members   *members
 	producers *producers
+	absent    *absentProducers
 
+	waitingKeys  *semaphore.Weighted
 	restraints   restraints
 	rates        rates
 	uncountedOut atomic.Int64 // messages that pulls have returned, and the log has not been told of
@@ -51,18 +54,20 @@ func New(term *raftnode.Term, node *cluster.Node, file conf.File, guard *access.
 	state := node.Replica().State()
 	return &Leader{
 		term: term, state: state, cluster: node, conf: file, guard: guard, meter: meter, logger: logger,
-		members:    newMembers(state, term, logger, time.Now()),
-		producers:  newProducers(),
-		restraints: restraints{underWay: make(map[string]int)},
-		listings:   make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)),
-		scans:      make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		members:     newMembers(state, term, logger, time.Now()),
+		producers:   newProducers(),
+		absent:      &absentProducers{byGroup: make(map[string]absence)},
+		waitingKeys: semaphore.NewWeighted(maxWaitingKeys),
+		restraints:  restraints{underWay: make(map[string]int)},
+		listings:    make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)),
+		scans:       make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
 	}
 }
 
 // Run runs the timers until the term ends.
 func (l *Leader) Run() {
 	options := schedule.Options{CheckInterval: l.conf.TransactionCheckInterval, MaxChecks: int(l.conf.TransactionCheckMax), Logger: l.logger}
-	schedule.Run(l.term.Context(), l.state, scheduled{l.term, l.cluster, l.producers}, options)
+	schedule.Run(l.term.Context(), l.state, scheduled{l.term, l.cluster, l.producers, l.absent}, options)
 }
 
 // ExpireMembers drops the members of groups that have fallen silent.
@@ -85,9 +90,14 @@ type scheduled struct {
 	*raftnode.Term
 	*cluster.Node
 	producers *producers
+	absent    *absentProducers
 }
 
-func (s scheduled) CheckBack(half transport.Record) bool { return s.producers.checkBack(half) }
+func (s scheduled) CheckBack(half transport.Record) bool {
+	asked := s.producers.checkBack(half)
+	s.absent.note(half, asked, s.Now())
+	return asked
+}
 
 // Done is closed when the term ends.
 func (l *Leader) Done() <-chan struct{} { return l.term.Context().Done() }

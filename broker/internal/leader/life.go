@@ -140,9 +140,7 @@ func (c *call) searchTopics(word string, topics ...string) (found []sighting, _ 
 	return found, nil
 }
 
-func keysOf(r *transport.Record) []string {
-	return strings.FieldsFunc(r.Properties.Get(transport.PropertyKeys), func(c rune) bool { return c == ' ' })
-}
+func keysOf(r *transport.Record) []string { return slices.Collect(r.Properties.Keys()) }
 
 // timeOf converts a Unix time in milliseconds, for which 0 means none.
 func timeOf(millis int64) time.Time {
@@ -177,7 +175,7 @@ func (l *Leader) lifeOf(s sighting) (transport.Life, error) {
 		}
 		groups, err := l.state.TopicGroups(s.topic)
 		for _, group := range groups {
-			in, err := l.lifeInGroup(group, r)
+			in, err := l.lifeInGroup(group, &s.Trace)
 			if err == nil {
 				life.Groups = append(life.Groups, in)
 			} else if !isGone(err) {

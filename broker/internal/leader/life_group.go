@@ -17,8 +17,8 @@ import (
 const maxCopies = 32
 
 // lifeInGroup says what a group has made of a message that is in its queue.
-func (l *Leader) lifeInGroup(group string, original *transport.Record) (transport.GroupLife, error) {
-	life := transport.GroupLife{Group: group}
+func (l *Leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLife, error) {
+	life, original := transport.GroupLife{Group: group}, &trace.Record
 	// Copies go on to the dead-letter topic, so in this order none is missed.
 	retry, err := l.lastCopy(transport.RetryPrefix+group, original)
 	if err != nil {
@@ -29,6 +29,9 @@ func (l *Leader) lifeInGroup(group string, original *transport.Record) (transpor
 		return life, err
 	}
 	if retry == nil && dead == nil {
+		if judgeDrop(&life, trace) {
+			return life, nil
+		}
 		return life, l.judgeOriginal(&life, original)
 	}
 	last := retry
@@ -39,6 +42,7 @@ func (l *Leader) lifeInGroup(group string, original *transport.Record) (transpor
 	}
 	life.Failures, life.Resent = int(last.Record.ReconsumeTimes), timeOf(resentMillis(&last.Record))
 	switch {
+	case judgeDrop(&life, last):
 	case last == dead:
 		life.Fate = transport.FateDead
 	case last.State == transport.StatePending:
@@ -49,6 +53,15 @@ func (l *Leader) lifeInGroup(group string, original *transport.Record) (transpor
 		err = l.judgeOffset(&life, &last.Record)
 	}
 	return life, err
+}
+
+// judgeDrop reports whether the group has lost a message, and if so says why.
+func judgeDrop(life *transport.GroupLife, t *fsm.Trace) bool {
+	if t.Drop == nil || !slices.Contains(t.Drop.Groups, life.Group) {
+		return false
+	}
+	life.Fate, life.Detail = transport.FateDropped, t.Drop.Reason.String()
+	return true
 }
 
 // lastCopy returns the newest copy of a message in a group's topic, or nil.

@@ -100,6 +100,7 @@ func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 	report := transport.TopicReport{
 		Name: name, QueueCount: int(max(t.ReadQueues, t.WriteQueues)),
 		Readable: t.Perm&transport.PermRead != 0, Writable: t.Perm&transport.PermWrite != 0,
+		Messages: l.state.Messages(name), MaxAgeMillis: l.state.MaxAge(name).Milliseconds(),
 	}
 	for id := range report.QueueCount {
 		queue := fsm.QueueID{Topic: name, ID: int32(id)}
@@ -112,7 +113,7 @@ func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 		if err != nil {
 			return report, err
 		}
-		report.Messages, report.Total = report.Messages+bounds.Max-bounds.Min, report.Total+bounds.Max
+		report.Total += bounds.Max
 	}
 	first, _, pendingErr := l.state.ListPending(fsm.PendingQuery{Topic: name}, 1)
 	if len(first) > 0 {
@@ -177,15 +178,9 @@ func (l *Leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 		}
 		report.Topics, report.Lag = append(report.Topics, lag), addLag(report.Lag, lag.Lag)
 	}
-	dead, _ := l.state.Topic(transport.DeadLetterPrefix + name)
-	for id := range max(dead.ReadQueues, dead.WriteQueues) {
-		bounds, err := l.state.Bounds(fsm.QueueID{Topic: dead.Name, ID: id})
-		if unlessGone(err) != nil {
-			return report, err
-		}
-		report.DeadLetters += bounds.Max - bounds.Min
-	}
-	return report, nil
+	report.DeadLetters = l.state.Messages(transport.DeadLetterPrefix + name)
+	report.Dropped, err = l.state.Dropped(name)
+	return report, err
 }
 
 func wasUsed(q transport.QueueLag) bool { return q.Max > 0 }

@@ -186,11 +186,25 @@ func (m *members) expire(now time.Time) {
 func (m *members) propose(command fsm.Command, group string, announce bool) {
 	// After a failure, which alone can be reported while mu is held, the next
 	// leader starts from the state.
-	m.log.Propose(command, func(_ fsm.Result, err error) {
-		if err == nil && announce {
+	m.log.Propose(command, func(result fsm.Result, err error) {
+		if join, isJoin := command.(*fsm.Join); isJoin && result.Err != nil {
+			m.forget(Membership{group, join.Member.ClientID})
+		} else if err == nil && announce {
 			m.announce(group)
 		}
 	})
+}
+
+// forget drops a member whose Join was refused, as one can be at the limit on
+// topics. Its next heartbeat then tries again, and is told why.
+func (m *members) forget(who Membership) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if p := m.find(who); p != nil {
+		for c := range p.beats {
+			m.unlink(c, who, 0)
+		}
+	}
 }
 
 // announce tells a group's members to divide its queues anew.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -56,6 +57,10 @@ func (c *call) send() error {
 		}
 		return c.store(send, c.answerSend(send))
 	}
+	// A retry is not held to these limits, since its message has been accepted.
+	if err := c.admitKeys(send); err != nil {
+		return err
+	}
 	if h.Properties.Get(transport.PropertyTransaction) == "true" {
 		if err := c.prepare(send, &h); err != nil {
 			return err
@@ -90,15 +95,16 @@ func checkIdempotencyKey(key string) error {
 	return nil
 }
 
-// store proposes a send, if there is room for it.
-func (c *call) store(send *fsm.Send, then func(fsm.Result) error) error {
-	if err := c.cluster.CheckRoom(); err != nil {
+// store proposes a command that stores a message, if there is room for it.
+func (c *call) store(command fsm.Command, then func(fsm.Result) error) error {
+	switch err := c.cluster.CheckRoom(); {
+	case err == nil:
+		return c.propose(command, then)
+	case c.user == nil || c.user.MayMonitor() == nil:
 		return transport.Errorf(transport.ReplyUnavailable, "%v", err)
+	default:
+		return transport.Errorf(transport.ReplyUnavailable, "%s", cluster.WithoutNames(err))
 	}
-	if err := c.checkTopicLimit(send.Queue.Topic); err != nil {
-		return err
-	}
-	return c.propose(send, then)
 }
 
 func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {

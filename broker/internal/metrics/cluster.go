@@ -10,6 +10,10 @@ import (
 var (
 	warnings        = gauge("tminus_warnings", "Problems with this node's clock, disk, settings or membership. tminus status spells them out.")
 	memberReachable = gauge("tminus_raft_member_reachable", "1 if this node can reach the member.", "member", "address")
+	activeVersion   = gauge("tminus_active_version", "The version under which the cluster writes its log.")
+	clockStep       = gauge("tminus_clock_step_seconds", "How far most clocks have jumped ahead, while the cluster ignores that, or 0.")
+	releasesHeld    = gauge("tminus_releases_held", "1 if the cluster was restored, and releases nothing until tminus resume.")
+	diskRoom        = gauge("tminus_disk_room_bytes", "How much can be stored until sends are refused, on the fullest voter.")
 
 	delayPending = gauge("tminus_delay_pending_messages", "Delayed messages that wait, as far as this node has applied the log.", "level")
 	delayOverdue = gauge("tminus_delay_overdue_seconds", "How long ago the oldest pending message fell due, or 0.", "level")
@@ -28,11 +32,17 @@ var (
 func (m *Meter) readCluster(s scrape) error {
 	// The time is read first, or a message released meanwhile would look overdue.
 	now, leads := m.node.Now(), m.leader.Load() != nil
-	status, err := m.node.Status()
+	status, err := m.node.Status(false)
 	if err != nil {
 		return err
 	}
 	s.put(warnings, float64(len(status.Warnings)))
+	s.put(activeVersion, float64(status.Version))
+	s.put(clockStep, m.node.ClockStep().Seconds())
+	s.put(releasesHeld, oneIf(status.ReleasesHeld))
+	if room, known := m.node.Room(); known {
+		s.put(diskRoom, float64(room))
+	}
 	for _, member := range status.Nodes {
 		s.put(memberReachable, oneIf(member.Reachable), member.ID, member.Address)
 		if leads && member.Reachable {

@@ -25,6 +25,10 @@ var (
 	groupDisabled = gauge("tminus_group_disabled", "1 if the group is switched off.", "group")
 	groupRetries  = counter("tminus_group_retries_total", "Messages that have come back to the group for another try.", "group")
 	groupDead     = counter("tminus_group_dead_letters_total", "Messages that the group has given up on.", "group")
+	groupDropped  = counter("tminus_group_dropped_total", "Messages that were removed while the group had yet to consume them.", "group")
+
+	unreadBytes  = gauge("tminus_group_unread_bytes", "What retention keeps of a topic for the group: unconsumed messages, retries or dead letters.", "group", "topic")
+	expiredBytes = gauge("tminus_group_expired_unread_bytes", "The same, if the group has left any of it unconsumed past fileReservedTime.", "group", "topic")
 )
 
 func (m *Meter) readGroups(s scrape) error {
@@ -46,11 +50,18 @@ func (m *Meter) readGroups(s scrape) error {
 		}
 		s.put(groupRetries, float64(retries), g.Name)
 		s.put(groupDead, float64(dead), g.Name)
+		s.put(groupDropped, float64(g.Dropped), g.Name)
 		s.put(groupMembers, float64(len(g.Members)), g.Name)
 		s.put(groupDisabled, oneIf(!g.On), g.Name)
 		for _, t := range g.Topics {
 			s.put(groupLag, float64(t.Behind), g.Name, t.Topic)
 			s.put(groupLagAge, secondsSince(t.Oldest, now), g.Name, t.Topic)
+		}
+	}
+	for _, u := range m.node.Unread() {
+		s.put(unreadBytes, float64(u.Bytes), u.Group, u.Topic)
+		if u.IsForgotten() {
+			s.put(expiredBytes, float64(u.Bytes), u.Group, u.Topic)
 		}
 	}
 	return nil

@@ -80,6 +80,7 @@ func (s *shelf) add(t fsm.SharedTopic) {
 	for _, number := range [...]int32{t.ReadQueues, t.WriteQueues, int32(t.Perm)} {
 		data = binary.AppendVarint(data, int64(number))
 	}
+	data = binary.AppendVarint(data, int64(t.MaxAge))
 	for _, text := range append([]string{t.Name, t.Off}, t.Reads...) {
 		data = append(append(data, text...), 0)
 	}

@@ -40,7 +40,7 @@ function lifeCard(life, asOf, alone) {
       labels(life)),
     timeline(life),
     life.groups.length > 0 && groupTable(life, asOf),
-    contentOf(life, alone));
+    contentOf(life, alone && state !== 'Dropped'));
 }
 
 // verdictOf returns a tone, a state and the answer in one sentence.
@@ -61,6 +61,7 @@ function verdictOf({ state, due, lateMillis, groups }) {
 
 function deliveredVerdict(groups) {
   const having = (fate) => groups.filter((g) => g.fate === fate).map((g) => g.group).join(', ');
+  if (having('dropped')) return ['bad', 'Dropped', `It was removed while ${having('dropped')} still waited for it.`];
   if (having('dead-lettered')) return ['bad', 'Dead letter', `Given up on by ${having('dead-lettered')}.`];
   if (having('retrying')) return ['warn', 'Retrying', `It failed in ${having('retrying')}, and will be tried again.`];
   if (having('waiting')) return ['info', 'Delivered', `It is in its queue, waiting for ${having('waiting')}.`];
@@ -79,7 +80,7 @@ function timeline({ state, accepted, due, delivered, cancelled, lateMillis }) {
       : step('Delivered', delivered, state === 'delivered', due && (lateMillis > 0 ? `${duration(lateMillis)} after it was due` : 'on time')));
 }
 
-const tones = { 'consumed': 'good', 'waiting': 'info', 'retrying': 'warn', 'dead-lettered': 'bad' };
+const tones = { 'consumed': 'good', 'waiting': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad' };
 
 const groupTable = (life, asOf) => table([
   ['Group', (g) => groupLink(g.group), 'name'],
@@ -98,7 +99,8 @@ function reasonOf({ fate, obstacle, ahead, detail, nextRetry, died }, asOf) {
     case 'retrying': return ['The next try is ', dueIn(nextRetry, asOf), '.'];
     case 'dead-lettered': return ['The group gave up ', when(died), '.'];
     case 'filtered out': return ['The filter ', h('code', {}, detail), ' does not select it.'];
-    case 'skipped': return `${sentence(detail ?? fate)}.`;
+    case 'skipped':
+    case 'dropped': return `${sentence(detail ?? fate)}.`;
     case 'broadcast': return 'Only the members know how far they are.';
     default: return '';
   }

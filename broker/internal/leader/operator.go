@@ -1,0 +1,104 @@
+package leader
+
+import (
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// This file has the requests by which an operator lets messages go.
+
+func (c *call) resume() error {
+	return c.propose(&fsm.HoldReleases{Hold: false}, func(fsm.Result) error {
+		c.logger.Info("an operator has resumed releases", zap.Stringer("by", c.client.address))
+		return c.succeed(nil, nil)
+	})
+}
+
+func (c *call) acceptClocks() error {
+	return c.background(func() error {
+		step := c.cluster.ClockStep()
+		if err := c.cluster.AcceptClocks(c.term); errors.Is(err, cluster.ErrClocksDisagree) {
+			return invalid(err)
+		} else if err != nil {
+			return err
+		}
+		c.logger.Info("an operator has accepted the time of the clocks", zap.Duration("step", step), zap.Stringer("by", c.client.address))
+		return c.succeed(nil, nil)
+	})
+}
+
+func (c *call) setMaxAge() error {
+	var h transport.MaxAgeHeader
+	if err := c.request.Decode(&h); err != nil {
+		return err
+	}
+	// What is out of range stays so, and does not overflow.
+	age := time.Duration(min(max(h.Millis, -1), fsm.MaxDelay.Milliseconds()+1)) * time.Millisecond
+	return c.propose(&fsm.SetMaxAge{Topic: h.Topic, MaxAge: age}, func(fsm.Result) error {
+		c.logger.Info("an operator has set a topic's maximum age", zap.String("topic", h.Topic), zap.Duration("maxAge", age),
+			zap.Stringer("by", c.client.address))
+		return c.succeed(nil, nil)
+	})
+}
+
+// deletionQuota is what one request deletes of a group's dead letters.
+var deletionQuota = fsm.Quota{Messages: 1024, Bytes: 2 << 20}
+
+func (c *call) deleteDeadLetters() error {
+	var h transport.DeleteDeadLettersHeader
+	if err := c.request.Decode(&h); err != nil {
+		return err
+	}
+	if err := transport.CheckGroup(h.Group); err != nil {
+		return invalid(err)
+	}
+	if h.All == (h.ID != "") {
+		return invalid(errors.New("give either the id of a dead letter, or all"))
+	}
+	return c.afterBarrier(func() error {
+		if h.BeforeMillis == 0 {
+			h.BeforeMillis = c.state.Progress().Time.UnixMilli() + 1
+		}
+		command, err := c.lettersToDelete(h)
+		if err != nil {
+			return err
+		} else if command == nil {
+			return c.succeed(new(transport.DeleteDeadLettersReply), nil)
+		}
+		return c.propose(command, func(result fsm.Result) error {
+			c.logger.Info("an operator has deleted dead letters", zap.String("group", h.Group), zap.Int("letters", result.Count),
+				zap.Stringer("by", c.client.address))
+			return c.succeed(&transport.DeleteDeadLettersReply{Deleted: int32(result.Count), BeforeMillis: h.BeforeMillis}, nil)
+		})
+	})
+}
+
+// lettersToDelete returns the next step of a deletion, or nil if none is left.
+func (l *Leader) lettersToDelete(h transport.DeleteDeadLettersHeader) (*fsm.DeleteDeadLetters, error) {
+	if !h.All {
+		letter, err := l.findLetter(h.Group, h.ID)
+		return &fsm.DeleteDeadLetters{Queue: queueOfRecord(&letter), From: letter.QueueOffset, Until: letter.QueueOffset + 1, Quota: deletionQuota}, err
+	}
+	t, exists := l.state.Topic(transport.DeadLetterPrefix + h.Group)
+	if !exists {
+		_, err := l.state.Group(h.Group)
+		return nil, err
+	}
+	for id := range max(t.ReadQueues, t.WriteQueues) {
+		queue := fsm.QueueID{Topic: t.Name, ID: id}
+		bounds, boundsErr := l.state.Bounds(queue)
+		until, err := l.state.OffsetAt(queue, h.BeforeMillis)
+		if err := errors.Join(boundsErr, err); err != nil {
+			return nil, err
+		} else if until > bounds.Min {
+			return &fsm.DeleteDeadLetters{Queue: queue, Until: until, Quota: deletionQuota}, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,34 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// Resume lets a cluster that was restored from a backup release its delayed
+// messages, starting with all that are overdue. On any other it does nothing.
+func (c *Client) Resume(ctx context.Context) error {
+	return c.changeEverywhere(ctx, "resume releases", transport.NewRequest(transport.RequestResume, nil, nil))
+}
+
+// AcceptClocks has a cluster follow a long step forward that most of its clocks
+// have made, which releases all that is due by the new time and cannot be undone.
+// If there is no such step, it does nothing.
+func (c *Client) AcceptClocks(ctx context.Context) error {
+	return c.changeEverywhere(ctx, "accept the time of the clocks", transport.NewRequest(transport.RequestAcceptClocks, nil, nil))
+}
+
+// SetMaxAge has a topic's messages dropped at an age, from one second to ten
+// years, even if a group has yet to consume them. Pending messages are spared: the
+// age counts from when one enters its queue. Zero removes the maximum.
+func (c *Client) SetMaxAge(ctx context.Context, topic string, age time.Duration) error {
+	what := fmt.Sprintf("set the maximum age of %.130q", topic)
+	if age != 0 && age < time.Second {
+		return describe(what, link.Refuse(ErrInvalid, "%s is less than one second", age))
+	}
+	return c.changeEverywhere(ctx, what, transport.NewRequest(transport.RequestSetMaxAge, &transport.MaxAgeHeader{Topic: topic, Millis: age.Milliseconds()}, nil))
+}

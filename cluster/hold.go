@@ -1,0 +1,26 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+)
+
+// overdueInterval is how often the overdue messages are counted while releases are held.
+const overdueInterval = time.Second
+
+// keepWarningOfHold says, on every node, that a restored cluster releases nothing.
+func (n *Node) keepWarningOfHold(ctx context.Context) {
+	state := n.raft.State()
+	for ctx.Err() == nil {
+		began := time.Now()
+		if !state.ReleasesHeld() {
+			n.warnings.set(warnHold, nil)
+		} else if overdue, err := state.Overdue(cmp.Or(n.Now(), state.Progress().Time)); err == nil {
+			n.warnings.set(warnHold, fmt.Errorf("releases are held, because the cluster was restored from a backup; overdue messages: %s. "+
+				"Cancel those that must not fire again, then run tminus resume", overdue.CountText()))
+		}
+		pause(ctx, max(overdueInterval, unreadRest*time.Since(began)))
+	}
+}

@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/raftnode"
+)
+
+func (r report) supports(v fsm.Version) bool { return r.LowestVersion <= v && v <= r.HighestVersion }
+
+// reachableVersion returns the highest version that every member supports, and
+// that an operator's limit allows. A member that has not answered supports none.
+func reachableVersion(members []raftnode.Member, reports map[string]report, limit fsm.Version) fsm.Version {
+	reachable := fsm.HighestVersion
+	if limit != 0 {
+		reachable = min(reachable, limit)
+	}
+	for _, m := range members {
+		reachable = min(reachable, reports[m.ID].HighestVersion)
+	}
+	return reachable
+}
+
+// nextVersion returns the version that the leader should make active, if any.
+func (n *Node) nextVersion(s *survey) (fsm.Version, bool) {
+	state := n.raft.State()
+	next := reachableVersion(n.raft.Members(), s.reports, state.VersionLimit())
+	return next, next > state.Version()
+}
+
+// checkVersions names a node that cannot be in the group, be it this one.
+func (n *Node) checkVersions(s *survey) error {
+	var active fsm.Version
+	for _, r := range s.reports {
+		if r.ClusterID != "" {
+			active = max(active, r.ActiveVersion)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.reports)) {
+		if r := s.reports[id]; active != 0 && !r.supports(active) {
+			return fmt.Errorf("the node at %s is refused: its release %s supports versions %d to %d, and version %d is active; "+
+				"run a release that supports that", r.ClientAddress, r.Release, r.LowestVersion, r.HighestVersion, active)
+		}
+	}
+	return nil
+}
