@@ -16,7 +16,7 @@ const (
 
 	// Between passes the scrub rests for scrubRestFactor times as long as it worked,
 	// within these bounds.
-	scrubRestFactor = 4
+	scrubRestFactor = 2
 	minScrubRest    = 5 * time.Second
 	maxScrubRest    = 24 * time.Hour
 )
@@ -37,7 +37,7 @@ func (n *Node) scrub(ctx context.Context) {
 		if err == nil { // or else the index, which lists the records, cannot be trusted
 			n.damagedRecord.set(n.scrubRecords(ctx))
 		}
-		n.counts.scrubPasses.Add(1)
+		n.counts.scrubbedAsOfMillis.Store(start.UnixMilli())
 		rest = min(max(scrubRestFactor*time.Since(start), minScrubRest), maxScrubRest)
 	}
 }

@@ -21,16 +21,18 @@ type Stats struct {
 	// Since the node started:
 	SnapshotSentBytes int64 // to followers
 	ScrubbedBytes     int64
-	ScrubPasses       int64
 	RepairedRecords   int64
+
+	// ScrubbedAsOf is when the scrub's last whole pass began, or else the Unix epoch.
+	ScrubbedAsOf time.Time
 
 	Damaged   bool // the node knows of damage that it has not repaired
 	Refilling bool // it has given up its data, and does not vote yet
 }
 
 type counts struct {
-	snapshots, lastSnapshotNanos, snapshotSentBytes atomic.Int64
-	scrubbedBytes, scrubPasses, repairedRecords     atomic.Int64
+	snapshots, lastSnapshotNanos, snapshotSentBytes    atomic.Int64
+	scrubbedBytes, scrubbedAsOfMillis, repairedRecords atomic.Int64
 }
 
 // Stats returns the replica's present figures.
@@ -40,7 +42,7 @@ func (n *Node) Stats() Stats {
 		AppliedIndex: n.state.Progress().AppliedIndex, CommitIndex: n.raft.CommitIndex(), LastIndex: n.raft.LastIndex(),
 		Snapshots: n.counts.snapshots.Load(), LastSnapshot: time.Duration(n.counts.lastSnapshotNanos.Load()),
 		SnapshotSentBytes: n.counts.snapshotSentBytes.Load(), RepairedRecords: n.counts.repairedRecords.Load(),
-		ScrubbedBytes: n.counts.scrubbedBytes.Load(), ScrubPasses: n.counts.scrubPasses.Load(),
+		ScrubbedBytes: n.counts.scrubbedBytes.Load(), ScrubbedAsOf: time.UnixMilli(n.counts.scrubbedAsOfMillis.Load()),
 		Damaged: n.damagedFile.get() != nil || n.damagedRecord.get() != nil, Refilling: n.refilling.Load(),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,10 +26,15 @@ const catchUpConf = "mappedFileSizeCommitLog=2097152\nsnapshotIntervalBytes=1048
 
 func fillMiB(t *testing.T, c *rig.Cluster, count int) {
 	t.Helper()
-	for range 4 * count {
+	fillLevel(t, c, 0, count)
+}
+
+func fillLevel(t *testing.T, c *rig.Cluster, level, mebibytes int) {
+	t.Helper()
+	for range 4 * mebibytes {
 		body := make([]byte, mib/4)
 		_, _ = rand.Read(body) // never fails
-		_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, rand.Text(), 0, body))
+		_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, rand.Text(), level, body))
 		require.NoError(t, err)
 	}
 }
@@ -65,6 +71,41 @@ func TestAFollowerIsSentOnlyWhatItLacks(t *testing.T) {
 
 	total, sent := firstTransfer(t, follower.Log()[logBytes:])
 	assert.Less(t, sent, total-int(had[0].CommitLogBytes)+mib/2)
+	requireVerifies(t, follower)
+}
+
+func TestAFollowerCatchesUpWithACommitLogThatHasGaps(t *testing.T) {
+	t.Parallel()
+	const twoHours = 18
+	c := rig.Start(t, rig.Options{Conf: catchUpConf + "\nfileReservedTime=1s"})
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+	fillLevel(t, c, twoHours, 4)
+	fillMiB(t, c, 2)
+	_, err := c.WaitConverged(t.Context())
+	require.NoError(t, err)
+	follower := aFollower(t, c)
+	require.NoError(t, follower.Stop(t.Context()))
+	fillMiB(t, c, 6)
+	fillLevel(t, c, twoHours, 4)
+
+	// Retention keeps the pending messages at both ends, and drops what is between.
+	for _, n := range c.Running() {
+		require.NoError(t, rig.Until(t.Context(), func(context.Context) error {
+			held, err := n.Fingerprint()
+			if err == nil && held.Bytes > 12*mib {
+				err = fmt.Errorf("%s still has %+v", n, held)
+			}
+			return err
+		}))
+	}
+	logBytes := len(follower.Log())
+	require.NoError(t, c.Start(t.Context()))
+	_, err = c.WaitConverged(t.Context())
+	require.NoError(t, err)
+
+	total, sent := firstTransfer(t, follower.Log()[logBytes:])
+	assert.Less(t, sent, total-3*mib)
+	assert.FileExists(t, filepath.Join(follower.DataDir, "state/commitlog/00000000000000000000.log"))
 	requireVerifies(t, follower)
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
 )
@@ -106,7 +107,7 @@ func damage(pattern string, do harm) action {
 		if len(paths) == 0 {
 			return fmt.Errorf("it has no file like %s", pattern)
 		}
-		i := &injury{node: n, path: paths[s.random.IntN(len(paths))], nodeID: nodeID, logBytes: len(n.Log()), scrubbedAt: 1}
+		i := &injury{node: n, path: paths[s.random.IntN(len(paths))], nodeID: nodeID, logBytes: len(n.Log()), at: time.Now()}
 		if err := errors.Join(do(i.path, s.random), n.Start()); err != nil {
 			return err
 		}
@@ -136,8 +137,7 @@ func rot(pattern string, tailBytes int) action {
 		if err != nil {
 			return err
 		}
-		passes, _ := n.Metric(ctx, "tminus_scrub_passes_total") // it may be starting again already
-		i.scrubbedAt = passes + 2                               // one may be under way
+		i.at = time.Now()
 		return errors.Join(s.hold(ctx), s.awaitRepair(ctx, i))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
 )
@@ -17,12 +18,8 @@ type injury struct {
 	path     string
 	nodeID   string
 	logBytes int
-
-	// scrubbedAt is the count of the scrub's passes at which one has begun after the harm.
-	scrubbedAt float64
+	at       time.Time // when the harm was done
 }
-
-func (i *injury) logSince() string { return i.node.Log()[i.logBytes:] }
 
 // awaitRepair requires the node to get over an injury with no help, so that
 // "tminus verify" finds no fault with it. It leaves the node running.
@@ -34,7 +31,7 @@ func (s *strike) awaitRepair(ctx context.Context, i *injury) error {
 		refilled, err = s.isRepaired(ctx, i)
 		return err
 	})
-	log := i.logSince()
+	log := n.Log()[i.logBytes:]
 	named := strings.Contains(log, filepath.Base(i.path))
 	switch {
 	case !n.Running() && named && strings.Contains(log, "a newer release"):
@@ -77,16 +74,13 @@ func (s *strike) isRepaired(ctx context.Context, i *injury) (refilled bool, _ er
 	if refilled = status.NodeID != i.nodeID; refilled {
 		return true, s.waitWhole(ctx)
 	}
-	if strings.Contains(i.logSince(), "starts again") {
-		i.scrubbedAt = 1
-	}
-	passes, passesErr := n.Metric(ctx, "tminus_scrub_passes_total")
+	scrubbed, scrubbedErr := n.Metric(ctx, "tminus_scrub_last_pass_start_timestamp_seconds")
 	damaged, damagedErr := n.Metric(ctx, "tminus_damaged")
-	if err := errors.Join(passesErr, damagedErr); err != nil {
+	if err := errors.Join(scrubbedErr, damagedErr); err != nil {
 		return false, err
 	}
-	if passes < i.scrubbedAt || damaged > 0 {
-		return false, fmt.Errorf("%s has scrubbed %v of %v times, and warns %q", n, passes, i.scrubbedAt, status.Warnings)
+	if time.UnixMilli(int64(1000*scrubbed)).Before(i.at) || damaged > 0 {
+		return false, fmt.Errorf("%s has had no clean pass of its scrub since, and warns %q", n, status.Warnings)
 	}
 	return false, s.waitWhole(ctx)
 }

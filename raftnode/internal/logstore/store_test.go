@@ -156,3 +156,33 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	}
 	assert.Greater(t, refused, 100)
 }
+
+func TestScrubFindsDamageInAnOpenStore(t *testing.T) {
+	s := filled(t, 6, 2*maxInlineBytes)
+	_, err := s.TrimStep(3, 0)
+	require.NoError(t, err)
+	scrub := func() (total int64, _ error) {
+		for next := uint64(0); ; {
+			var bytes int64
+			var err error
+			next, bytes, err = s.Scrub(next, 1)
+			if err != nil || bytes == 0 {
+				return total, err
+			}
+			total += bytes
+		}
+	}
+	total, err := scrub()
+	require.NoError(t, err)
+	assert.EqualValues(t, 4*(2*maxInlineBytes+entryOverheadBytes), total)
+
+	require.NoError(t, os.Truncate(s.payloads.Path(1), 11*maxInlineBytes))
+	_, err = scrub()
+	assert.ErrorContains(t, err, "entry 6")
+	assert.True(t, damage.Is(err))
+
+	require.NoError(t, s.bolt.DeleteRange(4, 4))
+	_, err = scrub()
+	assert.ErrorContains(t, err, "entry 4 is missing")
+	assert.True(t, damage.Is(err))
+}
