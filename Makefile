@@ -80,7 +80,7 @@ $(ARCHIVES): TARGET = GOOS=$(*D) GOARCH=$(*F)
 $(ARCHIVES): archive/%:
 	rm -rf out/dist/$(NAME)
 	$(TARGET) $(BUILD) -ldflags '-s -w $(STAMP)' -o out/dist/$(NAME)/bin/tminus ./cmd/tminus
-	cp -R README.md LICENSE docs out/dist/$(NAME)
+	cp -R README.md CHANGELOG.md LICENSE docs out/dist/$(NAME)
 	{ echo "go $$(go env GOROOT)"; $(TARGET) go list -buildvcs=false -deps \
 		-f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/tminus; } | sort -u | \
 	while read -r module dir; do \

@@ -32,3 +32,11 @@ func (c *Client) SetMaxAge(ctx context.Context, topic string, age time.Duration)
 	}
 	return c.changeEverywhere(ctx, what, transport.NewRequest(transport.RequestSetMaxAge, &transport.MaxAgeHeader{Topic: topic, Millis: age.Milliseconds()}, nil))
 }
+
+// Unsubscribe has the cluster forget a group's offsets in a topic that it no longer
+// reads, and stop keeping that topic's messages for it. It is refused while a member
+// subscribes to the topic.
+func (c *Client) Unsubscribe(ctx context.Context, group, topic string) error {
+	frame := transport.NewRequest(transport.RequestUnsubscribe, &transport.UnsubscribeHeader{Group: group, Topic: topic}, nil)
+	return c.changeEverywhere(ctx, fmt.Sprintf("unsubscribe %.130q from %.130q", group, topic), frame)
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/atlas"
 	"github.com/tminusmq/tminus/cluster/internal/clock"
+	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -58,7 +59,11 @@ func (n *Node) keepSurveying(ctx context.Context) {
 		next.stage = stage.read()
 		wall := clock.Reading{Wall: wallClock(), At: time.Now()}
 
+		var active fsm.Version // a node that is in no cluster yet has no other way to know
 		for _, r := range n.probeAll(ctx, n.peers()) {
+			if r.BrokerName == n.config.BrokerName && r.ClusterID != "" && (r.ClusterID == n.raft.ClusterID() || n.raft.ClusterID() == "") {
+				active = max(active, r.ActiveVersion)
+			}
 			if r.BrokerName == n.config.BrokerName && (r.ClusterID == "" || r.ClusterID == n.raft.ClusterID()) {
 				next.reports[r.NodeID] = r
 			}
@@ -72,7 +77,7 @@ func (n *Node) keepSurveying(ctx context.Context) {
 		n.warnings.set(warnRoom, next.noRoom)
 		n.warnings.set(warnFullness, n.checkFullness(voting))
 		n.warnings.set(warnUnread, n.checkUnread(voting))
-		n.warnings.set(warnVersion, n.checkVersions(next))
+		n.warnings.set(warnVersion, checkVersions(next, max(active, n.raft.State().Version())))
 		n.warnings.set(warnHashes, n.checkHashes(next.reports[n.raft.ID()], voting, voters))
 		health := n.raft.Health()
 		n.warnings.set(warnCommit, health.CannotCommit)

@@ -93,7 +93,7 @@ func describeUnread(backlogs []transport.Unread) string {
 				u.Group, formatBytes(u.Bytes), u.Topic))
 		} else {
 			sentences = append(sentences, fmt.Sprintf("The group %s has yet to consume %s of the topic %s, from %s on: "+
-				"run its consumers, or free them with tminus group reset, group delete or topic max-age.",
+				"run its consumers, or free them with tminus group reset, unsubscribe or delete, or topic max-age.",
 				u.Group, formatBytes(u.Bytes), u.Topic, u.Oldest.UTC().Format(time.RFC3339)))
 		}
 	}

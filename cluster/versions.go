@@ -32,15 +32,9 @@ func (n *Node) nextVersion(s *survey) (fsm.Version, bool) {
 }
 
 // checkVersions names a node that cannot be in the group, be it this one.
-func (n *Node) checkVersions(s *survey) error {
-	var active fsm.Version
-	for _, r := range s.reports {
-		if r.ClusterID != "" {
-			active = max(active, r.ActiveVersion)
-		}
-	}
+func checkVersions(s *survey, active fsm.Version) error {
 	for _, id := range slices.Sorted(maps.Keys(s.reports)) {
-		if r := s.reports[id]; active != 0 && !r.supports(active) {
+		if r := s.reports[id]; !r.supports(active) {
 			return fmt.Errorf("the node at %s is refused: its release %s supports versions %d to %d, and version %d is active; "+
 				"run a release that supports that", r.ClientAddress, r.Release, r.LowestVersion, r.HighestVersion, active)
 		}

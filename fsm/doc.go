@@ -7,6 +7,9 @@
 // node: the leader stamps the time and its address into each [Entry]. A command
 // that cannot be carried out changes nothing and says why in its [Result].
 //
+// Each entry applies by the rules of the [Version] under which it was written, in
+// every release, and [State.Hashes] lets replicas check that they agree.
+//
 // Apply never syncs, because the Raft log is the write-ahead log. What is
 // durable here is a [Checkpoint]. [Open] discards everything newer, and the
 // caller applies the entries after it again.

@@ -79,6 +79,7 @@ const (
 	kindSetMaxAge
 	kindResend
 	kindDeleteDeadLetters
+	kindUnsubscribe
 )
 
 var newCommand = map[kind]func() Command{
@@ -124,6 +125,7 @@ var newCommand = map[kind]func() Command{
 	kindSetMaxAge:         func() Command { return new(SetMaxAge) },
 	kindResend:            func() Command { return new(Resend) },
 	kindDeleteDeadLetters: func() Command { return new(DeleteDeadLetters) },
+	kindUnsubscribe:       func() Command { return new(Unsubscribe) },
 }
 
 // Barrier changes nothing. Once it has been applied, so has every command that

@@ -79,6 +79,7 @@ func format2Commands() []Command {
 		&SetMaxAge{"orders", 10 * time.Second},
 		&Resend{queue, 11, *format1Commands()[1].(*Send)},
 		&DeleteDeadLetters{queue, 12, 13, quota},
+		&Unsubscribe{"group", "orders"},
 	}
 }
 

@@ -139,7 +139,7 @@ func (d *DeleteGroup) apply(b *batch) Result {
 	if d.WithOffsets {
 		spaces = append(spaces, spaceGroupTopic, spaceStart, spaceRewound)
 		b.ok(scan(b.writes, prefixed(groupKey(spaceGroupTopic, d.Name)), func(k key, _ []byte) (bool, error) {
-			b.deleteWhere(newKey(spaceOffset).uint32(k.uint32At(len(k)-4)), func(k key) bool { return groupOfOffset(k) == d.Name })
+			b.forgetOffsets(d.Name, topicID(k.uint32At(len(k)-4)))
 			return true, nil
 		}))
 	}
@@ -147,6 +147,10 @@ func (d *DeleteGroup) apply(b *batch) Result {
 		b.deleteWhere(groupKey(space, d.Name), nil)
 	}
 	return Result{}
+}
+
+func (b *batch) forgetOffsets(group string, of topicID) {
+	b.deleteWhere(topicPrefix(spaceOffset, of), func(k key) bool { return groupOfOffset(k) == group })
 }
 
 // forgetTopic keeps what is known of groups and traffic right when a topic goes.

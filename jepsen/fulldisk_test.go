@@ -63,7 +63,7 @@ func TestAFullDiskRefusesSendsAndDeletesNothingUnread(t *testing.T) {
 	}
 	assert.ErrorContains(t, err, "sends are refused because the disk")
 	assert.ErrorContains(t, err, "The group billing has yet to consume")
-	assert.ErrorContains(t, err, "tminus group reset, group delete or topic max-age")
+	assert.ErrorContains(t, err, "tminus group reset, unsubscribe or delete, or topic max-age")
 	awaitBodies(t, c, sent...)
 
 	// What the group has consumed makes room, again and again, but only as much as is needed.

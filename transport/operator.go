@@ -6,7 +6,18 @@ const (
 	RequestAcceptClocks      Code = 9013 // no header; has the cluster follow a step of its clocks
 	RequestSetMaxAge         Code = 9046 // [MaxAgeHeader]
 	RequestDeleteDeadLetters Code = 9047 // [DeleteDeadLettersHeader], answered with a [DeleteDeadLettersReply]
+	RequestUnsubscribe       Code = 9048 // [UnsubscribeHeader]
 )
+
+// UnsubscribeHeader heads [RequestUnsubscribe].
+type UnsubscribeHeader struct {
+	Group, Topic string
+}
+
+func (h *UnsubscribeHeader) bind(b *binder) {
+	bindText(b, "group", &h.Group, required)
+	bindText(b, "topic", &h.Topic, required)
+}
 
 // MaxAgeHeader heads [RequestSetMaxAge].
 type MaxAgeHeader struct {

@@ -16,7 +16,8 @@ func newGroupCommand() *cobra.Command {
 		Short: "Show consumer groups and their lag; reset, switch or delete them",
 		Example: `  tminus group list
   tminus group reset --to 2h billing orders`,
-	}, newGroupListCommand, newGroupShowCommand, newGroupResetCommand, newGroupOnCommand, newGroupOffCommand, newGroupDeleteCommand)
+	}, newGroupListCommand, newGroupShowCommand, newGroupResetCommand, newGroupOnCommand, newGroupOffCommand,
+		newGroupUnsubscribeCommand, newGroupDeleteCommand)
 }
 
 func newGroupListCommand(servers *serverFlag) *cobra.Command {
@@ -121,6 +122,24 @@ func switchGroup(on bool, outcome string) clusterWork {
 			return err
 		}
 		return confirm(cmd, done{outcome, args[0]}, "group %s is %s", args[0], outcome)
+	}
+}
+
+func newGroupUnsubscribeCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "unsubscribe [flags] GROUP TOPIC",
+		Short: "Stop keeping a topic's messages for a group that no longer reads it",
+		Long: `Forget a group's offsets in a topic, and stop keeping the topic's messages for it.
+
+This cannot be undone. It is refused while a member subscribes to the topic.`,
+		Example: "  tminus group unsubscribe billing old-orders",
+		Args:    takes("GROUP", "TOPIC"),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+			if err := c.Unsubscribe(ctx, args[0], args[1]); err != nil {
+				return err
+			}
+			return confirm(cmd, done{"unsubscribed", args[0]}, "group %s no longer reads %s", args[0], args[1])
+		}),
 	}
 }
 

@@ -50,7 +50,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} warns of a clock, disk, setting or member. Its log says which."
+          summary: "{{ $labels.instance }} has a warning. Its log and tminus status say which."
 
       - alert: TminusDiskFilling
         expr: (tminus_disk_free_bytes - tminus_delay_pending_bytes) / (tminus_disk_free_bytes + tminus_disk_used_bytes) < 0.1
@@ -66,8 +66,21 @@ groups:
         annotations:
           summary: Sends are refused because a disk is nearly full. tminus status names the node.
 
+      - alert: TminusClocksJumped
+        expr: max by (job) (tminus_clock_step_seconds) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Most clocks have jumped {{ $value | humanizeDuration }} ahead. Put them right, or run tminus clock accept."
+
   - name: tminus-messages
     rules:
+      - alert: TminusReleasesHeld
+        expr: min by (job) (tminus_releases_held) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The cluster was restored, and releases no delayed message until tminus resume is run.
+
       # The least is the leader's. A follower that lags sees messages that have gone.
       - alert: TminusMessagesOverdue
         expr: min by (job, level) (tminus_delay_overdue_seconds) > 30
@@ -108,6 +121,19 @@ groups:
         annotations:
           summary: "A message of {{ $labels.topic }} has waited {{ $value | humanizeDuration }} for {{ $labels.group }}."
 
+      - alert: TminusBacklogFillsDisk
+        expr: max by (job, group, topic) (tminus_group_unread_bytes) > on (job) group_left min by (job) (tminus_disk_room_bytes) / 4
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize1024 }}B of {{ $labels.topic }} are kept for {{ $labels.group }}, and will fill the disk."
+
+      - alert: TminusGroupForgotten
+        expr: max by (job, group, topic) (tminus_group_expired_unread_bytes) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize1024 }}B of {{ $labels.topic }} are kept for {{ $labels.group }}, some past fileReservedTime."
+
       - alert: TminusGroupSwitchedOff
         expr: max by (job, group) (tminus_group_disabled) == 1
         for: 1m
@@ -115,7 +141,7 @@ groups:
         annotations:
           summary: "{{ $labels.group }} is switched off, and gets no messages. The console says why."
 
-      # The count moves from node to node with the leadership, which increase() cannot follow.
+      # These counts move from node to node with the leadership, which increase() cannot follow.
       - alert: TminusDeadLetters
         expr: >
           max by (job, group) (tminus_group_dead_letters_total)
@@ -123,3 +149,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.group }} has given up on {{ $value }} messages in 15 minutes."
+
+      - alert: TminusMessagesDropped
+        expr: >
+          max by (job, group) (tminus_group_dropped_total)
+          - min by (job, group) (min_over_time(tminus_group_dropped_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.group }} has lost {{ $value }} unread messages to retention in 15 minutes."

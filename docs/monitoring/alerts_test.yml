@@ -64,7 +64,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {job: tminus, instance: a, severity: warning}
-            exp_annotations: {summary: "a warns of a clock, disk, setting or member. Its log says which."}
+            exp_annotations: {summary: "a has a warning. Its log and tminus status say which."}
 
   - name: pending messages count against the disk
     interval: 1m
@@ -170,3 +170,49 @@ tests:
           - exp_labels: {job: tminus, group: billing, severity: warning}
             exp_annotations: {summary: billing has given up on 2 messages in 15 minutes.}
       - {alertname: TminusDeadLetters, eval_time: 20m}
+
+  - name: a group is forgotten, and then loses its messages
+    interval: 1m
+    input_series:
+      - {series: 'tminus_group_unread_bytes{job="tminus", instance="a", group="billing", topic="orders"}', values: 3221225472x10}
+      - {series: 'tminus_group_expired_unread_bytes{job="tminus", instance="a", group="billing", topic="orders"}', values: 3221225472x10}
+      - {series: 'tminus_group_dropped_total{job="tminus", instance="a", group="billing"}', values: 0x7 5x3}
+      - {series: 'tminus_disk_room_bytes{job="tminus", instance="a"}', values: 12000000000x10}
+      - {series: 'tminus_group_unread_bytes{job="tminus-ok", instance="a", group="billing", topic="orders"}', values: 3221225472x10}
+      - {series: 'tminus_group_dropped_total{job="tminus-ok", instance="a", group="billing"}', values: 5x10}
+      - {series: 'tminus_disk_room_bytes{job="tminus-ok", instance="a"}', values: 13000000000x10}
+    alert_rule_test:
+      - alertname: TminusBacklogFillsDisk
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: tminus, group: billing, topic: orders, severity: warning}
+            exp_annotations: {summary: "3GiB of orders are kept for billing, and will fill the disk."}
+      - alertname: TminusGroupForgotten
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: tminus, group: billing, topic: orders, severity: warning}
+            exp_annotations: {summary: "3GiB of orders are kept for billing, some past fileReservedTime."}
+      - alertname: TminusMessagesDropped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: tminus, group: billing, severity: warning}
+            exp_annotations: {summary: billing has lost 5 unread messages to retention in 15 minutes.}
+
+  - name: the cluster waits for an operator
+    interval: 1m
+    input_series:
+      - {series: 'tminus_clock_step_seconds{job="tminus", instance="a"}', values: 3600x10}
+      - {series: 'tminus_clock_step_seconds{job="tminus-ok", instance="a"}', values: 0x10}
+      - {series: 'tminus_releases_held{job="tminus", instance="a"}', values: 1x10}
+      - {series: 'tminus_releases_held{job="tminus-ok", instance="a"}', values: 1 1 0x8}
+    alert_rule_test:
+      - alertname: TminusClocksJumped
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: tminus, severity: critical}
+            exp_annotations: {summary: "Most clocks have jumped 1h 0m 0s ahead. Put them right, or run tminus clock accept."}
+      - alertname: TminusReleasesHeld
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: tminus, severity: critical}
+            exp_annotations: {summary: "The cluster was restored, and releases no delayed message until tminus resume is run."}

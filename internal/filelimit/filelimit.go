@@ -20,7 +20,8 @@ const (
 
 	// reserved covers what is opened briefly, or in small numbers: the Raft log,
 	// snapshots, listeners, gossip, and connections for Raft and probes.
-	reserved = 64
+	reserved    = 64
+	fewReserved = 8
 
 	// minIndexTables is the smallest file cache that Pebble makes, whatever it is asked for.
 	minIndexTables = 64
@@ -45,6 +46,10 @@ type Shares struct {
 	// RelayDials is how many relays a follower may be opening at once. Each takes a
 	// socket on the leader before that can refuse it, for which the leader keeps room.
 	RelayDials int
+
+	// Connections to the peer port before their greeting, and to the gossip port.
+	// The first are the room for relays, and both take a few of the reserved files.
+	Greetings, Gossip int
 }
 
 // Current divides the limit that the process has now.
@@ -63,8 +68,9 @@ func Divide(limit int) Shares {
 	s.HTTP = min(max(sockets/8, 12), 512)
 	s.Console = s.HTTP
 	s.RelayDials = min(max(sockets/64, 2), 256)
+	s.Greetings, s.Gossip = followers*s.RelayDials+fewReserved, s.RelayDials+fewReserved
 
-	sockets -= s.HTTP + s.Console + followers*s.RelayDials
+	sockets -= s.HTTP + s.Console + followers*s.RelayDials + s.RelayDials
 	s.Clients = min(sockets/2, MaxClients)
 	s.Relays = sockets - s.Clients
 	return s

@@ -95,10 +95,11 @@ func (w writer) sendHalf(to *topic, key string) {
 }
 
 // trim has retention remove all that is older than a time, and no more. That must
-// be all of a topic's records. It leaves only the pending messages, as copies.
+// be all of a topic's records. It leaves only the pending messages.
 func (w writer) trim(to *topic, before time.Time) {
 	age := max(time.Since(before).Round(time.Second), time.Second)
 	require.NoError(w.t, w.client.SetConfig(w.ctx, client.Setting{Name: "fileReservedTime", Value: fmt.Sprintf("%.0fs", age.Seconds())}))
+	require.NoError(w.t, w.client.SetMaxAge(w.ctx, to.Name, age))
 	require.NoError(w.t, rig.Until(w.ctx, func(ctx context.Context) error {
 		report, err := w.client.Topic(ctx, to.Name)
 		if err == nil && report.Messages > 0 {
@@ -107,6 +108,7 @@ func (w writer) trim(to *topic, before time.Time) {
 		return err
 	}))
 	require.NoError(w.t, w.client.SetConfig(w.ctx, fixtureSettings...))
+	require.NoError(w.t, w.client.SetMaxAge(w.ctx, to.Name, 0))
 	for _, m := range to.Messages {
 		m.Trimmed = m.State == transport.StateDelivered
 	}

@@ -53,7 +53,8 @@ func testFixture(t *testing.T, binary, dir string) {
 		t.Run(deleted.Name, func(t *testing.T) { newCaller(t, cluster).findDeleted(deleted) })
 	}
 	if want.Backup {
-		return
+		admin := newCaller(t, cluster)
+		require.NoError(t, admin.client.Resume(admin.ctx))
 	}
 	for _, topic := range want.Topics {
 		t.Run("consume "+topic.Name, func(t *testing.T) { reader{newCaller(t, cluster), topic}.consumeTheRest() })

@@ -176,6 +176,17 @@ func TestIdleConnectionsLeaveFilesForStorage(t *testing.T) {
 	}
 }
 
+func TestIdleConnectionsToTheOtherPortsLeaveFilesForStorage(t *testing.T) {
+	cluster := startUnderFileLimit(t, 3)
+	leader, err := cluster.Leader(t.Context())
+	require.NoError(t, err)
+	producer := dialAdmitted(t, cluster.Others(leader)[0])
+	for _, port := range []int{leader.Port + 1, leader.Port + 2} {
+		openIdle(t, net.JoinHostPort(leader.Host, strconv.Itoa(port)))
+		rollSegments(t, producer, shares.Segments)
+	}
+}
+
 func TestIdleConnectionsLockOutNoRelay(t *testing.T) {
 	cluster := startUnderFileLimit(t, 3)
 	leader, err := cluster.Leader(t.Context())

@@ -244,6 +244,29 @@ func TestUnreadMessagesAreDroppedOnlyOnRequestAndLeaveATrace(t *testing.T) {
 	}
 }
 
+func TestNothingIsKeptForAGroupThatIsUnsubscribed(t *testing.T) {
+	t.Parallel()
+	s := startStore(t, 1)
+	c, group, in := s.c, newName(), new(inbox)
+	stop := consume(t, c, "orders", group, in.accept)
+	send(t, c, "orders", "consumed")
+	in.await(t, 1)
+	assert.ErrorContains(t, c.Unsubscribe(t.Context(), group, "orders"), "still subscribes")
+	stop()
+	unread := send(t, c, "orders", "unread")
+	s.fillSegment()
+	s.set("fileReservedTime", "1s")
+	s.awaitSweep(unread)
+	assert.Equal(t, []string{"unread"}, stored(t, s.Cluster, "orders"))
+
+	s.command("group", "unsubscribe", newName(), "orders").ends(5)
+	s.command("group", "unsubscribe", group, "orders").ends(0)
+	eventually(t, "the message goes", func() bool {
+		topic, err := c.Topic(t.Context(), "orders")
+		return err == nil && topic.Messages == 0 && len(topic.Groups) == 0
+	})
+}
+
 func TestRetentionCountsFromDelivery(t *testing.T) {
 	t.Parallel()
 	const retention = 2 * time.Second

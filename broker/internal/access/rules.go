@@ -77,6 +77,7 @@ var rules = map[transport.Code]rule{
 	transport.RequestDeleteGroup:       byHeader(func(a attempt, h *transport.DeleteGroupHeader) error { return a.mayManageGroup(h.Group) }),
 	transport.RequestResend:            byHeader(func(a attempt, h *transport.ResendHeader) error { return a.mayManageGroup(h.Group) }),
 	transport.RequestDeleteDeadLetters: byHeader(func(a attempt, h *transport.DeleteDeadLettersHeader) error { return a.mayManageGroup(h.Group) }),
+	transport.RequestUnsubscribe:       byHeader(func(a attempt, h *transport.UnsubscribeHeader) error { return a.mayManageGroup(h.Group) }),
 	transport.RequestSetMaxAge:         byHeader(func(a attempt, h *transport.MaxAgeHeader) error { return a.mayManageTopic(h.Topic) }),
 	transport.RequestResetOffset:       byHeader(resetOffset),
 

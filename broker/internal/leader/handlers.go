@@ -105,6 +105,7 @@ var handlers = map[transport.Code]handler{
 
 	transport.RequestResume:            {Repeatable, (*call).resume},
 	transport.RequestAcceptClocks:      {Change, (*call).acceptClocks},
+	transport.RequestUnsubscribe:       {Change, (*call).unsubscribe},
 	transport.RequestSetMaxAge:         {Change, (*call).setMaxAge},
 	transport.RequestDeleteDeadLetters: {Change, (*call).deleteDeadLetters},
 

@@ -47,6 +47,18 @@ func (c *call) setMaxAge() error {
 	})
 }
 
+func (c *call) unsubscribe() error {
+	var h transport.UnsubscribeHeader
+	if err := c.request.Decode(&h); err != nil {
+		return err
+	}
+	return c.propose(&fsm.Unsubscribe{Group: h.Group, Topic: h.Topic}, func(fsm.Result) error {
+		c.logger.Info("an operator has unsubscribed a group", zap.String("group", h.Group), zap.String("topic", h.Topic),
+			zap.Stringer("by", c.client.address))
+		return c.succeed(nil, nil)
+	})
+}
+
 // deletionQuota is what one request deletes of a group's dead letters.
 var deletionQuota = fsm.Quota{Messages: 1024, Bytes: 2 << 20}
 

@@ -8,7 +8,7 @@ import (
 
 // What every node reports of the cluster, so that it is there without a quorum.
 var (
-	warnings        = gauge("tminus_warnings", "Problems with this node's clock, disk, settings or membership. tminus status spells them out.")
+	warnings        = gauge("tminus_warnings", "Problems that this node knows of. tminus status spells them out.")
 	memberReachable = gauge("tminus_raft_member_reachable", "1 if this node can reach the member.", "member", "address")
 	activeVersion   = gauge("tminus_active_version", "The version under which the cluster writes its log.")
 	clockStep       = gauge("tminus_clock_step_seconds", "How far most clocks have jumped ahead, while the cluster ignores that, or 0.")

@@ -129,9 +129,12 @@ func Start(config Config, directory *Directory) (*Pool, error) {
 	if c.Logger, err = zap.NewStdLogAt(config.Logger, zap.DebugLevel); err != nil {
 		return nil, err
 	}
+	if c.Transport, err = listen(config.Listen, c.Logger); err != nil {
+		return nil, fmt.Errorf("listen for gossip: %w", err)
+	}
 	list, err := memberlist.Create(c)
 	if err != nil {
-		return nil, fmt.Errorf("listen for gossip: %w", err)
+		return nil, fmt.Errorf("start gossip: %w", err)
 	}
 	return &Pool{list, config.Card}, nil
 }
