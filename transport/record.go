@@ -36,6 +36,10 @@ const (
 	longTopicMagic = 0xDAA320AB
 )
 
+// MaxBodyBytes is the largest body that leaves room in a frame for a header and the
+// rest of a record.
+const MaxBodyBytes = MaxFrameBytes - 1<<20
+
 // Record is a stored message.
 type Record struct {
 	Topic       string

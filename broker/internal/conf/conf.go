@@ -35,6 +35,7 @@ type File struct {
 	ClusterName string
 
 	MaxMessageBytes  int64
+	MaxDelaySeconds  int64
 	AutoCreateTopics bool
 	TemplateQueues   int64
 
@@ -81,7 +82,8 @@ func (f *File) options() []option {
 		{"insecure", "false", boolean(&f.Insecure)},
 		{"brokerName", "broker-a", name(&f.BrokerName)},
 		{"brokerClusterName", "DefaultCluster", name(&f.ClusterName)},
-		{"maxMessageSize", "4194304", number(&f.MaxMessageBytes, 1, transport.MaxFrameBytes/2)},
+		{"maxMessageSize", "4194304", number(&f.MaxMessageBytes, 1, transport.MaxBodyBytes)},
+		{"timerMaxDelaySec", "315619200", number(&f.MaxDelaySeconds, 1, int64(fsm.MaxDelay/time.Second))},
 		{"autoCreateTopicEnable", "true", boolean(&f.AutoCreateTopics)},
 		{"defaultTopicQueueNums", "8", number(&f.TemplateQueues, 1, fsm.MaxQueues)},
 		{"transactionTimeOut", "6000", millis(&f.TransactionTimeout)},
