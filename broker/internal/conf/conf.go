@@ -38,6 +38,7 @@ type File struct {
 	MaxDelaySeconds  int64
 	AutoCreateTopics bool
 	TemplateQueues   int64
+	MaxPullMessages  int64 // for a stock client
 
 	TransactionTimeout       time.Duration // until the first check
 	TransactionCheckInterval time.Duration
@@ -86,6 +87,7 @@ func (f *File) options() []option {
 		{"timerMaxDelaySec", "315619200", number(&f.MaxDelaySeconds, 1, int64(fsm.MaxDelay/time.Second))},
 		{"autoCreateTopicEnable", "true", boolean(&f.AutoCreateTopics)},
 		{"defaultTopicQueueNums", "8", number(&f.TemplateQueues, 1, fsm.MaxQueues)},
+		{"maxTransferCountOnMessageInMemory", "32", number(&f.MaxPullMessages, 1, math.MaxInt32)},
 		{"transactionTimeOut", "6000", millis(&f.TransactionTimeout)},
 		{"transactionCheckInterval", "30000", millis(&f.TransactionCheckInterval)},
 		{"transactionCheckMax", "15", number(&f.TransactionCheckMax, 1, math.MaxInt32)},

@@ -40,7 +40,8 @@ var unusedKeys = []struct {
 	{oneOf(`timer[A-Z]\w+ enableScheduleAsyncDeliver scheduleAsyncDeliver\w+ recallMessageEnable`),
 		"timers and recall are always on, exact to the millisecond, for up to ten years"},
 	{oneOf(`enablePropertyFilter enableCalcFilterBitMap filterSupportRetry`), "SQL92 filters are always on"},
-	{oneOf(`longPollingEnable shortPollingTimeMills maxTransfer(Count|Bytes)OnMessageIn\w+`), "a pull is held, and given as much, as its client asks"},
+	{oneOf(`longPollingEnable shortPollingTimeMills maxTransferBytesOnMessageIn\w+`), "a pull is held as long, and given as many bytes, as its client asks"},
+	{oneOf(`maxTransferCountOnMessageInDisk`), "maxTransferCountOnMessageInMemory limits a pull wherever its messages are"},
 	{oneOf(`autoCreateSubscriptionGroup`), "a group is always created by its first consumer"},
 	{oneOf(`traceTopicEnable msgTraceTopicName traceOn`), "the trace topic is an ordinary one, created like any other"},
 }
