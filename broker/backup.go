@@ -17,7 +17,7 @@ const (
 	catchUpTimeout = 30 * time.Second
 
 	// backupStallTimeout ends a backup that is not being read, since it keeps a
-	// snapshot and the Raft log from being removed.
+	// snapshot from being removed.
 	backupStallTimeout = time.Minute
 )
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
@@ -145,8 +146,8 @@ func (d *dataDir) checkFormat() error {
 	case err != nil || string(found) == format || d.outdated:
 		return err
 	case anyFormat.Match(found):
-		return fmt.Errorf("%s says %.60q, but this release reads only up to %q; if a newer release wrote it, run that one",
-			d.join(formatFile), found, format)
+		return fmt.Errorf("%s says %.60q, but this release reads only up to %q: %w",
+			d.join(formatFile), found, format, fsm.ErrNewerVersion)
 	}
 	return d.badFormat(fmt.Errorf("%s says %.60q, which is no format of tminus", d.join(formatFile), found))
 }

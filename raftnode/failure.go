@@ -15,11 +15,17 @@ import (
 // itself. The program should then start again, not exit.
 var ErrRestart = errors.New("the node starts again to repair itself")
 
-// remedy follows every report of a fault that the node cannot repair.
+// remedy follows every report of a fault that this process does not repair.
 const remedy = "if the disk is full or failing, mend that and start the node again; " +
-	"if the file is damaged, the node is refilled by its peers when it starts (a node without peers needs tminus restore)"
+	"a node with peers repairs a damaged file when it runs, and one without needs tminus restore; " +
+	"failing that, move the data directory away and start the node with the same command line"
 
-func withRemedy(err error) error { return fmt.Errorf("%w; %s", err, remedy) }
+func withRemedy(err error) error {
+	if errors.Is(err, fsm.ErrNewerVersion) {
+		return err // it names its own
+	}
+	return fmt.Errorf("%w; %s", err, remedy)
+}
 
 // Refill says that this replica's state is wrong. The node stops serving at once
 // and logs the reason. It then starts again, sets all its data aside as soon as a

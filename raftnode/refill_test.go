@@ -80,6 +80,33 @@ func TestADivergedNodeKeepsNothingOfItsOwn(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(old.config.Dir, asideDir))
 }
 
+func TestAStartAfterDamageNeedsARefillOnlyIfTheSnapshotHasIt(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	old := g.form(1)[0]
+	g.send(0, 3, 100)
+	g.stop(old)
+	d, found := old.dir, fault{Kind: faultDamaged, Cause: "a table fails its checksum"}
+
+	require.NoError(t, found.record(d.path))
+	n := g.start(d.path)
+	assert.Equal(t, old.ID(), n.ID())
+	assert.NoFileExists(t, d.join(faultFile))
+	g.requireHolds(n, 3)
+	g.stop(n)
+
+	tables, err := filepath.Glob(filepath.Join(d.join(snapshotsDir), "*", "index", "*.sst"))
+	require.NoError(t, err)
+	table, err := os.ReadFile(tables[0])
+	require.NoError(t, err)
+	table[0] ^= 1
+	require.NoError(t, os.WriteFile(tables[0], table, 0o600))
+	require.NoError(t, found.record(d.path))
+	_, err = Open(g.config(d.path))
+	assert.ErrorAs(t, err, new(*UnusableError))
+	assert.ErrorContains(t, err, tables[0]+" fails its checksum")
+}
+
 func TestOnlyItsOwnGroupAllowsARefill(t *testing.T) {
 	t.Parallel()
 	g := newGroup(t)

@@ -82,7 +82,10 @@ func (t peerTransport) AppendEntries(id raft.ServerID, target raft.ServerAddress
 		return t.NetworkTransport.AppendEntries(id, target, request, response)
 	}
 	t.node.followers.begin(string(id), request.Term, time.Now())
-	for _, part := range splitAppend(request) {
+	for i, part := range splitAppend(request) {
+		if i > 0 && !t.node.stillReplicates(request.Term, string(id)) {
+			return errNoLongerReplicates // or a slow link would hold up this node's stop
+		}
 		if err := t.appendPart(id, target, &part, response); err != nil || !response.Success {
 			return err
 		}

@@ -39,6 +39,31 @@ func fillLevel(t *testing.T, c *rig.Cluster, level, mebibytes int) {
 	}
 }
 
+// leaveBehind stops a follower, and sends until no Raft log reaches back to it.
+func leaveBehind(t *testing.T, c *rig.Cluster) (follower *rig.Node) {
+	t.Helper()
+	follower = aFollower(t, c)
+	require.NoError(t, follower.Stop(t.Context()))
+	for _, n := range c.Running() { // one that has lately sent a snapshot would keep its log
+		require.NoError(t, n.Restart())
+	}
+	fillMiB(t, c, 4)
+	for _, n := range c.Running() {
+		// The log is trimmed between one snapshot and the next.
+		before, err := n.Metric(t.Context(), "tminus_raft_snapshots_total")
+		require.NoError(t, err)
+		require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
+			fillMiB(t, c, 1)
+			taken, err := n.Metric(ctx, "tminus_raft_snapshots_total")
+			if err == nil && taken < before+2 {
+				err = fmt.Errorf("%s has taken %v snapshots", n, taken)
+			}
+			return err
+		}))
+	}
+	return follower
+}
+
 var receivedLine = regexp.MustCompile(`received a snapshot.*"bytes": (\d+), "sentBytes": (\d+)`)
 
 // firstTransfer returns the size of the first snapshot that a log tells of, and how
@@ -59,9 +84,7 @@ func TestAFollowerIsSentOnlyWhatItLacks(t *testing.T) {
 	fillMiB(t, c, 15)
 	had, err := c.WaitConverged(t.Context())
 	require.NoError(t, err)
-	follower := aFollower(t, c)
-	require.NoError(t, follower.Stop(t.Context()))
-	fillMiB(t, c, 8)
+	follower := leaveBehind(t, c)
 
 	// What it has must not be taken on trust.
 	flipMiddleByte(t, firstFile(t, follower, "state/commitlog/*"))
@@ -83,16 +106,14 @@ func TestAFollowerCatchesUpWithACommitLogThatHasGaps(t *testing.T) {
 	fillMiB(t, c, 2)
 	_, err := c.WaitConverged(t.Context())
 	require.NoError(t, err)
-	follower := aFollower(t, c)
-	require.NoError(t, follower.Stop(t.Context()))
-	fillMiB(t, c, 6)
+	follower := leaveBehind(t, c)
 	fillLevel(t, c, twoHours, 4)
 
 	// Retention keeps the pending messages at both ends, and drops what is between.
 	for _, n := range c.Running() {
 		require.NoError(t, rig.Until(t.Context(), func(context.Context) error {
 			held, err := n.Fingerprint()
-			if err == nil && held.Bytes > 12*mib {
+			if err == nil && held.Bytes > 14*mib {
 				err = fmt.Errorf("%s still has %+v", n, held)
 			}
 			return err
@@ -119,12 +140,20 @@ func TestABrokenTransferGoesOnWhereItStopped(t *testing.T) {
 	// A transfer is quick on loopback, so one that is not caught in the act is repeated.
 	var arrived int
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
+		oldID := idOf(t, follower)
 		require.NoError(t, follower.Wipe())
+		logBytes := len(follower.Log())
 		require.NoError(t, follower.Start())
-		for incomingBytes(follower) < 4*mib && !receivedLine.MatchString(follower.LogTail(5)) && ctx.Err() == nil {
-		}
+		require.NoError(t, rig.Until(ctx, func(context.Context) error {
+			if incomingBytes(follower) < 4*mib && !receivedLine.MatchString(follower.Log()[logBytes:]) {
+				return errors.New("the transfer has not got far")
+			}
+			return nil
+		}))
 		follower.Kill()
 		if arrived = incomingBytes(follower); arrived < 4*mib {
+			require.NoError(t, follower.Start())
+			requireRefilled(t, c, follower, oldID)
 			return errors.New("the transfer had ended")
 		}
 		return nil

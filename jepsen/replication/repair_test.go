@@ -121,8 +121,15 @@ func requireAllStored(t *testing.T, c *rig.Cluster) {
 	require.GreaterOrEqual(t, len(records), storedMessages)
 }
 
-// requireRefilled waits until a node votes under a new id, and the old one is gone.
 func requireRefilled(t *testing.T, c *rig.Cluster, n *rig.Node, oldID string) {
+	t.Helper()
+	awaitNewID(t, c, n, oldID)
+	requireIdenticalReplicas(t, c)
+	requireAllStored(t, c)
+}
+
+// awaitNewID waits until a node votes under a new id, and the old one is gone.
+func awaitNewID(t *testing.T, c *rig.Cluster, n *rig.Node, oldID string) {
 	t.Helper()
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
 		status, err := n.Status(ctx)
@@ -136,8 +143,6 @@ func requireRefilled(t *testing.T, c *rig.Cluster, n *rig.Node, oldID string) {
 		}
 		return nil
 	}))
-	requireIdenticalReplicas(t, c)
-	requireAllStored(t, c)
 }
 
 func TestADamagedRecordIsFetchedFromAPeer(t *testing.T) {
@@ -170,6 +175,35 @@ func TestADamagedRecordIsFetchedFromAPeer(t *testing.T) {
 	requireIdenticalReplicas(t, c)
 }
 
+func TestANodeIsRefilledIfApplyNeedsARecordThatItsPeersHaveDropped(t *testing.T) {
+	t.Parallel()
+	const twoHours, firstSegment = 18, "state/commitlog/00000000000000000000.log"
+	c := rig.Start(t, rig.Options{Conf: "mappedFileSizeCommitLog=65536\nfileReservedTime=1s"})
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+	_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, "delayed", twoHours, []byte("read by Apply")))
+	require.NoError(t, err)
+	_, err = c.WaitConverged(t.Context())
+	require.NoError(t, err)
+	n := aFollower(t, c)
+	oldID := idOf(t, n)
+	require.NoError(t, n.Stop(t.Context()))
+	flipMiddleByte(t, firstFile(t, n, firstSegment))
+
+	releasePending(t, c)
+	fill(t, c, 40)
+	for _, peer := range c.Running() {
+		require.NoError(t, rig.Until(t.Context(), func(context.Context) error {
+			if _, err := os.Stat(filepath.Join(peer.DataDir, firstSegment)); err == nil {
+				return fmt.Errorf("%s still has the record", peer)
+			}
+			return nil
+		}))
+	}
+	require.NoError(t, n.Start())
+	awaitLog(t, n, "no peer gave a sound copy")
+	awaitNewID(t, c, n, oldID)
+}
+
 func releasePending(t *testing.T, c *rig.Cluster) {
 	admin, err := client.New(c.Addrs())
 	require.NoError(t, err)
@@ -181,7 +215,7 @@ func releasePending(t *testing.T, c *rig.Cluster) {
 	}
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
 		records, err := c.ReadTopic(ctx, topic)
-		if err == nil && string(records[len(records)-1].Body) != "read by Apply" {
+		if err == nil && (len(records) == 0 || string(records[len(records)-1].Body) != "read by Apply") {
 			err = errors.New("it has not been released")
 		}
 		return err

@@ -20,8 +20,6 @@ const (
 	manifestVersion = 2
 )
 
-var errNewer = errors.New("a newer release wrote it")
-
 // Manifest describes a snapshot.
 type Manifest struct {
 	// Index and Term name the last Raft entry that the snapshot stands for.
@@ -55,7 +53,7 @@ func decodeManifest(encoded []byte, dir string) (m Manifest, err error) {
 		return m, err
 	}
 	if e.Version > manifestVersion {
-		return m, fmt.Errorf("%w: it has format version %d, and this release reads 1 to %d", errNewer, e.Version, manifestVersion)
+		return m, fmt.Errorf("it has format version %d, and this release reads 1 to %d: %w", e.Version, manifestVersion, fsm.ErrNewerVersion)
 	}
 	if e.Version < 1 || crc32.ChecksumIEEE(e.Snapshot) != e.Checksum {
 		return m, errors.New("it fails its checksum")

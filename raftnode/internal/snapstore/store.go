@@ -87,7 +87,7 @@ func load(dir string, number uint64) (*snapshot, error) {
 		return nil, damage.Mark(err)
 	}
 	manifest, err := decodeManifest(encoded, dir)
-	if !errors.Is(err, errNewer) {
+	if !errors.Is(err, fsm.ErrNewerVersion) {
 		err = damage.Mark(err)
 	}
 	if err != nil {
