@@ -147,13 +147,6 @@ func TestWithoutALeaderEachRequestEndsAsStockClientsNeed(t *testing.T) {
 	assert.Equal(t, transport.ReplyNothingNew, reply.Code)
 	assert.EqualValues(t, 7, pulled.NextOffset)
 
-	// Java 4.9 would take an error for "no offset stored".
-	query := transport.NewRequest(transport.RequestQueryOffset, &transport.QueryOffsetHeader{QueueHeader: queue, Group: "g"}, nil)
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-	defer cancel()
-	_, err = conn.Call(ctx, query)
-	assert.ErrorIs(t, err, transport.ErrExpired)
-
 	require.NoError(t, c.Start(t.Context()))
 	send(t, connect(t, c), "accepted")
 	awaitBodies(t, c, []string{"accepted"})

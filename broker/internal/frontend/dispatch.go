@@ -44,7 +44,7 @@ func (s *session) dispatch(read <-chan struct{}) {
 		}
 	}
 	for _, r := range s.line.takeAll() {
-		s.finish(r, r.refusal(errStopping))
+		s.finish(r, r.ErrorReply(errStopping))
 	}
 }
 
@@ -128,11 +128,11 @@ func (s *session) expire() {
 	for _, r := range s.line.takeExpired(time.Now()) {
 		switch {
 		case s.leaderFull: // this may last, so not even a pull is told "nothing new"
-			s.finish(r, r.refusal(errLeaderFull))
+			s.finish(r, r.ErrorReply(errLeaderFull))
 		case r.kind == leader.Pull:
 			s.finish(r, r.nothingNew())
 		default:
-			s.finish(r, r.refusal(errNoLeader))
+			s.finish(r, r.ErrorReply(errNoLeader))
 		}
 	}
 }
@@ -195,7 +195,7 @@ func (s *session) settle(r *request, reply *transport.Frame, err error) (again b
 	case r.kind == leader.Pull && s.ctx.Err() != nil && (err != nil || reply.Code != transport.ReplySuccess):
 		// After "nothing new" the client would pull again at once, and wait 30 s
 		// for a reply from a connection that is about to close.
-		reply = r.refusal(errStopping)
+		reply = r.ErrorReply(errStopping)
 	case err == nil:
 	case errors.Is(err, transport.ErrNotSent) && !errors.Is(err, transport.ErrClosed):
 		reply = r.ErrorReply(err)

@@ -50,17 +50,6 @@ func patienceOf(code transport.Code, kind leader.Kind) time.Duration {
 	return defaultPatience
 }
 
-// refusal returns the reply to a request that was not carried out, or nil if it
-// is better left unanswered.
-func (r *request) refusal(reason error) *transport.Frame {
-	// Java 4.9 takes any error here for "no offset stored", and may then skip to
-	// the queue's end. After a timeout it asks again.
-	if r.Code == transport.RequestQueryOffset {
-		return nil
-	}
-	return r.ErrorReply(reason)
-}
-
 // nothingNew answers a pull so that the client pulls again from the same place.
 func (r *request) nothingNew() *transport.Frame {
 	var h transport.PullHeader

@@ -96,7 +96,7 @@ func (s *session) receive(frame *transport.Frame) {
 	r := s.newRequest(frame, kind)
 	r.ticket = s.meter.Begin(frame.Code)
 	if err := s.admit(r); err != nil {
-		refusal := r.refusal(err)
+		refusal := r.ErrorReply(err)
 		r.ticket.End(refusal)
 		s.answer(frame, refusal)
 		if errors.Is(err, errBusy) {
@@ -116,7 +116,12 @@ func (s *session) finish(r *request, reply *transport.Frame) {
 }
 
 func (s *session) answer(request, reply *transport.Frame) {
-	if reply == nil || request.IsOneWay() {
+	if request.IsOneWay() {
+		return
+	}
+	if misreads(request, reply) {
+		s.logger.Warn("left a refused request unanswered, as its client would take the refusal for an answer",
+			zap.Stringer("from", s.address), zap.Int32("code", int32(request.Code)), zap.String("refusal", reply.Remark))
 		return
 	}
 	reply.Form, reply.Opaque = request.Form, request.Opaque // a relay has its own

@@ -52,7 +52,7 @@ func TestAHeldPullIsNotWaiting(t *testing.T) {
 	read := m.BeginRead()
 	assert.Equal(t, 1, m.WaterMarks()[kindPull].Waiting)
 	read.Done()
-	held.End(nil)
+	held.End(new(transport.Frame))
 	assert.Equal(t, WaterMark{Kind: "pull"}, m.WaterMarks()[kindPull])
 }
 

@@ -52,9 +52,6 @@ const (
 var failureNames = [failures]string{"refused", "unavailable", "unknown"}
 
 func failureOf(reply *transport.Frame) (f failure, failed bool) {
-	if reply == nil { // left unanswered for want of a leader
-		return unavailable, true
-	}
 	switch reply.Code {
 	case transport.ReplySuccess, transport.ReplyNotFound: // "there is none" is an answer
 		return 0, false
