@@ -36,31 +36,50 @@ func (c *Client) Status(ctx context.Context) (*transport.Status, error) {
 
 // CreateTopic creates a topic with the given number of queues under each broker
 // name, or sets that number if the topic exists. A group can keep as many
-// members busy as there are queues.
+// members busy as there are queues. A topic keeps its permissions, and a smaller
+// number is refused while the queues that would go hold unread messages.
 func (c *Client) CreateTopic(ctx context.Context, topic string, queues int) error {
+	_, err := c.putTopic(ctx, topic, queues, false)
+	return err
+}
+
+// EnsureTopic is [Client.CreateTopic], but leaves a topic that exists as it is. It
+// returns the most queues that clients can use under one broker name. RocketMQ
+// knows no such request, and sets the topic's queues and permissions.
+func (c *Client) EnsureTopic(ctx context.Context, topic string, queues int) (int, error) {
+	return c.putTopic(ctx, topic, queues, true)
+}
+
+func (c *Client) putTopic(ctx context.Context, topic string, queues int, keepQueues bool) (usable int, err error) {
 	what := fmt.Sprintf("create the topic %.130q", topic)
 	if err := transport.CheckTopic(topic); err != nil {
-		return describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return 0, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
 	if queues < 1 || queues > maxTopicQueues {
-		return describe(what, link.Refuse(ErrInvalid, "a topic cannot have %d queues; give a small positive number, such as 4", queues))
+		return 0, describe(what, link.Refuse(ErrInvalid, "a topic cannot have %d queues; give a small positive number, such as 4", queues))
 	}
 	defer c.network.ForgetRoute(topic)
 	frame := transport.NewRequest(transport.RequestUpdateTopic, &transport.UpdateTopicHeader{
 		Topic: topic, ReadQueues: int32(queues), WriteQueues: int32(queues), Perm: transport.PermRead | transport.PermWrite,
+		KeepQueues: keepQueues, KeepPerm: true,
 	}, nil)
-	return c.retry(ctx, what, func(ctx context.Context) error {
+	err = c.retry(ctx, what, func(ctx context.Context) error {
 		brokers, err := c.changeAll(ctx, frame)
 		if err != nil {
 			return err
 		}
-		// RocketMQ tells its name servers only after it has replied.
+		// RocketMQ tells its name servers only after it has replied. A route lists
+		// no queue of a topic that allows nothing.
 		route, err := c.network.Route(ctx, topic)
-		if err != nil || len(route.Readable) != brokers*queues {
+		if err != nil || !keepQueues && !slices.Contains([]int{0, brokers * queues}, max(len(route.Readable), len(route.Writable))) {
 			return link.Doubt(link.Mark(errors.New("the name server does not list the topic's queues yet"), ErrUnavailable))
+		}
+		for _, q := range slices.Concat(route.Readable, route.Writable) {
+			usable = max(usable, int(q.ID)+1)
 		}
 		return nil
 	})
+	return usable, err
 }
 
 // DeleteTopic deletes a topic with its messages, and cancels what is pending

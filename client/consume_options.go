@@ -48,7 +48,8 @@ func AndTopic(topic string, filter Filter) ConsumeOption {
 	return consumeOption(func(s *consumeSettings) { s.Subscriptions = append(s.Subscriptions, filter.on(topic)) })
 }
 
-// FromLast starts a new group at the messages that arrive after it has joined.
+// FromLast starts a new group at what has arrived from two minutes before it
+// joined. A broadcast starts at what arrives from now on.
 // A group that has committed an offset always goes on from there.
 func FromLast() ConsumeOption {
 	return consumeOption(func(s *consumeSettings) { s.From = transport.FromLastOffset })

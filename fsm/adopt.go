@@ -95,8 +95,8 @@ func (b *batch) adoptGroup(group string, t SharedTopic) {
 		b.put(groupKey(spaceGroupOff, group), textValue(&t.Off))
 	}
 	for _, topic := range t.Reads {
-		if k, end := startKey(group, topic), b.log.End(); !b.get(k, number(new(int64))) {
-			b.put(k, number(&end))
+		if !b.get(startKey(group, topic), number(new(int64))) {
+			b.noteStart(group, topic)
 			// The first heartbeat replaces this. Until then it makes the lag count.
 			standIn := Join{group, Member{Subscriptions: []Subscription{{Topic: topic, FilterKind: transport.FilterTag, Filter: "*"}}}}
 			b.subscribe(standIn)

@@ -27,6 +27,7 @@ type Result struct {
 	Count   int         // of the messages that a command with a Quota dealt with
 	Granted []QueueID   // by a Lock
 	Drops   []DropCount // of a Sweep or an Expire
+	Rewound int64       // how many messages a CommitOffset took its group back
 }
 
 // kind names a command in the Raft log. Numbers are never reused.
@@ -80,6 +81,7 @@ const (
 	kindResend
 	kindDeleteDeadLetters
 	kindUnsubscribe
+	kindNoteStart
 )
 
 var newCommand = map[kind]func() Command{
@@ -126,6 +128,7 @@ var newCommand = map[kind]func() Command{
 	kindResend:            func() Command { return new(Resend) },
 	kindDeleteDeadLetters: func() Command { return new(DeleteDeadLetters) },
 	kindUnsubscribe:       func() Command { return new(Unsubscribe) },
+	kindNoteStart:         func() Command { return new(NoteStart) },
 }
 
 // Barrier changes nothing. Once it has been applied, so has every command that

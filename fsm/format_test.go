@@ -80,6 +80,7 @@ func format2Commands() []Command {
 		&Resend{queue, 11, *format1Commands()[1].(*Send)},
 		&DeleteDeadLetters{queue, 12, 13, quota},
 		&Unsubscribe{"group", "orders"},
+		&NoteStart{"group", "orders"},
 	}
 }
 

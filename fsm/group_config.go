@@ -167,6 +167,9 @@ func (b *batch) forgetTopic(t *topic) {
 			b.unsubscribe(group, t.Name)
 		}
 	}
+	if len(b.subscribers[t.Name]) > 0 {
+		b.keepEnds(t)
+	}
 	b.keepArrivals(t)
 }
 

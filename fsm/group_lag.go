@@ -51,7 +51,7 @@ func (s *State) expectedStart(group string, queue QueueID) (int64, error) {
 	last, err := s.LastSubscriber(group, queue.Topic)
 	switch {
 	case err == nil && last.From == transport.FromLastOffset:
-		return s.SubscribedAt(group, queue)
+		return s.Start(group, queue)
 	case errors.Is(err, ErrNotFound):
 		return 0, nil
 	}

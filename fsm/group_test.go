@@ -146,6 +146,7 @@ func TestDeletingAGroupLeavesOthersAlone(t *testing.T) {
 
 func TestLagCountsWhatAGroupWillBeGiven(t *testing.T) {
 	s := newShop(t)
+	s.do(StartMargin+time.Second, &Barrier{})
 	s.join("from-first", transport.ModelClustering, transport.FromFirstOffset)
 	s.join("from-last", transport.ModelClustering, transport.FromLastOffset)
 	s.join("broadcast", transport.ModelBroadcasting, transport.FromFirstOffset)

@@ -32,8 +32,8 @@ type Subscription struct {
 }
 
 // Join adds a member to a group, or replaces the one that has its client id.
-// It creates the group and its retry topic, and notes the end of the log for each
-// topic that the group has not subscribed to before; see [State.SubscribedAt].
+// It creates the group and its retry topic, and fixes its [State.Start] in each
+// topic that it has not subscribed to before.
 type Join struct {
 	Group  string
 	Member Member
@@ -70,9 +70,7 @@ func (j *Join) apply(b *batch) Result {
 		last := *j
 		last.Member.Subscriptions = []Subscription{s}
 		b.subscribe(last)
-		if k, end := startKey(j.Group, s.Topic), b.log.End(); !b.get(k, number(new(int64))) {
-			b.put(k, number(&end))
-		}
+		b.noteStart(j.Group, s.Topic)
 	}
 	b.addMember(j.Group, j.Member)
 	b.put(memberKey(j.Group, j.Member.ClientID), j.code)

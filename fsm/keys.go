@@ -20,7 +20,7 @@ const (
 	spaceRewound      = 'G' // group, topic id, queue -> the lowest offset that it was reset to
 
 	spaceMember  = 'f' // group, client id -> Join
-	spaceStart   = 'g' // group, topic -> the log's end when the group first subscribed
+	spaceStart   = 'g' // group, topic -> the position from which the group reads, if it wants only new messages
 	spaceOffset  = 'h' // topic id, queue, group -> the next offset to consume
 	spaceLock    = 'i' // group, topic id, queue -> lease
 	spaceReceipt = 'j' // period, command kind, topic, idempotency key -> Receipt or Verdict
@@ -29,6 +29,7 @@ const (
 	spaceTopicOptions = 'T' // topic id -> topicOptions
 	spaceKeptBytes    = 'K' // a segment's base -> the bytes of its kept records, if any
 	spaceDropCount    = 'H' // group -> how many messages were dropped while it waited for them
+	spaceEnds         = 'I' // a deleted topic's name -> queueEnds
 
 	spaceUser = 'U' // name -> transport.User
 

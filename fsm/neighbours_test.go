@@ -20,7 +20,7 @@ func TestAnAdoptedGroupSkipsNothingThatCameBeforeItsFirstHeartbeat(t *testing.T)
 	require.NoError(t, r.do(0, &Send{Queue: queue, Messages: []Message{{Body: []byte("x")}}}).Err)
 	require.NoError(t, r.do(0, &Join{"billing", Member{ClientID: "c", Subscriptions: []Subscription{{Topic: queue.Topic}}}}).Err)
 
-	start, err := r.SubscribedAt("billing", queue)
+	start, err := r.Start("billing", queue)
 	require.NoError(t, err)
 	assert.Zero(t, start)
 	shared, err := r.SharedTopics()

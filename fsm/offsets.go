@@ -61,10 +61,11 @@ func (o *CommitOffset) apply(b *batch) Result {
 	if !b.get(k, number(&stored)) {
 		b.noteConsumer(o.Group, ref.topic)
 	}
-	if stored < o.Offset || stored > o.Offset && !o.ForwardOnly {
-		b.put(k, number(&o.Offset))
+	if stored == o.Offset || stored > o.Offset && o.ForwardOnly {
+		return Result{}
 	}
-	return Result{}
+	b.put(k, number(&o.Offset))
+	return Result{Rewound: max(stored-o.Offset, 0)}
 }
 
 func (b *batch) noteConsumer(group string, of topicID) {
@@ -82,23 +83,4 @@ func (s *State) Offset(group string, queue QueueID) (offset int64, err error) {
 		return err
 	})
 	return offset, err
-}
-
-func startKey(group, topic string) key { return newKey(spaceStart).text(group).text(topic) }
-
-// SubscribedAt returns where a queue ended when a group first subscribed to its
-// topic, or [ErrNotFound]. For a queue that was made later, that is its start.
-func (s *State) SubscribedAt(group string, queue QueueID) (int64, error) {
-	var position int64
-	err := s.withFiles(func(st *store) error {
-		found, err := get(st.index, startKey(group, queue.Topic), number(&position))
-		if err == nil && !found {
-			err = fmt.Errorf("%w: the group %q has never subscribed to %q", ErrNotFound, group, queue.Topic)
-		}
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	return s.search(queue, func(at slot) bool { return at.Position >= position })
 }

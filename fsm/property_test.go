@@ -97,6 +97,7 @@ func drawCommand(t *rapid.T, r *replica) Command {
 	case "group":
 		queue := drawQueue(t)
 		return pick[Command](t, "of group", &PutGroup{Name: group}, &PutGroup{Name: group, Off: "why"}, &DeleteGroup{group, true}, &Unsubscribe{group, queue.Topic},
+			&NoteStart{group, queue.Topic},
 			&Reset{group, queue.Topic, []QueueOffset{{queue.ID, 1}}}, &TakeReset{group, queue, 1}, &CountTraffic{DayOf(epoch), 3}, &DropStaleLocks{})
 	case "topic":
 		return &PutTopic{NewTopic(drawQueue(t).Topic, pick[int32](t, "queues", 1, 6, 0))}

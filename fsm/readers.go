@@ -16,7 +16,7 @@ import (
 // Memory has these by topic; the index has them by group.
 type subscriber struct {
 	broadcast bool
-	// fromLast says that, without a commit, it starts where it subscribed. Pull
+	// fromLast says that, without a commit, it begins at its [State.Start]. Pull
 	// consumers claim that whatever they were told, and so are not believed.
 	fromLast bool
 }
@@ -53,6 +53,7 @@ func (b *batch) unsubscribe(group, topic string) {
 	delete(b.subscribers[topic], group)
 	if len(b.subscribers[topic]) == 0 {
 		delete(b.subscribers, topic)
+		b.takeEnds(topic)
 	}
 }
 

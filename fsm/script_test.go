@@ -88,8 +88,10 @@ func (s *script) step(d *datadriven.TestData) string {
 	case "offset":
 		offset, err := s.Offset(group, queue)
 		return outcome(err, offset)
-	case "subscribed-at":
-		offset, err := s.SubscribedAt(group, queue)
+	case "note-start":
+		return outcome(s.do(s.now, &NoteStart{group, queue.Topic}).Err, "ok")
+	case "start":
+		offset, err := s.Start(group, queue)
 		return outcome(err, offset)
 	case "members":
 		return s.members(group)

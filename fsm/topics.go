@@ -146,8 +146,8 @@ func (b *batch) checkPut(config Topic) error {
 	return cmp.Or(config.Check(), b.checkTopicLimit(config.Name))
 }
 
-// PutTopic creates a topic or changes it. Messages in queues that it takes
-// away stay stored, and come back with the queues.
+// PutTopic creates a topic or changes it. It is refused if it takes queues from
+// consumers that have unread messages. Others stay stored, and come back with the queues.
 type PutTopic struct {
 	Topic Topic
 }
@@ -159,6 +159,13 @@ func (p *PutTopic) apply(b *batch) Result {
 	if err := b.checkPut(p.Topic); err != nil {
 		return Result{Err: err}
 	}
+	if t := b.topics[p.Topic.Name]; t != nil && b.version >= version2 && p.Topic.ReadQueues < t.ReadQueues {
+		if unread := b.unreadFrom(t, p.Topic.ReadQueues); unread > 0 {
+			return Result{Err: fmt.Errorf("%w: the topic %q has %d unread messages in the queues from %d up, which a shrink would hide; "+
+				"have them consumed first. Lowering only the write queues (mqadmin updateTopic -r %d -w %[4]d) keeps new ones out",
+				ErrForbidden, t.Name, unread, p.Topic.ReadQueues, t.ReadQueues)}
+		}
+	}
 	b.putTopic(p.Topic)
 	return Result{}
 }
@@ -169,6 +176,7 @@ func (b *batch) putTopic(config Topic) *topic {
 		b.lastTopicID++
 		t = &topic{Topic: config, id: b.lastTopicID, since: b.log.End()}
 		b.addTopic(t)
+		b.followNamesake(t)
 	}
 	if slices.Contains(b.standing.KeptOut, t.Name) {
 		(&KeepOut{Topics: []string{t.Name}, Undo: true}).apply(b)

@@ -101,3 +101,28 @@ func (g *groupReader) firstUnread(index pebble.Reader, ref queueRef, queue Bound
 	}
 	return searchSlots(index, ref, queue, func(s slot) bool { return g.waitsFor(ref.id, s) })
 }
+
+// unreadFrom counts the messages in a topic's queues, from one id up, that some group
+// has yet to consume. If no group's progress is known, that is all of them.
+func (b *batch) unreadFrom(t *topic, firstQueue int32) (count int64) {
+	r, err := b.readersOf(b.writes, t)
+	b.ok(err)
+	if len(r.groups) == 0 {
+		r.groups = []*groupReader{{}}
+	}
+	for _, ref := range b.queuesOf(t) {
+		if ref.id < firstQueue {
+			continue
+		}
+		b.slots(ref) // writes those of this entry
+		queue := b.bounds[ref].Bounds
+		from := queue.Max
+		for _, g := range r.groups {
+			first, err := g.firstUnread(b.writes, ref, queue)
+			b.ok(err)
+			from = min(from, first)
+		}
+		count += queue.Max - from
+	}
+	return count
+}

@@ -13,6 +13,9 @@ type UpdateTopicHeader struct {
 	ReadQueues  int32
 	WriteQueues int32
 	Perm        Perm
+
+	// These make the values above count only for a new topic. RocketMQ ignores them.
+	KeepQueues, KeepPerm bool
 }
 
 func (h *UpdateTopicHeader) bind(b *binder) {
@@ -20,6 +23,8 @@ func (h *UpdateTopicHeader) bind(b *binder) {
 	bindInt(b, "readQueueNums", &h.ReadQueues, required)
 	bindInt(b, "writeQueueNums", &h.WriteQueues, required)
 	bindInt(b, "perm", &h.Perm, required)
+	bindBool(b, "keepQueues", &h.KeepQueues)
+	bindBool(b, "keepPerm", &h.KeepPerm)
 	bindConstant(b, "defaultTopic", TemplateTopic)
 	bindConstant(b, "topicFilterType", "SINGLE_TAG")
 	bindConstant(b, "order", "false")

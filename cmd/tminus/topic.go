@@ -100,16 +100,27 @@ func newTopicCreateCommand(servers *serverFlag) *cobra.Command {
 		Long: `Create a topic, or set the number of its queues.
 
 A first send creates a topic too, with 4 queues. A consumer group can keep as many
-members busy as there are queues.`,
+members busy as there are queues.
+
+What is not given stays as it is, so a script may repeat this. Fewer queues are
+refused while those that would go hold unread messages.`,
 		Example: "  tminus topic create --queues 8 orders",
 		Args:    takes("TOPIC"),
 	}
-	queues := cmd.Flags().IntP("queues", "q", 4, "give the topic `N` queues in each Raft group")
-	cmd.RunE = servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
-		if err := c.CreateTopic(ctx, args[0], *queues); err != nil {
-			return err
+	queues := cmd.Flags().IntP("queues", "q", 4, "give the topic `N` queues in each Raft group; the default is for a new topic")
+	cmd.RunE = servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) (err error) {
+		count := *queues
+		if cmd.Flags().Changed("queues") {
+			err = c.CreateTopic(ctx, args[0], count)
+		} else {
+			count, err = c.EnsureTopic(ctx, args[0], count)
 		}
-		return confirm(cmd, done{"ready", args[0]}, "topic %s is ready, with queues 0 to %d", args[0], *queues-1)
+		if err != nil {
+			return err
+		} else if count == 0 {
+			return confirm(cmd, done{"ready", args[0]}, "topic %s exists, and allows neither reading nor writing", args[0])
+		}
+		return confirm(cmd, done{"ready", args[0]}, "topic %s is ready, with queues 0 to %d", args[0], count-1)
 	})
 	return cmd
 }

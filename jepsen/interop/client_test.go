@@ -33,6 +33,8 @@ type client struct {
 	name    string
 	family  family
 	command []string // the name servers are added as the last argument
+
+	hasNoFallback bool // it sends no message to the retry topic when a send-back fails
 }
 
 func (c client) launch(t *testing.T, on target) *driver.Process {
@@ -43,10 +45,20 @@ func stockGoClient(t *testing.T) client {
 	return client{name: "stock-go", family: stockGo, command: buildDriver(t, "stockgo")}
 }
 
+// stockGoTagClient is the same driver, built with the client's newest tag.
+func stockGoTagClient(t *testing.T) client {
+	return client{name: "stock-go-2.1.2", family: stockGo, command: buildDriver(t, "stockgo", goTagFlags...), hasNoFallback: true}
+}
+
+var goTagFlags = []string{"-C=gotag", "-tags=gotag"}
+
+const driversPackage = "github.com/tminusmq/tminus/jepsen/interop/internal/"
+
 // buildDriver builds a command of ./internal, and returns its command line.
-func buildDriver(t *testing.T, name string) []string {
+func buildDriver(t *testing.T, name string, flags ...string) []string {
 	path := filepath.Join(t.TempDir(), name)
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-race=false", "-o", path, "./internal/"+name).CombinedOutput()
+	args := slices.Concat([]string{"build"}, flags, []string{"-race=false", "-o", path, driversPackage + name})
+	output, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return []string{path}
 }

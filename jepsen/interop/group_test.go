@@ -21,9 +21,6 @@ var groupScenarios = []scenario{
 	{name: "group-resumes", run: resumes(driver.Push)},
 	{name: "groups-are-independent", run: groupsAreIndependent},
 	{name: "broadcast", run: broadcast},
-	{name: "start-from-last", run: startFromLast},
-	{name: "start-from-time", run: startFromTime},
-	{name: "start-on-added-queue", run: startOnAddedQueue},
 	{name: "orderly", run: orderly},
 	{name: "lite-pull-rebalances", run: rebalances(driver.LitePull), only: plainJava},
 	{name: "lite-pull-resumes", run: resumes(driver.LitePull), only: plainJava},
@@ -155,58 +152,6 @@ func broadcast(s *scene) {
 	s.produce(driver.Sync, plain("one", "two", "three")...)
 	a.getsExactly("one", "two", "three")
 	b.getsExactly("one", "two", "three")
-}
-
-// RocketMQ tells a new group to start at 0 while a queue's first message is
-// still in memory, wherever the group wanted to start.
-func (s *scene) replaysYoungQueues() bool {
-	return differs(s, false, !s.ownClientOnRocketMQ())
-}
-
-func startFromLast(s *scene) {
-	s.setQueues(s.topic, 1)
-	s.put(s.topic, 0, "history")
-	s.awaitReadable(s.topic, "history")
-	a := s.join("a", driver.Subscription{Start: driver.FromLast})
-	s.awaitOwners(a)
-	assert.Equal(s.t, s.replaysYoungQueues(), slices.Contains(bodies(a.leave()), "history"))
-}
-
-func startFromTime(s *scene) {
-	s.setQueues(s.topic, 1)
-	s.put(s.topic, 0, "before")
-	start := time.Now().Truncate(time.Second).Add(time.Second) // stock clients keep whole seconds
-	s.eventually("the next second", func() bool { return time.Since(start) > pollInterval })
-	s.put(s.topic, 0, "after")
-	s.awaitReadable(s.topic, "after")
-
-	want := []string{"after"}
-	if s.replaysYoungQueues() {
-		want = append(want, "before")
-	}
-	s.join("a", driver.Subscription{Start: driver.FromTime, StartMillis: start.UnixMilli()}).getsExactly(want...)
-}
-
-// "From the last offset" must not skip what reaches a new queue before the group finds it.
-func startOnAddedQueue(s *scene) {
-	s.setQueues(s.topic, 1)
-	a := s.join("a", driver.Subscription{Start: driver.FromLast})
-	s.awaitOwners(a)
-	a.leave()
-
-	s.setQueues(s.topic, 2)
-	s.put(s.topic, 1, "early bird")
-	s.awaitReadable(s.topic, "early bird")
-	b := s.join("b", driver.Subscription{Start: driver.FromLast})
-	s.awaitOwners(b, b)
-	if s.routeWasLost {
-		// b may have started on the old route, which makes it another story.
-		b.leave()
-		startOnAddedQueue(newScene(s.t, s.target, s.client, s.process))
-		return
-	}
-	// On RocketMQ only the replay of young queues saves it, which tminus's client turns off.
-	assert.Equal(s.t, !s.ownClientOnRocketMQ(), slices.Contains(bodies(b.leave()), "early bird"))
 }
 
 // An orderly consumer sees each key in order, and repeats a failure in place.

@@ -32,7 +32,7 @@ type scenario struct {
 
 var scenarios = slices.Concat(
 	sendScenarios, timerScenarios, transactionScenarios, groupScenarios, retryScenarios, filterScenarios, lookupScenarios, rawScenarios,
-	resendScenarios, resetScenarios,
+	resendScenarios, resetScenarios, startScenarios,
 )
 
 // play runs every scenario that a client can play.

@@ -6,5 +6,10 @@ import "testing"
 
 // TestStockGoClient is the part of TestScenarios that needs only Go.
 func TestStockGoClient(t *testing.T) {
-	play(t, startTminus(t), stockGoClient(t))
+	t.Parallel()
+	on, tests := startTminus(t), map[string]func(*testing.T){}
+	for _, with := range []client{stockGoClient(t), stockGoTagClient(t)} {
+		tests[with.name] = func(t *testing.T) { play(t, on, with) }
+	}
+	together(t, tests)
 }

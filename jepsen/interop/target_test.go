@@ -33,6 +33,7 @@ type target struct {
 	broker      string           // where raw requests go
 	cluster     *rig.Cluster     // nil for RocketMQ
 	dialer      transport.Dialer // for raw requests
+	historyID   string           // see historyTopic
 }
 
 func (on target) isRocketMQ() bool { return on.cluster == nil }
@@ -43,5 +44,7 @@ func startTminus(t *testing.T) target {
 	cluster := rig.Start(t, rig.Options{Nodes: 3, Conf: strings.Join(settings(), "\n")})
 	leader, err := cluster.Leader(t.Context())
 	require.NoError(t, err)
-	return target{nameServers: cluster.Addrs(), broker: cluster.Others(leader)[0].Addr(), cluster: cluster}
+	on := target{nameServers: cluster.Addrs(), broker: cluster.Others(leader)[0].Addr(), cluster: cluster}
+	on.historyID = writeHistory(t, on)
+	return on
 }

@@ -99,7 +99,7 @@ func TestALifeSaysWhyEachGroupHasNotConsumed(t *testing.T) {
 	require.NoError(t, c.SwitchGroup(t.Context(), off, false))
 	sendAll(t, c, topic, numbers(0, 3))
 	id := send(t, c, topic, "mine").ID
-	late, quick, slow, stuck := subscribe(t, c, topic, client.FromLast()), newName(), newName(), newGate(t)
+	quick, slow, stuck := newName(), newName(), newGate(t)
 	consume(t, c, topic, quick, new(inbox).accept)
 	consume(t, c, topic, slow, func(context.Context, *client.Message) error { <-stuck.opened; return nil })
 	defer stuck.open()
@@ -112,12 +112,7 @@ func TestALifeSaysWhyEachGroupHasNotConsumed(t *testing.T) {
 		{Group: stopped, Fate: transport.FateWaiting, Obstacle: transport.ObstacleNoMembers, Ahead: 3},
 		{Group: off, Fate: transport.FateWaiting, Obstacle: transport.ObstacleOff, Ahead: 3, Detail: "an operator asked for it"},
 		{Group: choosy, Fate: transport.FateFiltered, Detail: "refund"},
-		{Group: late, Fate: transport.FateSkipped, Detail: "the group started after it"},
 	}, lifeOf(t, c, topic, id).Groups)
-
-	require.NoError(t, c.ResetGroup(t.Context(), late, topic, time.Time{}))
-	consume(t, c, topic, late, new(inbox).accept, client.FromLast())
-	awaitFate(t, c, id, late, transport.FateConsumed)
 }
 
 func TestALifeCountsFailuresAndNamesTheNextRetry(t *testing.T) {

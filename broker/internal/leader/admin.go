@@ -25,6 +25,14 @@ func (c *call) updateTopic() error {
 		return err
 	}
 	t := fsm.Topic{Name: h.Topic, ReadQueues: h.ReadQueues, WriteQueues: h.WriteQueues, Perm: h.Perm}
+	if old, exists := c.state.Topic(t.Name); exists {
+		if h.KeepQueues {
+			t.ReadQueues, t.WriteQueues = old.ReadQueues, old.WriteQueues
+		}
+		if h.KeepPerm {
+			t.Perm = old.Perm
+		}
+	}
 	if err := t.Check(); err != nil {
 		return err
 	}

@@ -84,6 +84,7 @@ type Client struct {
 	ctx    context.Context // ends with the term, or when the client is detached
 	cancel context.CancelFunc
 	reads  chan struct{}
+	starts starts
 }
 
 // Attach makes a connection known. The caller must call [Client.Detach].

@@ -57,8 +57,8 @@ var handlers = map[transport.Code]handler{
 	transport.RequestQueryOffset:  {Repeatable, (*call).queryOffset},
 	transport.RequestCommitOffset: {Change, (*call).commitOffset},
 	transport.RequestSearchOffset: {Repeatable, (*call).searchOffset},
-	transport.RequestMinOffset:    {Repeatable, (*call).boundOffset},
-	transport.RequestMaxOffset:    {Repeatable, (*call).boundOffset},
+	transport.RequestMinOffset:    {Repeatable, (*call).minOffset},
+	transport.RequestMaxOffset:    {Repeatable, (*call).maxOffset},
 	transport.RequestEarliestTime: {Repeatable, (*call).earliestTime},
 
 	transport.RequestHeartbeat:    {Repeatable, (*call).heartbeat},

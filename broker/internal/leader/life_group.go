@@ -122,13 +122,11 @@ func (l *Leader) judgeOriginal(life *transport.GroupLife, r *transport.Record) e
 		life.Fate = transport.FateBroadcast
 		return nil
 	}
-	// Pull consumers say "last offset" whatever they were told.
-	if err := l.judgeOffset(life, r); err != nil || life.Fate != transport.FateConsumed ||
-		reader.Type != transport.ConsumePush || reader.From != transport.FromLastOffset {
+	if err := l.judgeOffset(life, r); err != nil || life.Fate != transport.FateConsumed || wishOf(reader) != transport.FromLastOffset {
 		return err
 	}
 	queue := fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
-	start, startErr := l.state.SubscribedAt(life.Group, queue)
+	start, startErr := l.state.Start(life.Group, queue)
 	lowest, wasReset, err := l.state.RewoundTo(life.Group, queue)
 	if r.QueueOffset < start && (!wasReset || r.QueueOffset < lowest) {
 		life.Fate, life.Detail = transport.FateSkipped, "the group started after it"

@@ -3,8 +3,9 @@ package leader
 import (
 	"errors"
 	"math"
-	"slices"
 	"strings"
+
+	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
@@ -22,7 +23,20 @@ func (c *call) commitOffset() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	return c.propose(&fsm.CommitOffset{Group: h.Group, Queue: queueOf(h.QueueHeader), Offset: h.Offset}, c.acknowledge)
+	return c.propose(&fsm.CommitOffset{Group: h.Group, Queue: queueOf(h.QueueHeader), Offset: h.Offset}, func(result fsm.Result) error {
+		if result.Rewound > 0 {
+			go c.reportRewind(h, result.Rewound) // it takes the members' lock
+		}
+		return c.acknowledge(result)
+	})
+}
+
+func (c *call) reportRewind(h transport.CommitOffsetHeader, messages int64) {
+	c.meter.Rewound(h.Group, h.Topic, c.client.address.Addr().String(), messages)
+	c.logger.Warn("a commit took a group back, so it will consume messages again",
+		zap.String("group", h.Group), zap.String("topic", h.Topic), zap.Int32("queue", h.QueueID),
+		zap.Int64("from", h.Offset+messages), zap.Int64("to", h.Offset), zap.Int64("messages", messages),
+		zap.Stringer("by", c.client.address), zap.String("client", c.members.idOf(c.client, h.Group)), zap.String("user", *c.client.user.Load()))
 }
 
 // queryOffset answers after a barrier. The client starts from the answer, so it
@@ -35,45 +49,21 @@ func (c *call) queryOffset() error {
 	return c.afterBarrier(func() error {
 		queue := queueOf(h.QueueHeader)
 		offset, err := c.state.Offset(h.Group, queue)
-		if errors.Is(err, fsm.ErrNotFound) && !h.StoredOnly {
-			if start, known := c.startOffset(h.Group, queue); known {
-				offset, err = start, nil
-			}
+		// Java 5.0.0 always asks for the stored one only, and then skips like any other.
+		if errors.Is(err, fsm.ErrNotFound) && (!h.StoredOnly || !c.request.IsFromTminus()) {
+			offset, err = c.suggestOffset(h.Group, queue, err)
 		}
 		return c.answerOffset(offset, err)
 	})
 }
 
-// startOffset says where a group that has committed nothing begins, if the broker
-// knows better than the client. Left to itself, a client that wants the last
-// offset takes the queue's end at the time that it gets round to the queue, and
-// so skips what arrived since it subscribed, as on a queue that was added later.
-func (c *call) startOffset(group string, queue fsm.QueueID) (offset int64, known bool) {
-	if strings.HasPrefix(queue.Topic, transport.RetryPrefix) {
-		bounds, err := c.state.Bounds(queue)
-		return bounds.Min, err == nil
-	}
-	members := c.state.Members(group)
-	offset, err := c.state.SubscribedAt(group, queue)
-	if err != nil || len(members) == 0 || slices.ContainsFunc(members, func(m fsm.Member) bool { return m.From != transport.FromLastOffset }) {
-		return 0, false
-	}
-	// Pull consumers say "last offset" in heartbeats whatever they were told. For
-	// them the answer is safe only if it is also the first offset.
-	onlyPush := !slices.ContainsFunc(members, func(m fsm.Member) bool { return m.Type != transport.ConsumePush })
-	return offset, onlyPush || offset == 0
-}
-
-func (c *call) boundOffset() error {
+func (c *call) minOffset() error {
 	var h transport.QueueHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
 	bounds, err := c.state.Bounds(queueOf(h))
-	if c.request.Code == transport.RequestMinOffset {
-		return c.answerOffset(bounds.Min, err)
-	}
-	return c.answerOffset(bounds.Max, err)
+	return c.answerOffset(bounds.Min, err)
 }
 
 func (c *call) searchOffset() error {

@@ -48,6 +48,7 @@ func (c *call) pull() error {
 		return transport.Errorf(transport.ReplyNoPermission, "the topic %q does not allow reading", h.Topic)
 	}
 	p.queue = queueOf(h.QueueHeader)
+	p.checkStart()
 	if h.Flags&transport.PullCommits != 0 {
 		// The pull may have waited out an election, and its offset be old by now.
 		if stored, err := c.state.Offset(h.Group, p.queue); err != nil || stored < h.CommitOffset {

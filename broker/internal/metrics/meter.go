@@ -40,6 +40,7 @@ type Meter struct {
 	queues   [kinds]queue
 	lateness lateness
 	activity activity
+	rewinds  rewinds
 }
 
 // New returns the meter of a node.
@@ -48,6 +49,7 @@ func New(node *cluster.Node, dataDir string) *Meter {
 	m.registerRequests()
 	m.registerActivity()
 	m.registerLateness()
+	m.registerRewinds()
 	m.registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		reader(m.readQueues), reader(m.readReplica), reader(m.readDisk), reader(m.readCluster), reader(m.readGroups),

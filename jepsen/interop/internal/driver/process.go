@@ -111,6 +111,9 @@ func (p *Process) Kill() {
 	<-p.ended
 }
 
+// Signal sends a signal to the driver.
+func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
+
 func (p *Process) call(ctx context.Context, c command) (event, error) {
 	result := make(chan event, 1)
 	p.mu.Lock()

@@ -112,6 +112,9 @@ const (
 	Orderly   Style = "ORDERLY"
 	Broadcast Style = "BROADCAST"
 	LitePull  Style = "LITE_PULL"
+
+	// ClassicPull reads every queue by itself, from the offset that the broker gives it.
+	ClassicPull Style = "CLASSIC_PULL"
 )
 
 // Start is where a group begins on a queue for which it has no offset.

@@ -45,7 +45,7 @@ func main() {
 	sender, err := rocketmq.NewProducer(
 		producer.WithNameServer(nameServers),
 		producer.WithCredentials(credentials),
-		producer.WithTls(useTLS),
+		producerTLS,
 		producer.WithGroupName("interop"),
 		producer.WithQueueSelector(selector{producer.NewHashQueueSelector(), producer.NewRoundRobinQueueSelector()}),
 		producer.WithSendMsgTimeout(sendTimeout),
@@ -193,7 +193,7 @@ func (s stock) consumerOptions(sub driver.Subscription) []consumer.Option {
 	options := []consumer.Option{
 		consumer.WithNameServer(s.nameServers),
 		consumer.WithCredentials(credentials),
-		consumer.WithTls(useTLS),
+		consumerTLS,
 		consumer.WithGroupName(sub.Group),
 		consumer.WithInstance(sub.Member),
 		consumer.WithConsumerOrder(sub.Style == driver.Orderly),

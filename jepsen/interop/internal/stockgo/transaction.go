@@ -19,7 +19,7 @@ func startTransactional(nameServers []string) (rocketmq.TransactionProducer, err
 	p, err := rocketmq.NewTransactionProducer(decider{},
 		producer.WithNameServer(nameServers),
 		producer.WithCredentials(credentials),
-		producer.WithTls(useTLS),
+		producerTLS,
 		producer.WithGroupName(name),
 		producer.WithInstanceName(name),
 		producer.WithSendMsgTimeout(sendTimeout),
@@ -61,6 +61,6 @@ func state(decision string) primitive.LocalTransactionState {
 	case driver.Rollback:
 		return primitive.RollbackMessageState
 	default:
-		return primitive.UnkonwnState
+		return undecided
 	}
 }

@@ -15,7 +15,7 @@ public final class Protocol {
 
     public enum Mode { SYNC, ASYNC, ONE_WAY, BATCH, TRANSACTIONAL }
 
-    public enum Style { PUSH, ORDERLY, BROADCAST, LITE_PULL }
+    public enum Style { PUSH, ORDERLY, BROADCAST, LITE_PULL, CLASSIC_PULL }
 
     public enum Start { FIRST, LAST, TIME }
 

@@ -59,7 +59,11 @@ public record StockClient(String nameServers, Producer producer, Transactions tr
     @Override
     public AutoCloseable subscribe(Subscription subscription, Consumer<Delivery> report) throws MQClientException {
         var handler = new Handler(subscription, report);
-        return subscription.style() == Style.LITE_PULL ? litePull(subscription, handler) : push(subscription, handler);
+        return switch (subscription.style()) {
+            case LITE_PULL -> litePull(subscription, handler);
+            case CLASSIC_PULL -> ClassicPull.start(nameServers, subscription, handler);
+            default -> push(subscription, handler);
+        };
     }
 
     private AutoCloseable push(Subscription subscription, Handler handler) throws MQClientException {

@@ -1,0 +1,182 @@
+package leader
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// A client that wants only new messages and has no offset asks for the queue's end
+// when it gets round to the queue, and so skips what arrived since it was started.
+// The broker knows better, and tells it in one of two ways: as its group's offset
+// if it is sure what the client wants, and otherwise when it asks for the end.
+
+// starts is what one connection has shown of where it begins to read.
+type starts struct {
+	mu     sync.Mutex
+	pulled map[fsm.QueueID]bool
+	ends   map[fsm.QueueID]offer
+}
+
+// offer is what to say, once, if the client asks for a queue's end.
+type offer struct {
+	offset int64
+	until  time.Time
+}
+
+// offerLifetime is long for a client that asks next, and short for one that asks for another reason.
+const offerLifetime = 5 * time.Second
+
+func (s *starts) offerEnd(queue fsm.QueueID, offset int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ends == nil {
+		s.ends = make(map[fsm.QueueID]offer)
+	}
+	s.ends[queue] = offer{offset, time.Now().Add(offerLifetime)}
+}
+
+func (s *starts) takeEnd(queue fsm.QueueID) (offset int64, offered, pulled bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	end := s.ends[queue]
+	delete(s.ends, queue)
+	return end.offset, time.Now().Before(end.until), s.pulled[queue]
+}
+
+func (s *starts) notePull(queue fsm.QueueID) (isFirst bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pulled == nil {
+		s.pulled = make(map[fsm.QueueID]bool)
+	}
+	isFirst = !s.pulled[queue]
+	s.pulled[queue] = true
+	delete(s.ends, queue)
+	return isFirst
+}
+
+// subscribersAt returns the members that a connection is, and that subscribe to a
+// topic, by group.
+func (m *members) subscribersAt(c *Client, topic string) map[string]fsm.Member {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	subscribers := make(map[string]fsm.Member)
+	for _, who := range m.byClient[c] {
+		if p := m.find(who); p != nil && p.member.Subscribes(topic) {
+			subscribers[who.Group] = p.member
+		}
+	}
+	return subscribers
+}
+
+// wishOf returns where the client has said that it starts, if that can be believed:
+// pull consumers say "last offset" whatever they were told.
+func wishOf(m fsm.Member) string {
+	if m.Type != transport.ConsumePush && m.From == transport.FromLastOffset {
+		return ""
+	}
+	return m.From
+}
+
+// askersWish is [wishOf] the member that asks. If its heartbeat has so far come only
+// by another connection, it is the wish that all of the group's members share.
+func (c *call) askersWish(group, topic string) (wish string, isMember bool) {
+	if m, found := c.members.subscribersAt(c.client, topic)[group]; found {
+		return wishOf(m), true
+	}
+	for _, m := range c.state.Members(group) {
+		if !m.Subscribes(topic) {
+			continue
+		} else if isMember && wishOf(m) != wish {
+			return "", true
+		}
+		wish, isMember = wishOf(m), true
+	}
+	return wish, isMember
+}
+
+// suggestOffset answers the query of a group that has committed nothing in a queue.
+// It fails with [fsm.ErrNotFound] if the client is to decide.
+func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (int64, error) {
+	bounds, err := c.state.Bounds(queue)
+	wish, isMember := c.askersWish(group, queue.Topic)
+	switch {
+	case err != nil, strings.HasPrefix(queue.Topic, transport.RetryPrefix), wish == transport.FromFirstOffset:
+		return bounds.Min, err
+	case wish == transport.FromTimestamp:
+		return 0, notFound
+	}
+	start, err := c.startOf(group, queue)
+	switch {
+	case errors.Is(err, fsm.ErrNeedsUpgrade):
+		return 0, notFound
+	case err != nil, wish != "", start == bounds.Min: // in the last case, whatever it wants skips nothing
+		return start, err
+	case isMember: // others choose their own queues, and may ask for the end in order to seek
+		c.client.starts.offerEnd(queue, start)
+	}
+	return 0, notFound
+}
+
+// startOf returns a group's start, which is fixed now if the group is new to the topic.
+func (l *Leader) startOf(group string, queue fsm.QueueID) (int64, error) {
+	start, err := l.state.Start(group, queue)
+	if !errors.Is(err, fsm.ErrNotFound) {
+		return start, err
+	}
+	if _, err := l.term.Apply(&fsm.NoteStart{Group: group, Topic: queue.Topic}); err != nil {
+		return 0, err
+	}
+	return l.state.Start(group, queue)
+}
+
+// maxOffset answers with a queue's end, unless the client asks in order to start there.
+func (c *call) maxOffset() error {
+	var h transport.QueueHeader
+	if err := c.request.Decode(&h); err != nil {
+		return err
+	}
+	queue := queueOf(h)
+	start, offered, pulled := c.client.starts.takeEnd(queue)
+	if offered {
+		return c.answerOffset(start, nil)
+	}
+	// A member of a broadcast asks for no offset, and each is new in its own right.
+	// Our own client's is "tminus consume", which shows only what comes from now on.
+	if !pulled && !c.request.IsFromTminus() {
+		for _, m := range c.members.subscribersAt(c.client, queue.Topic) {
+			if m.Model == transport.ModelBroadcasting && wishOf(m) == transport.FromLastOffset {
+				return c.answerOffset(c.state.OffsetAt(queue, c.cluster.Now().Add(-fsm.StartMargin).UnixMilli()))
+			}
+		}
+	}
+	bounds, err := c.state.Bounds(queue)
+	return c.answerOffset(bounds.Max, err)
+}
+
+// checkStart moves a C++ consumer's first pull back to its group's offset. That
+// client takes even a timeout for "no offset", and goes on from the queue's end.
+// It shows this by having no offset to commit.
+func (p *pull) checkStart() {
+	h := &p.header
+	if _, err := p.state.Bounds(p.queue); err != nil || !p.client.starts.notePull(p.queue) {
+		return
+	}
+	member := p.members.subscribersAt(p.client, h.Topic)[h.Group]
+	if p.request.Language() != "CPP" || h.Flags&transport.PullCommits != 0 ||
+		member.Type != transport.ConsumePush || member.Model == transport.ModelBroadcasting {
+		return
+	}
+	offset, err := p.state.Offset(h.Group, p.queue)
+	if errors.Is(err, fsm.ErrNotFound) && member.From == transport.FromLastOffset {
+		offset, err = p.state.Start(h.Group, p.queue)
+	}
+	if err == nil {
+		h.Offset = min(h.Offset, offset)
+	}
+}
