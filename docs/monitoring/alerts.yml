@@ -134,6 +134,19 @@ groups:
         annotations:
           summary: "{{ $value | humanize1024 }}B of {{ $labels.topic }} are kept for {{ $labels.group }}, some past fileReservedTime."
 
+      - alert: TminusDataDamaged
+        expr: tminus_damaged == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has damaged data that no peer has replaced. Its log names the file."
+
+      - alert: TminusDataRepaired
+        expr: increase(tminus_repaired_records_total[1h]) > 0 or max_over_time(tminus_refilling[1h]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has had to take data from its peers. Check its disk."
+
       - alert: TminusGroupSwitchedOff
         expr: max by (job, group) (tminus_group_disabled) == 1
         for: 1m

@@ -216,3 +216,25 @@ tests:
         exp_alerts:
           - exp_labels: {job: tminus, severity: critical}
             exp_annotations: {summary: "The cluster was restored, and releases no delayed message until tminus resume is run."}
+
+  - name: damage
+    interval: 1m
+    input_series:
+      - {series: 'tminus_damaged{job="tminus", instance="a"}', values: 1x10}
+      - {series: 'tminus_damaged{job="tminus", instance="b"}', values: 1 1 0x8}
+      - {series: 'tminus_repaired_records_total{job="tminus", instance="a"}', values: 0x10}
+      - {series: 'tminus_repaired_records_total{job="tminus", instance="b"}', values: 0 0 1x8}
+      - {series: 'tminus_refilling{job="tminus", instance="c"}', values: 0 1 0x8}
+    alert_rule_test:
+      - alertname: TminusDataDamaged
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: tminus, instance: a, severity: critical}
+            exp_annotations: {summary: a has damaged data that no peer has replaced. Its log names the file.}
+      - alertname: TminusDataRepaired
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: tminus, instance: b, severity: warning}
+            exp_annotations: {summary: b has had to take data from its peers. Check its disk.}
+          - exp_labels: {job: tminus, instance: c, severity: warning}
+            exp_annotations: {summary: c has had to take data from its peers. Check its disk.}

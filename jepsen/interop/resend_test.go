@@ -20,6 +20,7 @@ func resendsDeadLetter(sub driver.Subscription) func(*scene) {
 		if s.target.isRocketMQ() {
 			s.t.Skip("RocketMQ has no such request")
 		}
+		s.skipWithoutFallback(sub)
 		s.setQueues(s.topic, 1)
 		id := s.produce(driver.Sync, driver.Outgoing{Body: "poison", Properties: failUntil(99)})[0].ID
 		a := s.join("a", sub)

@@ -26,12 +26,16 @@ func failUntil(retries int) map[string]string {
 	return map[string]string{driver.FailUntil: strconv.Itoa(retries)}
 }
 
+func (s *scene) skipWithoutFallback(sub driver.Subscription) {
+	if sub.BreakSendBack && s.client.hasNoFallback {
+		s.t.Skip("the client retries in place when a send-back fails")
+	}
+}
+
 // With a limit of 2 a message is delivered three times, and is then a dead letter.
 func retriesThenGivesUp(sub driver.Subscription) func(*scene) {
 	return func(s *scene) {
-		if sub.BreakSendBack && s.client.hasNoFallback {
-			s.t.Skip("the client retries in place")
-		}
+		s.skipWithoutFallback(sub)
 		s.setQueues(s.topic, 1)
 		if s.target.isRocketMQ() { // spares the wait that firstRetryOfNewGroup is about
 			s.setQueues(transport.RetryPrefix+s.group, 1)

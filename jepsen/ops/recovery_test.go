@@ -59,6 +59,7 @@ func TestABackupOfALiveClusterMakesANewOne(t *testing.T) {
 	assert.Contains(t, fail(t, "restore", "--data", c.Nodes[1].DataDir, c.Nodes[1].ConfPath), "not a whole tminus snapshot")
 	succeed(t, "restore", "--data", c.Nodes[1].DataDir, backup)
 	require.NoError(t, c.Start(t.Context()))
+	succeed(t, "resume", servers(c))
 	requireWhole(c)
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/tminusmq/tminus/transport"
 )
@@ -84,13 +85,16 @@ type Client struct {
 	ctx    context.Context // ends with the term, or when the client is detached
 	cancel context.CancelFunc
 	reads  chan struct{}
-	starts starts
+
+	attached time.Time
+	starts   starts
 }
 
 // Attach makes a connection known. The caller must call [Client.Detach].
 func (l *Leader) Attach(hello Hello, outlet Outlet) *Client {
 	c := &Client{leader: l, address: hello.Address, nodeID: hello.NodeID, outlet: outlet, locked: hello.Locked, reads: make(chan struct{}, pullsAtWork)}
 	c.ctx, c.cancel = context.WithCancel(l.term.Context())
+	c.attached = time.Now()
 	c.library.Store(&hello.Library)
 	c.user.Store(&hello.User)
 	l.members.attach(c, c.allowedOf(hello.Memberships))

@@ -2,6 +2,7 @@ package leader
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,8 +29,8 @@ type offer struct {
 	until  time.Time
 }
 
-// offerLifetime is long for a client that asks next, and short for one that asks for another reason.
-const offerLifetime = 5 * time.Second
+// promptly is long for the next request of a client that is starting, and short for any other.
+const promptly = 5 * time.Second
 
 func (s *starts) offerEnd(queue fsm.QueueID, offset int64) {
 	s.mu.Lock()
@@ -37,7 +38,7 @@ func (s *starts) offerEnd(queue fsm.QueueID, offset int64) {
 	if s.ends == nil {
 		s.ends = make(map[fsm.QueueID]offer)
 	}
-	s.ends[queue] = offer{offset, time.Now().Add(offerLifetime)}
+	s.ends[queue] = offer{offset, time.Now().Add(promptly)}
 }
 
 func (s *starts) takeEnd(queue fsm.QueueID) (offset int64, offered, pulled bool) {
@@ -72,6 +73,28 @@ func (m *members) subscribersAt(c *Client, topic string) map[string]fsm.Member {
 		}
 	}
 	return subscribers
+}
+
+// startsBroadcast reports whether a connection belongs to a broadcast's member that
+// wants a topic's new messages. Its first heartbeat may have come by another node,
+// so for a new connection one that has just been heard from its host will do.
+func (m *members) startsBroadcast(c *Client, topic string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	wants := func(who Membership) bool {
+		p := m.find(who)
+		return p != nil && p.member.Model == transport.ModelBroadcasting && wishOf(p.member) == transport.FromLastOffset && p.member.Subscribes(topic)
+	}
+	if own := m.byClient[c]; len(own) > 0 || time.Since(c.attached) > promptly {
+		return slices.ContainsFunc(own, wants)
+	}
+	for other, memberships := range m.byClient {
+		justHeard := func(who Membership) bool { return wants(who) && time.Since(m.find(who).beats[other]) < promptly }
+		if other.address.Addr() == c.address.Addr() && slices.ContainsFunc(memberships, justHeard) {
+			return true
+		}
+	}
+	return false
 }
 
 // wishOf returns where the client has said that it starts, if that can be believed:
@@ -148,12 +171,8 @@ func (c *call) maxOffset() error {
 	}
 	// A member of a broadcast asks for no offset, and each is new in its own right.
 	// Our own client's is "tminus consume", which shows only what comes from now on.
-	if !pulled && !c.request.IsFromTminus() {
-		for _, m := range c.members.subscribersAt(c.client, queue.Topic) {
-			if m.Model == transport.ModelBroadcasting && wishOf(m) == transport.FromLastOffset {
-				return c.answerOffset(c.state.OffsetAt(queue, c.cluster.Now().Add(-fsm.StartMargin).UnixMilli()))
-			}
-		}
+	if !pulled && !c.request.IsFromTminus() && c.members.startsBroadcast(c.client, queue.Topic) {
+		return c.answerOffset(c.state.OffsetAt(queue, c.cluster.Now().Add(-fsm.StartMargin).UnixMilli()))
 	}
 	bounds, err := c.state.Bounds(queue)
 	return c.answerOffset(bounds.Max, err)

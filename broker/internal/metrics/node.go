@@ -80,9 +80,9 @@ func (m *Meter) readReplica(s scrape) error {
 }
 
 func (m *Meter) readDisk(s scrape) error {
-	progress := m.node.Replica().State().Progress()
-	s.put(logBytes, float64(progress.LogEnd-progress.LogStart))
-	s.put(pendingBytes, float64(progress.PendingBytes))
+	state := m.node.Replica().State()
+	s.put(logBytes, float64(state.Storage().Bytes))
+	s.put(pendingBytes, float64(state.Progress().PendingBytes))
 	s.put(diskFull, oneIf(m.node.CheckRoom() != nil))
 
 	disk, err := vfs.Default.GetDiskUsage(m.dataDir)

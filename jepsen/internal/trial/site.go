@@ -21,7 +21,7 @@ import (
 // log every few seconds, so a node that is away for long needs a snapshot.
 const smallSizes = "mappedFileSizeCommitLog=1048576\nsnapshotIntervalBytes=524288\nraftTrailingBytes=131072"
 
-// A full disk must not trim what is unread, and a transaction must wait for its
+// A full disk must raise no lasting warning, and a transaction must wait for its
 // producer however long the faults keep them apart.
 const patientSettings = "diskMaxUsedSpaceRatio=100\ntransactionTimeOut=500\ntransactionCheckInterval=500\ntransactionCheckMax=100000"
 

@@ -159,7 +159,7 @@ func observe(ctx context.Context, cluster *rig.Cluster, load *workload.Workload)
 		return nil, err
 	}
 	for _, n := range cluster.Running() {
-		if final.Replicas[n.Name], err = n.FingerprintFrom(before[0].TrimmedBytes); err != nil {
+		if final.Replicas[n.Name], err = n.FingerprintFrom(before[0].SweptBytes); err != nil {
 			return nil, err
 		}
 	}

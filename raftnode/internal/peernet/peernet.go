@@ -15,6 +15,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/tminusmq/tminus/internal/filelimit"
 )
 
 const (
@@ -128,27 +130,30 @@ func Listen(address string, secure *tls.Config, admit func(Greeting) error, serv
 }
 
 func (m *Mux) accept(ctx context.Context) {
+	newcomers := filelimit.NewNewcomers(filelimit.Current().Greetings)
 	for ctx.Err() == nil {
 		conn, err := m.listener.Accept()
 		if err != nil {
 			time.Sleep(acceptRetryDelay) // closed, or out of file descriptors for now
 			continue
 		}
+		greeted := newcomers.Add(conn)
 		m.workers.Go(func() {
-			if !m.handOver(ctx, conn) {
+			if !m.handOver(ctx, conn, greeted) {
 				_ = conn.Close() // it carried nothing
 			}
 		})
 	}
 }
 
-func (m *Mux) handOver(ctx context.Context, conn net.Conn) bool {
+func (m *Mux) handOver(ctx context.Context, conn net.Conn, greeted func()) bool {
 	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
 	var g Greeting
-	if read(conn, &g) != nil {
+	err := read(conn, &g)
+	if greeted(); err != nil {
 		return false
 	}
 	s := m.services[g.Service]
