@@ -19,6 +19,13 @@ const (
 	signatureField = "Signature"
 )
 
+// Java up to 4.9.3 adds a field to a query by key that it does not sign. tminus
+// never reads that field, so whoever forges it changes nothing.
+const (
+	uniqueKeyQueryField = "_UNIQUE_KEY_QUERY"
+	javaVersion493      = 399
+)
+
 // Secret is what a user signs requests with: RocketMQ's secret key. Package fmt
 // prints stars in its place.
 type Secret string
@@ -57,6 +64,9 @@ func (f *Frame) Signature() Signature {
 	for name, value := range f.fields.all() {
 		if name == signatureField {
 			s.claimed = value
+			continue
+		}
+		if name == uniqueKeyQueryField && f.Code == RequestQueryByKey && f.version <= javaVersion493 {
 			continue
 		}
 		if name == userField {
