@@ -13,6 +13,8 @@ const (
 	ScheduleTopic = "SCHEDULE_TOPIC_XXXX"
 	// TimerTopic parks the delayed messages that are not in a level's queue.
 	TimerTopic = "rmq_sys_wheel_timer"
+	// TraceTopic takes the records of clients that have tracing switched on.
+	TraceTopic = "RMQ_SYS_TRACE_TOPIC"
 	// RetryPrefix and a group's name make the topic of its retries.
 	RetryPrefix = "%RETRY%"
 	// DeadLetterPrefix and a group's name make the topic of what it gave up on.

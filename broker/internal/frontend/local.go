@@ -51,10 +51,7 @@ func (f *Frontend) route(request *transport.Frame) []byte {
 	if request.Decode(&h) != nil {
 		return nil
 	}
-	if t, exists := leader.RoutedTopic(f.cluster.Replica().State(), f.conf, h.Topic); exists {
-		return transport.EncodeBody(f.cluster.Route(t))
-	}
-	if route, exists := f.cluster.RouteElsewhere(h.Topic); exists {
+	if route, exists := leader.Route(f.cluster, f.conf, h.Topic); exists {
 		return transport.EncodeBody(route)
 	}
 	return nil

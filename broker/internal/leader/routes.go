@@ -1,15 +1,28 @@
 package leader
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tminusmq/tminus/broker/internal/conf"
+	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
 )
 
-// RoutedTopic returns the topic that a route request should describe, if any.
-func RoutedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool) {
+// Route returns the route of a name, as far as this node knows, and whether it has one.
+func Route(node *cluster.Node, file conf.File, name string) (transport.Route, bool) {
+	if t, exists := routedTopic(node.Replica().State(), file, name); exists {
+		return node.Route(t), true
+	}
+	if route, exists := node.RouteElsewhere(name); exists {
+		return route, true
+	}
+	return routeOfBrokers(node, file, name)
+}
+
+// routedTopic returns the topic of this Raft group that clients are told of, if any.
+func routedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool) {
 	if t, exists := state.Topic(name); exists {
 		return t, true
 	}
@@ -24,8 +37,41 @@ func RoutedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool
 	return fsm.NewTopic(name, 1), isRetry && transport.CheckGroup(group) == nil
 }
 
+// routeOfBrokers returns the route of the cluster's name, or of a broker's. Java's
+// createTopic takes such a name, and creates the topic on the brokers in its route.
+func routeOfBrokers(node *cluster.Node, file conf.File, name string) (transport.Route, bool) {
+	// An application may want a topic of the same name. With a route, its producer
+	// does not turn to the template, so these are the queues that its send creates.
+	t := fsm.NewTopic(name, int32(min(clientQueues, file.TemplateQueues)))
+	if name == file.ClusterName {
+		return node.Route(t), true
+	}
+	if !slices.ContainsFunc(node.Brokers(), func(b transport.BrokerStatus) bool { return b.Name == name }) {
+		return transport.Route{}, false
+	}
+	all := node.Route(t)
+	route := transport.Route{
+		Brokers: slices.DeleteFunc(all.Brokers, func(b transport.RouteBroker) bool { return b.Name != name }),
+		Queues:  slices.DeleteFunc(all.Queues, func(q transport.RouteQueues) bool { return q.Broker != name }),
+	}
+	return route, len(route.Brokers) > 0
+}
+
 // route is asked only about topics that the client's own node does not know.
 func (c *call) route() error {
+	var h transport.TopicHeader
+	if err := c.request.Decode(&h); err != nil {
+		return err
+	}
+	if _, exists := c.state.Topic(h.Topic); !exists && h.Topic == transport.TraceTopic {
+		// A tracing client asks for this route first, and drops its records in
+		// silence if it cannot send them. So this topic never waits for an operator.
+		return c.propose(&fsm.PutTopic{Topic: fsm.NewTopic(h.Topic, 1)}, func(fsm.Result) error { return c.background(c.answerRoute) })
+	}
+	return c.answerRoute()
+}
+
+func (c *call) answerRoute() error {
 	t, err := c.askedTopic()
 	if err != nil {
 		return err

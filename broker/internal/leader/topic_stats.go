@@ -27,7 +27,7 @@ func (c *call) askedTopic() (fsm.Topic, error) {
 	if err := c.request.Decode(&h); err != nil {
 		return fsm.Topic{}, err
 	}
-	t, exists := RoutedTopic(c.state, c.conf, h.Topic)
+	t, exists := routedTopic(c.state, c.conf, h.Topic)
 	if !exists {
 		return t, fmt.Errorf("%w: %.130q", fsm.ErrNoTopic, h.Topic)
 	}
