@@ -121,9 +121,11 @@ func (c *Conn) Send(f *Frame) error {
 	return fmt.Errorf("%w: %w", ErrNotSent, c.Err())
 }
 
-// Notify queues a one-way request.
+// Notify queues a one-way request. It goes in the JSON form, since a server cannot
+// choose who hears its notices, and the C++ client reads no other.
 func (c *Conn) Notify(request *Frame) error {
 	oneWay := *request
+	oneWay.Form = FormJSON
 	oneWay.flags |= flagOneWay
 	return c.Send(&oneWay)
 }

@@ -17,6 +17,7 @@ const (
 	prefixBytes = 8
 
 	// protocolVersion is RocketMQ 5.3.3. Java refuses SQL92 filters to old brokers.
+	// [Frame.IsFromTminus] knows released clients by it.
 	protocolVersion = 479
 
 	flagReply  = 1
@@ -26,7 +27,7 @@ const (
 // Form is how a frame's header is serialised.
 type Form uint8
 
-// The header forms. Stock clients send JSON by default, and read both.
+// The header forms. Stock clients send JSON by default. All but the C++ client read both.
 const (
 	FormJSON   Form = 0
 	FormBinary Form = 1

@@ -20,6 +20,12 @@ const (
 	ownLanguage   = 9 // old Java clients know it
 )
 
+// The languages whose clients need something of their own from a broker.
+const (
+	LanguageJava = "JAVA"
+	LanguageCPP  = "CPP" // also the Python and Node packages that wrap it
+)
+
 // Language names the language of the program that first sent f.
 func (f *Frame) Language() string { return languages[f.language] }
 

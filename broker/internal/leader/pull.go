@@ -141,7 +141,7 @@ func (p *pull) readRequest(from int64) fsm.ReadRequest {
 	request := fsm.ReadRequest{
 		Queue:       p.queue,
 		From:        from,
-		MaxMessages: int(min(max(p.header.MaxMessages, 1), maxPullMessages)),
+		MaxMessages: int(min(max(int64(p.header.MaxMessages), 1), p.messageLimit())),
 		MaxBytes:    defaultPullBytes,
 	}
 	if asked := p.header.MaxBytes; asked != nil && *asked > 0 {
@@ -154,7 +154,21 @@ func (p *pull) readRequest(from int64) fsm.ReadRequest {
 	return request
 }
 
+// messageLimit keeps stock clients to RocketMQ's limit. An application that asks
+// for more has never been given more, and may size its work by what it got.
+func (p *pull) messageLimit() int64 {
+	if p.request.IsFromTminus() {
+		return maxPullMessages
+	}
+	return min(p.conf.MaxPullMessages, maxPullMessages)
+}
+
 func (p *pull) answer(code transport.Code, page fsm.Page) error {
+	if p.request.Language() == transport.LanguageCPP {
+		if err := p.adaptToCPP(code, &page); err != nil {
+			return err
+		}
+	}
 	p.countOut(page.Records)
 	p.reply(p.request.Reply(code, &transport.PullReply{NextOffset: page.Next, MinOffset: page.Min, MaxOffset: page.Max}, page.Records))
 	return nil
