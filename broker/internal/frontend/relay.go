@@ -47,7 +47,7 @@ func (s *session) dialRelay(ctx context.Context, to raftnode.Member) (link, erro
 	l.ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer s.relays.Release(1)
-		_ = l.upstream.Serve(l.passNotice) // its calls fail with the cause
+		_ = l.upstream.Serve(l.passToClient) // its calls fail with the cause
 	}()
 
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
@@ -63,9 +63,20 @@ func (s *session) dialRelay(ctx context.Context, to raftnode.Member) (link, erro
 	return nil, errNoLeader
 }
 
-func (l *relayLink) passNotice(notice *transport.Frame) {
-	if !notice.IsReply() {
-		_ = l.client.Notify(notice) // if the client has gone, it needs no notice
+// passToClient passes on a request of the leader's own, and any reply to it.
+func (l *relayLink) passToClient(request *transport.Frame) {
+	switch {
+	case request.IsReply(): // to a request that has been given up
+	case request.IsOneWay():
+		_ = l.client.Notify(request) // if the client has gone, it needs no notice
+	default:
+		l.client.Go(request, relayTimeout, func(reply *transport.Frame, err error) {
+			if err != nil {
+				reply = request.ErrorReply(err)
+			}
+			reply.Opaque = request.Opaque
+			_ = l.upstream.Send(reply) // the leader's call ends with the relay
+		})
 	}
 }
 
@@ -116,6 +127,9 @@ func (f *Frontend) serveRelay(ctx context.Context, socket net.Conn) {
 
 	var client *leader.Client
 	_ = conn.Serve(func(request *transport.Frame) { // likewise with a lost relay
+		if request.IsReply() {
+			return // to a question that the leader has given up
+		}
 		if client != nil {
 			_ = conn.WaitWritable(ctx)
 			client.Handle(request, reply)

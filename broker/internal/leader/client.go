@@ -64,6 +64,7 @@ func (c Claims) Any() bool { return len(c.Memberships)+len(c.ProducerGroups) > 0
 // Outlet is the way back to a client.
 type Outlet interface {
 	Notify(*transport.Frame) error
+	Call(context.Context, *transport.Frame) (*transport.Frame, error)
 	WaitWritable(context.Context) error
 }
 
@@ -88,6 +89,7 @@ type Client struct {
 
 	attached time.Time
 	starts   starts
+	reported reportedSubscriptions
 }
 
 // Attach makes a connection known. The caller must call [Client.Detach].

@@ -56,6 +56,12 @@ func (p *pull) refreshFilter() error {
 	if err != nil {
 		s, err = p.awaitSubscription()
 	}
+	if err != nil && p.request.Language() == transport.LanguageJava {
+		// Java drops a heartbeat that falls due while another is under way, and
+		// the next is 30 s off. Only the client knows what it would have said.
+		p.client.askSubscriptions(p.header.Group)
+		s, err = p.subscription()
+	}
 	if err == nil && (p.filter == nil || s != p.compiledFrom) {
 		p.compiledFrom = s
 		p.filter, err = compile(s)
@@ -83,6 +89,7 @@ func (p *pull) awaitSubscription() (fsm.Subscription, error) {
 
 // subscription returns the filter in the pull itself; or else that of the member
 // who is pulling; or, if its connection has sent no heartbeat, the group's newest.
+// What the client has reported since then overrides a heartbeat.
 func (p *pull) subscription() (fsm.Subscription, error) {
 	h := &p.header
 	if h.Flags&transport.PullHasFilter != 0 {
@@ -99,6 +106,9 @@ func (p *pull) subscription() (fsm.Subscription, error) {
 				chosen = &m.Subscriptions[i]
 			}
 		}
+	}
+	if s, found := p.client.reported.find(h.Group, h.Topic); found && (chosen == nil || s.VersionMillis > chosen.VersionMillis) {
+		chosen = &s
 	}
 	switch {
 	case chosen == nil:

@@ -1,0 +1,86 @@
+package leader
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/transport"
+)
+
+const (
+	// reportTimeout is how long a client has to say what it subscribes to. With
+	// the longest hold, it stays within the 30 s that the client gives a pull.
+	reportTimeout = 3 * time.Second
+
+	// maxReportedBytes bounds what is kept for one connection, as that of a
+	// heartbeat does.
+	maxReportedBytes = maxHeartbeatBytes
+)
+
+// reportedSubscriptions holds what a client said when it was asked for its
+// subscriptions. It lasts as long as the connection, and stays out of the
+// replicated state: only that connection's own pulls rely on it.
+type reportedSubscriptions struct {
+	asking singleflight.Group // by consumer group, whose pulls all stall at once
+
+	mu      sync.Mutex // guards the fields below; held while calling nothing
+	byGroup map[string][]fsm.Subscription
+	bytes   int // of the reports since byGroup was last empty
+}
+
+// askSubscriptions has the client report its subscriptions in a group. If it
+// fails to, nothing changes: the pull is refused, and the next one asks again.
+func (c *Client) askSubscriptions(group string) {
+	_, _, _ = c.reported.asking.Do(group, func() (any, error) {
+		ctx, cancel := context.WithTimeout(c.ctx, reportTimeout)
+		defer cancel()
+		header := &transport.RunningInfoHeader{Group: group, ClientID: c.leader.members.idOf(c, group)}
+		reply, err := c.outlet.Call(ctx, transport.NewRequest(transport.RequestRunningInfo, header, nil))
+		if err == nil && reply.Err() == nil {
+			c.reported.store(group, reply)
+		}
+		return nil, err
+	})
+}
+
+func (r *reportedSubscriptions) store(group string, reply *transport.Frame) {
+	var info transport.RunningInfo
+	if reply.DecodeBody(&info) != nil {
+		return
+	}
+	var subscriptions []fsm.Subscription
+	bytes := len(group)
+	for _, asked := range info.Subscriptions {
+		if s, err := subscriptionOf(asked); err == nil {
+			const overheadBytes = 64
+			subscriptions = append(subscriptions, s)
+			bytes += overheadBytes + len(s.Topic) + len(s.FilterKind) + len(s.Filter)
+		}
+	}
+	if len(subscriptions) == 0 || bytes > maxReportedBytes {
+		return
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byGroup == nil || r.bytes+bytes > maxReportedBytes {
+		r.byGroup, r.bytes = make(map[string][]fsm.Subscription), 0 // what is still needed is asked for again
+	}
+	r.byGroup[group] = subscriptions
+	r.bytes += bytes
+}
+
+func (r *reportedSubscriptions) find(group, topic string) (fsm.Subscription, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(r.byGroup[group], func(s fsm.Subscription) bool { return s.Topic == topic })
+	if i < 0 {
+		return fsm.Subscription{}, false
+	}
+	return r.byGroup[group][i], true
+}
