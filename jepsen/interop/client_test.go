@@ -21,6 +21,7 @@ const (
 	java5
 	spring
 	tminusGo
+	python // and the C++ client inside it
 )
 
 var (
@@ -35,6 +36,17 @@ type client struct {
 	command []string // the name servers are added as the last argument
 
 	hasNoFallback bool // it sends no message to the retry topic when a send-back fails
+
+	// scenarios names all that a client with few calls plays. If it is nil, each
+	// scenario says whether the client can.
+	scenarios []string
+}
+
+func (c client) plays(sc scenario) bool {
+	if c.scenarios != nil {
+		return slices.Contains(c.scenarios, sc.name)
+	}
+	return sc.only == nil || slices.Contains(sc.only, c.family)
 }
 
 func (c client) launch(t *testing.T, on target) *driver.Process {

@@ -8,9 +8,10 @@
 // differs, and docs/compatibility.md lists the difference.
 //
 // Without build tags the stock Go client runs against tminus, which needs only
-// Go. The tag "interop" adds Java's clients, the Spring Boot starter, tminus's
-// own client, RocketMQ, and changes to groups and clusters under load. It
-// needs Java 17 and Maven:
+// Go. The tag "interop" adds Java's clients, the Spring Boot starter, the Python
+// package that wraps the C++ client, tminus's own client, RocketMQ, and changes
+// to groups and clusters under load. It needs Java 17, Maven, and Python 3.9
+// with pip:
 //
 //	go test -tags interop ./jepsen/interop -run 'TestScenarios/rocketmq/java-5$/retry'
 package interop

@@ -17,6 +17,7 @@ var filterScenarios = []scenario{
 	{name: "filter-matching-little", run: filterMatchingLittle},
 	{name: "filter-sql", run: filterSQL(driver.Push)},
 	{name: "filter-sql-lite-pull", run: filterSQL(driver.LitePull), only: plainJava},
+	{name: "filter-sql-without-heartbeat", run: filterAheadOfHeartbeat, only: plainJava},
 	{name: "filter-bad-sql", run: badSQL},
 	{name: "filter-class", run: filterClass, only: plainJava},
 }
@@ -77,6 +78,28 @@ func filterSQL(style driver.Style) func(*scene) {
 		const filter = "TAGS = 'paid' AND (NOT (amount < 100) OR tier IN ('gold', 'silver'))"
 		s.join("a", driver.Subscription{Style: style, SQL: filter}).getsExactly("vip", "large")
 	}
+}
+
+// A consumer whose heartbeat is lost goes on, and with the filter that it has now.
+func filterAheadOfHeartbeat(s *scene) {
+	if s.target.isRocketMQ() {
+		s.t.Skip("RocketMQ refuses the pulls until a heartbeat comes")
+	}
+	s.setQueues(s.topic, 1)
+	sized := func(body, size string) driver.Outgoing {
+		return driver.Outgoing{Body: body, Properties: map[string]string{"size": size}}
+	}
+	change := sized("change", "1")
+	change.Properties[driver.Resubscribe] = "size >= 2"
+	s.produce(driver.Sync, change)
+	a := s.join("a", driver.Subscription{SQL: "size <= 2"})
+	a.await(1)
+
+	// This ends the pull that may have been held since before the change.
+	s.produce(driver.Sync, sized("both", "2"))
+	a.await(2)
+	s.produce(driver.Sync, sized("old", "1"), sized("new", "3"))
+	a.getsExactly("change", "both", "new")
 }
 
 // Java's client has the filter checked as it starts. The Go drivers log the refusal.

@@ -23,6 +23,7 @@ var errNoNamespace error
 func TestMain(m *testing.M) {
 	if !rocketmq.Isolated() {
 		prepare("mvn", "--batch-mode", "--quiet", "--file", "java", "compile")
+		installPythonClient()
 		prepare("go", "build", "../../cmd/...", "./internal/...")
 	}
 	errNoNamespace = rocketmq.Isolate()
@@ -34,7 +35,7 @@ func TestMain(m *testing.M) {
 
 func prepare(program string, args ...string) {
 	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
-		log.Fatalf("%s %v: %v; these tests need Go, Java 17 and Maven\n%s", program, args, err, output)
+		log.Fatalf("%s %v: %v; these tests need Go, Java 17, Maven, and Python 3.9 with pip\n%s", program, args, err, output)
 	}
 }
 
@@ -52,7 +53,10 @@ func TestScenarios(t *testing.T) {
 	json4, binary4 := javaClient(t, "java-4.9", java4), javaClient(t, "java-4.9-binary", java4, binaryHeaders)
 	starter := client{name: "spring", family: spring, command: javaCommand(t, "spring", "tminus.interop.spring.SpringClient")}
 
-	onTminus, onRocketMQ := []client{starter, json5, binary4, own}, []client{own}
+	onTminus, onRocketMQ := []client{starter, json5, binary4, oldJavaClient(t), own}, []client{own}
+	if hasPythonClient {
+		onTminus = append(onTminus, pythonClient())
+	}
 	if !testing.Short() {
 		onTminus = append(onTminus, stockGo, binary5, json4)
 		onRocketMQ = append(onRocketMQ, stockGo, starter, json5, json4)
@@ -86,6 +90,12 @@ func tminusClient(t *testing.T) client {
 func javaClient(t *testing.T, name string, line family, flags ...string) client {
 	module := map[family]string{java4: "client4", java5: "client5"}[line]
 	return client{name: name, family: line, command: javaCommand(t, module, "tminus.interop.StockClient", flags...)}
+}
+
+// oldJavaClient is the last release before 4.9.4, which changed how routes are
+// written and what is signed.
+func oldJavaClient(t *testing.T, flags ...string) client {
+	return client{name: "java-4.9.3", family: java4, command: javaCommand(t, "client493", "tminus.interop.StockClient", flags...)}
 }
 
 // javaCommand runs a Maven module in a JVM that is small and starts fast.

@@ -32,7 +32,7 @@ type scenario struct {
 
 var scenarios = slices.Concat(
 	sendScenarios, timerScenarios, transactionScenarios, groupScenarios, retryScenarios, filterScenarios, lookupScenarios, rawScenarios,
-	resendScenarios, resetScenarios, startScenarios,
+	resendScenarios, resetScenarios, startScenarios, pullScenarios, routeScenarios, cppScenarios,
 )
 
 // play runs every scenario that a client can play.
@@ -41,9 +41,12 @@ func play(t *testing.T, on target, with client) {
 	newScene(t, on, with, process).warmUp()
 	tests := map[string]func(*testing.T){}
 	for _, sc := range scenarios {
-		if sc.only == nil || slices.Contains(sc.only, with.family) {
+		if with.plays(sc) {
 			tests[sc.name] = func(t *testing.T) { sc.run(newScene(t, on, with, process)) }
 		}
+	}
+	for _, name := range with.scenarios {
+		require.Contains(t, tests, name, "no scenario has that name")
 	}
 	together(t, tests)
 }

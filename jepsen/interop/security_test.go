@@ -41,6 +41,7 @@ func TestCredentialsAndTLS(t *testing.T) {
 	for _, with := range []client{
 		stockGoClient(t),
 		javaClient(t, "java-4.9", java4, javaTLS...),
+		oldJavaClient(t, javaTLS...),
 		javaClient(t, "java-5-binary", java5, append(javaTLS, "-Drocketmq.serialize.type=ROCKETMQ")...),
 	} {
 		user := transport.User{Name: with.name, Secret: "sécret of " + transport.Secret(with.name), Rights: transport.Rights{

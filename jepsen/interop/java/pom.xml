@@ -13,6 +13,7 @@
   <modules>
     <module>client5</module>
     <module>client4</module>
+    <module>client493</module>
     <module>admin5</module>
     <module>admin4</module>
     <module>spring</module>
@@ -20,6 +21,7 @@
   </modules>
 
   <properties>
+    <rocketmq493.version>4.9.3</rocketmq493.version>
     <rocketmq4.version>4.9.8</rocketmq4.version>
     <rocketmq5.version>5.5.0</rocketmq5.version>
     <starter.version>2.3.6</starter.version>

@@ -89,6 +89,18 @@ func (p *Process) Recall(ctx context.Context, recall Recall) error {
 	return err
 }
 
+// Pull returns the messages of one reply. Only plain Java and Python can.
+func (p *Process) Pull(ctx context.Context, pull Pull) ([]Delivery, error) {
+	result, err := p.call(ctx, command{Pull: &pull})
+	return result.Found, err
+}
+
+// Create creates a topic. Only plain Java can.
+func (p *Process) Create(ctx context.Context, topic NewTopic) error {
+	_, err := p.call(ctx, command{Create: &topic})
+	return err
+}
+
 // Deliveries returns what a member has been given so far, in order.
 func (p *Process) Deliveries(member string) []Delivery {
 	p.mu.Lock()

@@ -3,8 +3,8 @@
 // A driver is a small program around one client library. It reads commands
 // from standard input and writes events to standard output, one JSON object a
 // line, and copies the library's complaints to standard error. It judges
-// nothing. [Serve] is that program's loop for Go libraries, Driver.java is the
-// same for Java, and [Process] is the test's end.
+// nothing. [Serve] is that program's loop for Go libraries, Driver.java and
+// driver.py are the same for Java and Python, and [Process] is the test's end.
 //
 // A process of its own also means that a test can kill a consumer, and that the
 // race detector watches the test but not the stock Go client, which has races.
@@ -31,6 +31,8 @@ type command struct {
 	Stop      string        `json:"stop,omitempty"` // a member's name
 	Lookup    *Lookup       `json:"lookup,omitempty"`
 	Recall    *Recall       `json:"recall,omitempty"`
+	Pull      *Pull         `json:"pull,omitempty"`
+	Create    *NewTopic     `json:"create,omitempty"`
 }
 
 // event is either a delivery or the result of the command with that ID.
@@ -101,6 +103,20 @@ type Receipt struct {
 type Recall struct {
 	Topic  string `json:"topic"`
 	Handle string `json:"handle"`
+}
+
+// Pull asks for one pull, from the start of a topic that has one queue.
+type Pull struct {
+	Topic       string `json:"topic"`
+	Group       string `json:"group"`
+	MaxMessages int    `json:"maxMessages"`
+}
+
+// NewTopic asks for a topic to be created.
+type NewTopic struct {
+	Topic  string `json:"topic"`
+	Queues int32  `json:"queues"`
+	Key    string `json:"key"` // the topic goes to the brokers in this name's route
 }
 
 // Style is a kind of consumer.
@@ -187,6 +203,10 @@ type Delivery struct {
 // FailUntil is the property that makes every driver's handler fail until the
 // message has been retried that many times.
 const FailUntil = "failUntil"
+
+// Resubscribe is the property that makes a plain Java push consumer change to the
+// SQL92 filter that it holds, and lose every heartbeat from then on.
+const Resubscribe = "resubscribe"
 
 // Fails reports whether the handler must fail this delivery.
 func (d Delivery) Fails() bool {

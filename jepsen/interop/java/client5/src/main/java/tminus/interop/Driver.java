@@ -16,6 +16,8 @@ import tminus.interop.Protocol.Command;
 import tminus.interop.Protocol.Delivery;
 import tminus.interop.Protocol.Event;
 import tminus.interop.Protocol.Lookup;
+import tminus.interop.Protocol.NewTopic;
+import tminus.interop.Protocol.Pull;
 import tminus.interop.Protocol.Recall;
 import tminus.interop.Protocol.Receipt;
 import tminus.interop.Protocol.Send;
@@ -34,6 +36,14 @@ public final class Driver {
 
         default void recall(Recall recall) throws Exception {
             throw new UnsupportedOperationException("recall");
+        }
+
+        default List<Delivery> pull(Pull pull) throws Exception {
+            throw new UnsupportedOperationException("pull");
+        }
+
+        default void create(NewTopic topic) throws Exception {
+            throw new UnsupportedOperationException("create");
         }
     }
 
@@ -66,6 +76,10 @@ public final class Driver {
                 found = client.lookup(command.lookup());
             } else if (command.recall() != null) {
                 client.recall(command.recall());
+            } else if (command.pull() != null) {
+                found = client.pull(command.pull());
+            } else if (command.create() != null) {
+                client.create(command.create());
             } else if (command.subscribe() != null) {
                 subscribe(client, command.subscribe());
             } else {

@@ -10,6 +10,9 @@ public final class Protocol {
     /** The property that makes a handler fail until the message has been retried that many times. */
     public static final String FAIL_UNTIL = "failUntil";
 
+    /** The property that makes a push consumer change its filter, and lose every heartbeat from then on. */
+    public static final String RESUBSCRIBE = "resubscribe";
+
     /** The properties that say what a transaction's producer decides, at once and when the broker asks. */
     public static final String DECISION = "decision", DECISION_ON_CHECK = "decisionOnCheck";
 
@@ -21,7 +24,8 @@ public final class Protocol {
 
     public enum Index { ID, KEY }
 
-    public record Command(long id, Send send, Subscription subscribe, String stop, Lookup lookup, Recall recall) {}
+    public record Command(
+            long id, Send send, Subscription subscribe, String stop, Lookup lookup, Recall recall, Pull pull, NewTopic create) {}
 
     public record Event(long id, String error, List<Receipt> receipts, List<Delivery> found, Delivery delivery) {}
 
@@ -34,6 +38,10 @@ public final class Protocol {
     public record Receipt(String id, String offsetId, int queue, String recallHandle) {}
 
     public record Recall(String topic, String handle) {}
+
+    public record Pull(String topic, String group, int maxMessages) {}
+
+    public record NewTopic(String topic, int queues, String key) {}
 
     public record Subscription(
             String member, String group, String topic, Style style, String tags, String sql, String filterClass,

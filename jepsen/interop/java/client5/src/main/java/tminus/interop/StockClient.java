@@ -5,6 +5,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.rocketmq.client.consumer.DefaultLitePullConsumer;
+import org.apache.rocketmq.client.consumer.DefaultMQPullConsumer;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.MessageSelector;
 import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
@@ -17,6 +18,8 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import tminus.interop.Protocol.Delivery;
 import tminus.interop.Protocol.Lookup;
 import tminus.interop.Protocol.Mode;
+import tminus.interop.Protocol.NewTopic;
+import tminus.interop.Protocol.Pull;
 import tminus.interop.Protocol.Recall;
 import tminus.interop.Protocol.Receipt;
 import tminus.interop.Protocol.Send;
@@ -49,6 +52,28 @@ public record StockClient(String nameServers, Producer producer, Transactions tr
     @Override
     public void recall(Recall recall) {
         Version5.recall(producer.producer(), recall);
+    }
+
+    @Override
+    @SuppressWarnings("deprecation") // Applications use the classic pull consumer all the same.
+    public List<Delivery> pull(Pull pull) throws Exception {
+        var consumer = new DefaultMQPullConsumer(pull.group(), new Hook());
+        consumer.setNamesrvAddr(nameServers);
+        consumer.setInstanceName(pull.group());
+        consumer.setMqClientApiTimeout(Producer.TIMEOUT_MILLIS);
+        consumer.start();
+        try {
+            var queue = consumer.fetchSubscribeMessageQueues(pull.topic()).iterator().next();
+            var found = consumer.pull(queue, "*", 0, pull.maxMessages(), Producer.TIMEOUT_MILLIS).getMsgFoundList();
+            return found.stream().map(message -> Handler.describe(null, message)).toList();
+        } finally {
+            consumer.shutdown();
+        }
+    }
+
+    @Override
+    public void create(NewTopic topic) {
+        Version5.createTopic(producer.producer(), topic);
     }
 
     @Override
@@ -85,9 +110,12 @@ public record StockClient(String nameServers, Producer producer, Transactions tr
                     ? ConsumeOrderlyStatus.SUCCESS
                     : ConsumeOrderlyStatus.SUSPEND_CURRENT_QUEUE_A_MOMENT);
         } else {
-            consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> handler.handle(messages.get(0))
-                    ? ConsumeConcurrentlyStatus.CONSUME_SUCCESS
-                    : ConsumeConcurrentlyStatus.RECONSUME_LATER);
+            consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
+                LostHeartbeats.resubscribeIfAsked(consumer, messages.get(0));
+                return handler.handle(messages.get(0))
+                        ? ConsumeConcurrentlyStatus.CONSUME_SUCCESS
+                        : ConsumeConcurrentlyStatus.RECONSUME_LATER;
+            });
         }
         consumer.start();
         return consumer::shutdown;

@@ -1,9 +1,11 @@
 package tminus.interop;
 
 import java.beans.Expression;
+import java.util.Map;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.common.message.Message;
+import tminus.interop.Protocol.NewTopic;
 import tminus.interop.Protocol.Outgoing;
 import tminus.interop.Protocol.Recall;
 
@@ -32,6 +34,15 @@ final class Version5 {
 
     static void recall(DefaultMQProducer producer, Recall recall) {
         call(producer, "recallMessage", recall.topic(), recall.handle());
+    }
+
+    /** The method has gained a parameter for the topic's attributes. */
+    static void createTopic(DefaultMQProducer producer, NewTopic topic) {
+        try {
+            call(producer, "createTopic", topic.key(), topic.topic(), topic.queues(), Map.of());
+        } catch (UnsupportedOperationException e) {
+            call(producer, "createTopic", topic.key(), topic.topic(), topic.queues());
+        }
     }
 
     private static Object call(Object target, String method, Object... arguments) {
