@@ -18,6 +18,7 @@ import (
 var cppScenarios = []scenario{
 	{name: "cpp-batch", run: batchWithoutOffsetIDs, only: []family{python}},
 	{name: "cpp-reads-notices", run: readsNotices, only: []family{python}},
+	{name: "cpp-reads-check-backs", run: readsCheckBacks, only: []family{python}},
 	{name: "cpp-retries-then-gives-up", run: givesUpAtDefaultLimit, only: []family{python}},
 }
 
@@ -46,6 +47,17 @@ func readsNotices(s *scene) {
 		log := process.Log()
 		return !slices.ContainsFunc(wanted, func(text string) bool { return !strings.Contains(log, text) })
 	})
+}
+
+// The Python package has no transactions, but a property makes a half message. The
+// client logs the check-back once it has read it and finds no listener to ask.
+func readsCheckBacks(s *scene) {
+	s.setQueues(s.topic, 1)
+	s.produce(driver.Sync, driver.Outgoing{Body: "half", Properties: map[string]string{transport.PropertyTransaction: "true"}})
+	s.eventually("the check-back to be read", func() bool {
+		return strings.Contains(s.mentions(s.process.Log()), "producer not TransactionMQProducer")
+	})
+	assert.Empty(s.t, s.stored(s.topic))
 }
 
 // The client names no limit, so the broker's 16 applies. The message starts near it.

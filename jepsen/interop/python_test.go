@@ -33,7 +33,7 @@ var pythonScenarios = []string{
 	"start-from-last", "start-on-added-queue", "broadcast-starts-from-last", "topic-made-again",
 	"reset-push", "reset-orderly", "retry-sent-back-twice",
 	"filter-tags", "filter-tags-sharing-a-hash", "pull-limit",
-	"cpp-batch", "cpp-reads-notices", "cpp-retries-then-gives-up",
+	"cpp-batch", "cpp-reads-notices", "cpp-reads-check-backs", "cpp-retries-then-gives-up",
 }
 
 func installPythonClient() {

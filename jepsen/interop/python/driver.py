@@ -40,7 +40,8 @@ class Driver:
         # The library keeps its clients in tables that nothing guards.
         self.starting = threading.Lock()
         self.members = {}
-        self.producer = configure(Producer("interop", timeout=TIMEOUT_MILLIS))
+        # A broker may ask any producer of the group about a half message, so each driver has its own.
+        self.producer = configure(Producer(f"python-{os.getpid()}", timeout=TIMEOUT_MILLIS))
         self.producer.start()
 
     def serve(self):
