@@ -50,14 +50,14 @@ With --json, each line is an object with "body" or "bodyBase64", and any of "tag
 	s.servers = addServerFlag(cmd)
 	flags := cmd.Flags()
 	flags.IntVarP(&s.level, "level", "l", 0, "delay by level `N`; \"tminus status\" lists the levels")
-	flags.StringVar(&s.defaults.After, "after", "", "delay by a `DURATION` such as 30s, 90m or 1d12h")
-	flags.StringVar(&s.defaults.At, "at", "", "delay until a `TIME` such as 2027-01-01T09:00:00+01:00; local if it has no zone")
+	flags.StringVar((*string)(&s.defaults.After), "after", "", "delay by a `DURATION` such as 30s, 90m or 1d12h")
+	flags.StringVar((*string)(&s.defaults.At), "at", "", "delay until a `TIME` such as 2027-01-01T09:00:00+01:00; local if it has no zone")
 	flags.StringVarP(&s.defaults.Tag, "tag", "t", "", "a `TAG` for consumers to filter by")
 	flags.StringArrayVarP(&s.defaults.Keys, "key", "k", nil, "a business `KEY` to find the message by; may be repeated")
-	flags.StringVar(&s.defaults.Replace, "replace", "", "add a business `KEY`, and cancel the pending messages that have it")
+	flags.StringVar((*string)(&s.defaults.Replace), "replace", "", "add a business `KEY`, and cancel the pending messages that have it")
 	flags.StringArrayVarP(&s.properties, "property", "p", nil, "a property, as `NAME=VALUE`; may be repeated")
-	flags.StringVar(&s.defaults.OrderKey, "order-key", "", "keep the messages that have this `KEY` in order")
-	flags.StringVar(&s.defaults.IdempotencyKey, "idempotency-key", "", "store nothing if this `KEY` was sent in the last 10 minutes")
+	flags.StringVar((*string)(&s.defaults.OrderKey), "order-key", "", "keep the messages that have this `KEY` in order")
+	flags.StringVar((*string)(&s.defaults.IdempotencyKey), "idempotency-key", "", "store nothing if this `KEY` was sent in the last 10 minutes")
 	flags.StringVar(&s.input, "input", "", "the `FORM` of standard input: lines, json, or raw for one body (default lines, or json with --json)")
 	flags.BoolVar(&s.json, "json", false, "read and write JSON lines")
 	flags.Var(&s.timeout, "timeout", "how long to try each message")
@@ -157,7 +157,8 @@ func (s *sendCommand) sendAll(cmd *cobra.Command, c *client.Client, topic string
 	for a := range attempts {
 		receipt, err := a.future.Wait()
 		a.cancel()
-		if report.add(a.line, receipt, err); report.err() != nil {
+		report.add(a.line, receipt, err)
+		if report.err() != nil {
 			stopReading()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -20,11 +21,27 @@ type envelope struct {
 	Keys           []string          `json:"keys"`
 	Properties     map[string]scalar `json:"properties"`
 	Level          *int              `json:"level"`
-	After          string            `json:"after"`
-	At             string            `json:"at"`
-	Replace        string            `json:"replace"`
-	OrderKey       string            `json:"orderKey"`
-	IdempotencyKey string            `json:"idempotencyKey"`
+	After          nonEmpty          `json:"after"`
+	At             nonEmpty          `json:"at"`
+	Replace        nonEmpty          `json:"replace"`
+	OrderKey       nonEmpty          `json:"orderKey"`
+	IdempotencyKey nonEmpty          `json:"idempotencyKey"`
+}
+
+// nonEmpty is a string that a line may leave out or give as null, but not as "".
+// That is what an unset variable leaves in a template, and to ignore it would
+// deliver a message early, twice or out of order.
+type nonEmpty string
+
+// emptyString is what a [json.UnmarshalTypeError] calls the value "". Only that
+// type of error is given the name of its field by the decoder.
+const emptyString = "empty string"
+
+func (s *nonEmpty) UnmarshalJSON(text []byte) error {
+	if string(text) == `""` {
+		return &json.UnmarshalTypeError{Value: emptyString, Type: reflect.TypeFor[nonEmpty]()}
+	}
+	return json.Unmarshal(text, (*string)(s))
 }
 
 // scalar is a property's value: a JSON string, or a number or boolean as it is
@@ -76,13 +93,13 @@ func (e envelope) over(defaults envelope) envelope {
 
 func (e envelope) options() ([]client.SendOption, error) {
 	options := []client.SendOption{
-		client.Tag(e.Tag), client.Keys(e.Keys...), client.OrderKey(e.OrderKey), client.IdempotencyKey(e.IdempotencyKey),
+		client.Tag(e.Tag), client.Keys(e.Keys...), client.OrderKey(string(e.OrderKey)), client.IdempotencyKey(string(e.IdempotencyKey)),
 	}
 	for name, value := range e.Properties {
 		options = append(options, client.Property(name, string(value)))
 	}
 	if e.Replace != "" {
-		options = append(options, client.Replace(e.Replace))
+		options = append(options, client.Replace(string(e.Replace)))
 	}
 	switch {
 	case e.delays() > 1:
@@ -92,10 +109,10 @@ func (e envelope) options() ([]client.SendOption, error) {
 	case e.Level != nil:
 		return append(options, client.Level(*e.Level)), nil
 	case e.After != "":
-		d, err := parseDuration(e.After)
+		d, err := parseDuration(string(e.After))
 		return append(options, client.After(d)), err
 	case e.At != "":
-		t, err := parseTime(e.At, time.Local)
+		t, err := parseTime(string(e.At), time.Local)
 		return append(options, client.At(t)), err
 	default:
 		return options, nil
@@ -130,7 +147,7 @@ func parseJSONLine(line []byte, defaults envelope) ([]byte, envelope, error) {
 		return nil, defaults, explainJSON(err)
 	}
 	if m.OffsetID == "" && m.provenance != (provenance{}) {
-		return nil, defaults, errors.New(`a line cannot choose its "topic", "id", "queue" or the like; leave them out`)
+		return nil, defaults, errors.New(`a line cannot choose its "topic", "id", "queue", "due" or the like; leave them out, and give a time as "at"`)
 	}
 	body, err := m.body()
 	return body, m.over(defaults), err
@@ -156,6 +173,9 @@ func (m *jsonMessage) body() ([]byte, error) {
 func explainJSON(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
+		if wrong.Value == emptyString {
+			return fmt.Errorf("%q is empty; give it a value, or leave it out", field)
+		}
 		return fmt.Errorf(`%q cannot be this JSON %s; write it as in {"body":"hi","tag":"a","keys":["k"],"level":2,"after":"30s"}`, field, wrong.Value)
 	}
 	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {

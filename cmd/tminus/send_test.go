@@ -39,25 +39,33 @@ func TestJSONBodies(t *testing.T) {
 
 func TestAJSONLineOverridesTheFlags(t *testing.T) {
 	flags := envelope{Tag: "flag", Level: new(3), Properties: map[string]scalar{"a": "1", "b": "1"}}
-	_, got, err := parseJSONLine([]byte(`{"body":"x","after":"1s","properties":{"b":2.50,"c":true,"d":null}}`), flags)
+	_, got, err := parseJSONLine([]byte(`{"body":"x","after":"1s","at":null,"properties":{"b":2.50,"c":true,"d":null}}`), flags)
 	require.NoError(t, err)
 	assert.Equal(t, envelope{Tag: "flag", After: "1s", Properties: map[string]scalar{"a": "1", "b": "2.50", "c": "true"}}, got)
 }
 
 func TestABadJSONLineEndsTheInputAndIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
-		`{"body":"x","delay":"5s"}`:           `the field "delay" is unknown`,
-		`{"body":"x","level":"2"}`:            `"level" cannot be this JSON string`,
-		`{"body":"x","level":2,"after":"1s"}`: "only one of",
-		`{"body":"x","after":"soon"}`:         "is not a duration",
-		`{"body":"x","topic":"other"}`:        "cannot choose",
-		`{"body":"x","properties":{"a":[]}}`:  "must be a string",
-		`{"body":"x","bodyBase64":"eA=="}`:    "either",
-		`{"bodyBase64":"?"}`:                  "base64",
-		`{"tag":"a"}`:                         "either",
-		`{"body":"x"}{"body":"y"}`:            "one whole JSON object",
-		`[{"body":"x"}]`:                      "one whole JSON object",
-		"{\"body\":\"caf\xe9\"}":              "not UTF-8",
+		`{"body":"x","delay":"5s"}`:                 `the field "delay" is unknown`,
+		`{"body":"x","level":"2"}`:                  `"level" cannot be this JSON string`,
+		`{"body":"x","level":2,"after":"1s"}`:       "only one of",
+		`{"body":"x","after":"soon"}`:               "is not a duration",
+		`{"body":"x","after":""}`:                   `"after" is empty`,
+		`{"body":"x","at":""}`:                      `"at" is empty`,
+		`{"body":"x","at":"","level":2}`:            `"at" is empty`,
+		`{"body":"x","replace":""}`:                 `"replace" is empty`,
+		`{"body":"x","orderKey":""}`:                `"orderKey" is empty`,
+		`{"body":"x","idempotencyKey":""}`:          `"idempotencyKey" is empty`,
+		`{"body":"x","at":1798600000}`:              `"at" cannot be this JSON number`,
+		`{"body":"x","due":"2030-01-01T00:00:00Z"}`: `give a time as "at"`,
+		`{"body":"x","topic":"other"}`:              "cannot choose",
+		`{"body":"x","properties":{"a":[]}}`:        "must be a string",
+		`{"body":"x","bodyBase64":"eA=="}`:          "either",
+		`{"bodyBase64":"?"}`:                        "base64",
+		`{"tag":"a"}`:                               "either",
+		`{"body":"x"}{"body":"y"}`:                  "one whole JSON object",
+		`[{"body":"x"}]`:                            "one whole JSON object",
+		"{\"body\":\"caf\xe9\"}":                    "not UTF-8",
 	} {
 		bodies, err := readBodies(t, "{\"body\":\"first\"}\n\n"+line+"\n{\"body\":\"last\"}", parseJSONLine)
 		assert.Equal(t, []string{"first"}, bodies, line)
