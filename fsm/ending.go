@@ -11,9 +11,12 @@ const tombstoneTopic = "rmq_sys_tombstone"
 
 // deliver returns what copies a parked record into the queue that it was sent to.
 func (b *batch) deliver(d *delayed) func(*transport.Record) location {
-	t := b.topicsByID[d.topic]
+	t, pending := b.topicsByID[d.topic], *d // d will have ended by the time of the call
 	return func(r *transport.Record) location {
 		queue := realQueue(r)
+		if pending.wasTimed(r) {
+			b.stampDue(t, r, pending.dueMillis())
+		}
 		r.Properties = r.Properties.Without(transport.PropertyRealTopic, transport.PropertyRealQueue)
 		if r.SysFlag&transport.FlagTransaction != 0 {
 			r.SysFlag = r.SysFlag&^transport.FlagTransaction | transport.FlagCommitted
@@ -25,9 +28,9 @@ func (b *batch) deliver(d *delayed) func(*transport.Record) location {
 
 // releaseAtOnce enqueues a message that was scheduled but has nothing to wait
 // for, and notes its end, so that a cancel by its key is told "too late".
-func (b *batch) releaseAtOnce(t *topic, queue int32, r *transport.Record) {
+func (b *batch) releaseAtOnce(t *topic, queue int32, r *transport.Record, due int64) {
 	r.Origin = b.log.End()
-	d := delayed{id: r.Origin, host: b.host, topic: t.id, due: b.now, stage: stageDelivered, ended: b.now, at: b.enqueueReleased(t, queue, r)}
+	d := delayed{id: r.Origin, host: b.host, topic: t.id, due: due, stage: stageDelivered, ended: b.now, at: b.enqueueReleased(t, queue, r)}
 	b.put(uniqueKeyOf(t.id, r).add(d.id), nothing)
 	b.put(delayedKey(d.id), d.code)
 	b.noteEnd(&d, r)

@@ -117,6 +117,9 @@ func (s *script) send(queue QueueID, bodies string) string {
 	if send.CheckAfter > 0 {
 		common = common.With(transport.PropertyProducerGroup, "billing")
 	}
+	if a.d.HasArg("start") {
+		common = common.With(transport.PropertyStartMillis, strconv.FormatInt(a.millis("at"), 10))
+	}
 	for body := range strings.SplitSeq(bodies, "\n") {
 		properties := transport.Properties("").With(transport.PropertyUniqueKey, "id-"+body) + common
 		send.Messages = append(send.Messages, Message{Properties: properties, Body: []byte(body), Delay: a.delay(), ReplaceKey: a.text("replace", "")})
@@ -227,6 +230,10 @@ func describe(records []transport.Record) string {
 	for _, r := range records {
 		out += fmt.Sprintf("%d: %s at %s", r.QueueOffset, r.Body, time.UnixMilli(r.StoreMillis).Sub(epoch))
 		for name, value := range r.Properties.All() {
+			if name == transport.PropertyDueMillis || name == transport.PropertyStartMillis {
+				millis, _ := strconv.ParseInt(value, 10, 64)
+				value = time.UnixMilli(millis).Sub(epoch).String()
+			}
 			out += " " + name + "=" + value
 		}
 		out += "\n"

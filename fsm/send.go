@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/netip"
@@ -116,15 +117,22 @@ func (s *Send) apply(b *batch) Result {
 		}
 		r := s.record(b, m)
 		level, due := b.dueTime(m.Delay)
-		switch wait, isDelayed := s.wait(b, level, due); {
+		wait, isDelayed := s.wait(b, level, due)
+		if due == 0 && m.Delay.AtMillis > 0 && b.version >= version2 {
+			// The time has passed, but the message and its life still show it.
+			wait.due = m.Delay.AtMillis * int64(time.Millisecond)
+			b.stampDue(t, &r, m.Delay.AtMillis)
+		}
+		switch {
 		case isDelayed:
 			b.park(t, receipt.QueueID, &r, wait)
 		case m.Delay.AtMillis > 0 || m.ReplaceKey != "":
-			b.releaseAtOnce(t, receipt.QueueID, &r)
+			b.releaseAtOnce(t, receipt.QueueID, &r, cmp.Or(wait.due, b.now))
 		default:
 			b.enqueue(t, receipt.QueueID, &r)
 		}
-		if receipt.Positions[i] = r.Position; i == 0 {
+		receipt.Positions[i] = r.Position
+		if i == 0 {
 			receipt.QueueOffset, receipt.Due = r.QueueOffset, fromNanos(due)
 		}
 	}

@@ -31,7 +31,8 @@ type Life struct {
 	Due       time.Time `json:"due,omitzero"`
 	Delivered time.Time `json:"delivered,omitzero"`
 	Cancelled time.Time `json:"cancelled,omitzero"`
-	// LateMillis is how long after Due it was delivered, or is still pending.
+	// LateMillis is how long after Due it was delivered, or is still pending. If
+	// Due had passed when it was accepted, it counts from Accepted.
 	LateMillis int64 `json:"lateMillis"`
 
 	// Broker is the name of the Raft group that holds it, if there are several.

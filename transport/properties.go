@@ -16,13 +16,31 @@ const (
 	PropertyRealQueue     = "REAL_QID"
 	PropertyRetryTopic    = "RETRY_TOPIC" // where a retry or dead letter came from
 	PropertyOriginID      = "ORIGIN_MESSAGE_ID"
-	PropertyTransaction   = "TRAN_MSG" // "true" on a half message
-	PropertyProducerGroup = "PGROUP"   // whom to ask about a half message
+	PropertyTransaction   = "TRAN_MSG"                // "true" in the send of a half message
+	PropertyProducerGroup = "PGROUP"                  // whom to ask about a half message
+	PropertyCheckTimes    = "TRANSACTION_CHECK_TIMES" // which check-back this is, from 1
+
+	PropertyDelaySeconds = "TIMER_DELAY_SEC"
+	PropertyDelayMillis  = "TIMER_DELAY_MS"
+	PropertyDueMillis    = "TIMER_DELIVER_MS"   // a Unix time
+	PropertyStartMillis  = "__STARTDELIVERTIME" // the same, in code written for hosted RocketMQ
+
+	PropertyWait    = "WAIT" // whether a send waits for the disk, as all do here
+	PropertyRegion  = "MSG_REGION"
+	PropertyTraceOn = "TRACE_ON"
+
+	// Stock consumers add these to each message that they receive.
+	PropertyMinOffset    = "MIN_OFFSET"
+	PropertyMaxOffset    = "MAX_OFFSET"
+	PropertyConsumeStart = "CONSUME_START_TIME"
 
 	// PropertyReplaceKey is tminus's own. It names one of the message's business
 	// keys: the topic's pending messages with that key are cancelled in the same step.
 	PropertyReplaceKey = "TMINUS_REPLACE_KEY"
 )
+
+// Region is RocketMQ's default value of [PropertyRegion]. Clients trace only what has one.
+const Region = "DefaultRegion"
 
 const (
 	// MaxPropertiesBytes is the most that a record's length field can say.
@@ -78,22 +96,39 @@ func (p Properties) Get(name string) string {
 
 // With returns p with one property set.
 func (p Properties) With(name, value string) Properties {
-	return p.Without(name) + Properties(name+nameEnd+value+valueEnd)
+	return p.Rewrite(func(string) bool { return true }, name, value)
 }
 
 // Without returns p less the named properties.
 func (p Properties) Without(names ...string) Properties {
-	var kept strings.Builder
-	kept.Grow(len(p) + len(valueEnd))
+	var out strings.Builder
+	out.Grow(len(p) + len(valueEnd))
 	for name, value := range p.All() {
 		if !slices.Contains(names, name) {
-			kept.WriteString(name)
-			kept.WriteString(nameEnd)
-			kept.WriteString(value)
-			kept.WriteString(valueEnd)
+			writeProperty(&out, name, value)
 		}
 	}
-	return Properties(kept.String())
+	return Properties(out.String())
+}
+
+// Rewrite returns the properties whose names keep accepts, with one more set.
+func (p Properties) Rewrite(keep func(name string) bool, setName, setValue string) Properties {
+	var out strings.Builder
+	out.Grow(len(p) + len(valueEnd) + len(setName) + len(nameEnd) + len(setValue) + len(valueEnd))
+	for name, value := range p.All() {
+		if name != setName && keep(name) {
+			writeProperty(&out, name, value)
+		}
+	}
+	writeProperty(&out, setName, setValue)
+	return Properties(out.String())
+}
+
+func writeProperty(out *strings.Builder, name, value string) {
+	out.WriteString(name)
+	out.WriteString(nameEnd)
+	out.WriteString(value)
+	out.WriteString(valueEnd)
 }
 
 // Keys yields the business keys.
