@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -37,9 +38,10 @@ type soloLeader struct {
 
 func (l *soloLeader) Now() time.Time { return time.Now() }
 
-func (l *soloLeader) CheckBack(transport.Record) bool {
+func (l *soloLeader) CheckBack(half transport.Record) bool {
 	if l.producerIsUp.Load() {
-		l.checks.Add(1)
+		// No story has more than one transaction.
+		assert.Equal(l.t, strconv.Itoa(int(l.checks.Add(1))), half.Properties.Get(transport.PropertyCheckTimes))
 	}
 	return l.producerIsUp.Load()
 }

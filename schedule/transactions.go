@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -37,7 +38,7 @@ func (s scheduler) check(halves []fsm.Half) error {
 			if _, err := s.leader.Apply(&fsm.Decide{Position: r.Position, ProducerGroup: group, Decision: fsm.Abandon}); err != nil {
 				return err
 			}
-		case s.leader.CheckBack(r):
+		case s.leader.CheckBack(numbered(half)):
 			postpone.Asked = append(postpone.Asked, r.Position)
 		default:
 			postpone.Unasked = append(postpone.Unasked, r.Position)
@@ -45,4 +46,12 @@ func (s scheduler) check(halves []fsm.Half) error {
 	}
 	_, err := s.leader.Apply(postpone)
 	return err
+}
+
+// numbered returns a half message with the number of its next check, by which
+// applications decide when to give up and roll back.
+func numbered(half fsm.Half) transport.Record {
+	r := half.Record
+	r.Properties = r.Properties.With(transport.PropertyCheckTimes, strconv.Itoa(half.Checks+1))
+	return r
 }
