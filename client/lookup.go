@@ -26,7 +26,7 @@ func (c *Client) Lookup(ctx context.Context, topic, id string) (*Message, error)
 	matches := func(r *transport.Record) bool { return r.Properties.Get(transport.PropertyUniqueKey) == id }
 	if position, ok := codec.Position(id); ok {
 		// The address within the id is not used: that node may be long gone.
-		frame = transport.NewRequest(transport.RequestViewMessage, &transport.ViewMessageHeader{Topic: topic, Position: position}, nil)
+		frame = viewMessage(topic, position)
 		matches = func(r *transport.Record) bool {
 			return strings.EqualFold(r.ID(), id) && (r.Topic == topic || r.Properties.Get(transport.PropertyRealTopic) == topic)
 		}
@@ -68,6 +68,10 @@ func unparked(r *transport.Record) *transport.Record {
 	return &bound
 }
 
+func viewMessage(topic string, position int64) *transport.Frame {
+	return transport.NewRequest(transport.RequestViewMessage, &transport.ViewMessageHeader{Topic: topic, Position: position}, nil)
+}
+
 func queryByKey(topic, key string) *transport.Frame {
 	return transport.NewRequest(transport.RequestQueryByKey, &transport.QueryByKeyHeader{
 		Topic: topic, Key: key, MaxMessages: maxLookupMessages, UntilMillis: math.MaxInt64,
@@ -82,7 +86,7 @@ func (c *Client) search(ctx context.Context, what, topic string, frame *transpor
 	parts, err := canvass[[]*Message]{
 		what: what,
 		ask: func(ctx context.Context, broker string) ([]*Message, error) {
-			return c.searchBroker(ctx, broker, frame, matches)
+			return c.searchBroker(ctx, broker, topic, frame, matches)
 		},
 		brokers: func(ctx context.Context) (link.Roll, error) {
 			route, err := c.network.Route(ctx, topic)
@@ -103,16 +107,37 @@ func (c *Client) search(ctx context.Context, what, topic string, frame *transpor
 	return slices.CompactFunc(found, func(a, b *Message) bool { return a.OffsetID == b.OffsetID }), nil
 }
 
-func (c *Client) searchBroker(ctx context.Context, broker string, frame *transport.Frame, matches func(*transport.Record) bool) ([]*Message, error) {
+// fetchRecords returns all that a view or a query finds in one Raft group.
+func (c *Client) fetchRecords(ctx context.Context, broker, topic string, frame *transport.Frame) ([]transport.Record, error) {
 	reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: frame})
+	isView := frame.Code == transport.RequestViewMessage
 	// For a position that holds no record, the protocol has only "system error".
-	if errors.Is(err, ErrNotFound) || frame.Code == transport.RequestViewMessage && link.HasCode(err, transport.ReplySystemError) {
+	if errors.Is(err, ErrNotFound) || isView && link.HasCode(err, transport.ReplySystemError) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	records, err := transport.DecodeRecords(reply.Body)
+	if err != nil || isView {
+		return records, err
+	}
+	var header transport.PartialQueryReply
+	if err := reply.Decode(&header); err != nil {
+		return nil, err
+	}
+	for _, position := range header.Omitted {
+		more, err := c.fetchRecords(ctx, broker, topic, viewMessage(topic, position))
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, more...)
+	}
+	return records, nil
+}
+
+func (c *Client) searchBroker(ctx context.Context, broker, topic string, frame *transport.Frame, matches func(*transport.Record) bool) ([]*Message, error) {
+	records, err := c.fetchRecords(ctx, broker, topic, frame)
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 // maxTraceBytes bounds what a search reads of each kind: of the messages that
-// are in their queues, and of the delayed ones.
-const maxTraceBytes = 8 << 20
+// are in their queues, and of the delayed ones. It holds one body at a time.
+const maxTraceBytes = 8 * transport.MaxBodyBytes
 
 // Trace is what the state has of one message in its topic.
 type Trace struct {
@@ -44,26 +44,15 @@ func (s *State) Traces(topic, word string, limit int) ([]Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	raw, err := s.RecordsByKey(KeyQuery{Topic: topic, Key: word, UntilMillis: math.MaxInt64, MaxMessages: limit, MaxBytes: maxTraceBytes})
+	enqueued, err := s.enqueuedTraces(topic, word, limit)
 	if err != nil {
 		return nil, err
-	}
-	records, err := transport.DecodeRecords(raw)
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range records {
-		t, err := s.enqueuedTrace(r)
-		if err != nil {
-			return nil, err
-		}
-		traces[t.ID] = t
 	}
 	dropped, err := s.droppedTraces(topic, word, limit)
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range dropped {
+	for _, t := range slices.Concat(enqueued, dropped) {
 		traces[t.ID] = t
 	}
 	newest := slices.SortedFunc(maps.Values(traces), func(a, b Trace) int { return cmp.Compare(b.ID, a.ID) })
@@ -126,6 +115,42 @@ func (d *delayed) trace(r transport.Record) Trace {
 	return t
 }
 
+// enqueuedTraces finds the messages that are in their queues.
+func (s *State) enqueuedTraces(topic, word string, limit int) ([]Trace, error) {
+	matches, err := s.KeyMatches(KeyQuery{Topic: topic, Key: word, UntilMillis: math.MaxInt64, MaxMessages: limit})
+	if err != nil {
+		return nil, err
+	}
+	var traces []Trace
+	quota := Quota{Messages: limit, Bytes: maxTraceBytes}
+	for _, match := range matches {
+		if !quota.spend(int32(match.Bytes)) {
+			break
+		}
+		r, err := s.decodedRecordAt(match.Position)
+		if errors.Is(err, ErrNotFound) { // it has just been removed
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		t, err := s.enqueuedTrace(r)
+		if err != nil {
+			return nil, err
+		}
+		traces = append(traces, t)
+	}
+	return traces, nil
+}
+
+func (s *State) decodedRecordAt(position int64) (transport.Record, error) {
+	raw, err := s.RecordAt(position)
+	if err != nil {
+		return transport.Record{}, err
+	}
+	r, _, err := transport.DecodeRecord(raw)
+	return r, err
+}
+
 func (s *State) enqueuedTrace(r transport.Record) (t Trace, err error) {
 	r.Body = nil
 	stored := time.UnixMilli(r.StoreMillis)
@@ -145,15 +170,15 @@ func (s *State) recallParking(t *Trace) error {
 	if !t.Accepted.IsZero() || t.Ended.IsZero() {
 		return nil
 	}
-	raw, err := s.RecordAt(t.ID)
+	parked, err := s.decodedRecordAt(t.ID)
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	parked, _, err := transport.DecodeRecord(raw)
-	if t.Accepted, parked.Body = time.UnixMilli(parked.StoreMillis), nil; t.State == transport.StateCancelled {
+	t.Accepted, parked.Body = time.UnixMilli(parked.StoreMillis), nil
+	if t.State == transport.StateCancelled {
 		t.Record = parked
 	}
-	return err
+	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	maxQueryMessages = 64
-	maxQueryBytes    = transport.MaxFrameBytes / 2
+	maxQueryBytes    = transport.MaxBodyBytes
 )
 
 // recordAt finds a record by the position in its id.
@@ -38,10 +38,13 @@ func (c *call) queryByKey() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	records, err := c.state.RecordsByKey(fsm.KeyQuery{
-		Topic: h.Topic, Key: h.Key, FromMillis: h.FromMillis, UntilMillis: h.UntilMillis,
-		MaxMessages: int(min(h.MaxMessages, maxQueryMessages)), MaxBytes: maxQueryBytes,
+	matches, err := c.state.KeyMatches(fsm.KeyQuery{
+		Topic: h.Topic, Key: h.Key, FromMillis: h.FromMillis, UntilMillis: h.UntilMillis, MaxMessages: int(min(h.MaxMessages, maxQueryMessages)),
 	})
+	if err != nil {
+		return err
+	}
+	records, omitted, err := c.readMatches(matches)
 	if err != nil {
 		return err
 	}
@@ -49,5 +52,22 @@ func (c *call) queryByKey() error {
 		return transport.Errorf(transport.ReplyNotFound, "no message in %q has the key %.100q in that time", h.Topic, h.Key)
 	}
 	progress := c.state.Progress()
-	return c.succeed(&transport.QueryByKeyReply{IndexedMillis: progress.Time.UnixMilli(), IndexedPosition: progress.LogEnd}, records)
+	indexed := transport.QueryByKeyReply{IndexedMillis: progress.Time.UnixMilli(), IndexedPosition: progress.LogEnd}
+	return c.succeed(&transport.PartialQueryReply{QueryByKeyReply: indexed, Omitted: omitted}, records)
+}
+
+// readMatches returns the records that fit one frame, and the positions of the rest.
+func (c *call) readMatches(matches []fsm.KeyMatch) (records []byte, omitted []int64, _ error) {
+	for _, match := range matches {
+		if len(records) > 0 && len(records)+match.Bytes > maxQueryBytes {
+			omitted = append(omitted, match.Position)
+			continue
+		}
+		raw, err := c.state.RecordAt(match.Position)
+		if err != nil && !errors.Is(err, fsm.ErrNotFound) { // retention may have just removed it
+			return nil, nil, err
+		}
+		records = append(records, raw...)
+	}
+	return records, omitted, nil
 }
