@@ -48,6 +48,7 @@ func (h *SendHeader) bind(b *binder) {
 // SendReply acknowledges a send.
 type SendReply struct {
 	MessageIDs   string // each a [MessageID], joined by commas
+	UniqueKey    string // of the message, or of the batch; clients call it the transaction id
 	QueueID      int32
 	QueueOffset  int64  // of the first message; for a delayed one, where it is parked
 	DueMillis    *int64 // tminus's own: when the first message is due, if it is delayed
@@ -59,11 +60,12 @@ func (h *SendReply) bind(b *binder) {
 	bindText(b, "msgId", &h.MessageIDs, required)
 	bindInt(b, "queueId", &h.QueueID, required)
 	bindInt(b, "queueOffset", &h.QueueOffset, required)
+	bindText(b, "transactionId", &h.UniqueKey, optional)
 	bindOmittable(b, "tminusDueMillis", &h.DueMillis)
 	bindOmittable(b, "tminusReplaced", &h.Replaced)
 	bindText(b, "recallHandle", &h.RecallHandle, optional)
-	bindConstant(b, "MSG_REGION", "DefaultRegion")
-	bindConstant(b, "TRACE_ON", "true")
+	bindConstant(b, PropertyRegion, Region)
+	bindConstant(b, PropertyTraceOn, "true")
 }
 
 // SendBackHeader heads [RequestSendBack], by which a consumer asks for a retry.

@@ -119,4 +119,7 @@ type RecallReply struct {
 	UniqueKey string
 }
 
-func (h *RecallReply) bind(b *binder) { bindText(b, "msgId", &h.UniqueKey, required) }
+func (h *RecallReply) bind(b *binder) {
+	bindText(b, "msgId", &h.UniqueKey, required)
+	bindConstant(b, PropertyRegion, Region)
+}

@@ -162,7 +162,10 @@ func (l *Leader) lifeOf(s sighting) (transport.Life, error) {
 		State: s.State, Born: timeOf(r.BornMillis), Accepted: s.Accepted, Due: s.Due.Truncate(time.Millisecond),
 		Queue: -1, Offset: -1, Groups: []transport.GroupLife{},
 	}
-	lateAt := func(t time.Time) int64 { return max(t.Sub(life.Due).Milliseconds(), 0) }
+	lateAt := func(t time.Time) int64 {
+		// A message that was sent with a time in the past could not have come then.
+		return max(min(t.Sub(life.Due), t.Sub(life.Accepted)).Milliseconds(), 0)
+	}
 	switch s.State {
 	case transport.StatePending:
 		life.LateMillis = lateAt(l.cluster.Now())

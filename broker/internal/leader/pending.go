@@ -2,11 +2,9 @@ package leader
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
@@ -40,10 +38,13 @@ func (c *call) amend() error {
 	if err := cmp.Or(err, checkIdempotencyKey(h.IdempotencyKey)); err != nil {
 		return err
 	}
-	after := time.Duration(min(max(h.AfterMillis, 0), fsm.MaxDelay.Milliseconds()+1)) * time.Millisecond
+	to, err := c.delayOfMove(&h)
+	if err != nil {
+		return err
+	}
 	return c.propose(&fsm.Amend{
 		Topic: h.Topic, Selector: selector, Cancel: c.request.Code == transport.RequestCancel,
-		To: fsm.Delay{After: after, AtMillis: h.AtMillis}, IdempotencyKey: h.IdempotencyKey,
+		To: to, IdempotencyKey: h.IdempotencyKey,
 	}, func(result fsm.Result) error {
 		v := result.Verdict
 		reply := &transport.AmendReply{Changed: int32(v.Changed), State: v.State}
@@ -51,37 +52,6 @@ func (c *call) amend() error {
 			reply.DueMillis = v.Due.UnixMilli()
 		}
 		return c.succeed(reply, nil)
-	})
-}
-
-// recallHandle has RocketMQ's form, since the Java client reads the broker name
-// from it. In the place of a time it has the offset id, which names one message
-// even if the application reuses unique keys.
-func (c *call) recallHandle(topic, offsetID, uniqueKey string) string {
-	return base64.URLEncoding.EncodeToString([]byte(strings.Join([]string{"v1", topic, c.conf.BrokerName, offsetID, uniqueKey}, " ")))
-}
-
-// recall is a cancel that can only succeed or fail. Unlike in RocketMQ, success
-// means that the message will not be delivered.
-func (c *call) recall() error {
-	var h transport.RecallHeader
-	if err := c.request.Decode(&h); err != nil {
-		return err
-	}
-	decoded, err := base64.URLEncoding.DecodeString(h.Handle)
-	parts := strings.SplitN(string(decoded), " ", 5)
-	if err != nil || len(parts) != 5 || parts[0] != "v1" || parts[1] != h.Topic || parts[2] != c.conf.BrokerName || parts[3] == "" {
-		return transport.Errorf(transport.ReplyIllegalOperation, "that is not a recall handle of this broker for the topic %.130q", h.Topic)
-	}
-	return c.propose(&fsm.Amend{Topic: h.Topic, Selector: fsm.Selector{ID: parts[3]}, Cancel: true}, func(result fsm.Result) error {
-		switch result.Verdict.State {
-		case transport.StateCancelled:
-			return c.succeed(&transport.RecallReply{UniqueKey: parts[4]}, nil)
-		case transport.StateDelivered:
-			return transport.Errorf(transport.ReplyIllegalOperation, "too late: the message has been delivered")
-		default:
-			return transport.Errorf(transport.ReplyIllegalOperation, "the message is not pending, and retention has removed what became of it")
-		}
 	})
 }
 
@@ -122,7 +92,8 @@ func (c *call) pendingPage(query fsm.PendingQuery, limit int) (page transport.Pe
 		return page, err
 	}
 	messages, next, err := c.state.ListPending(query, limit)
-	if page.Messages = append(page.Messages, messages...); next != nil {
+	page.Messages = append(page.Messages, messages...)
+	if next != nil {
 		page.Next = fmt.Sprintf(cursorFormat, next.Due, next.ID)
 	}
 	return page, err

@@ -55,13 +55,13 @@ func (c *call) send() error {
 		if err := c.routeFallback(send, group, h.MaxReconsumeTimes); err != nil {
 			return err
 		}
-		return c.store(send, c.answerSend(send))
+		return c.store(send, c.answerSend(send, &h))
 	}
 	// A retry is not held to these limits, since its message has been accepted.
 	if err := c.admitKeys(send); err != nil {
 		return err
 	}
-	if h.Properties.Get(transport.PropertyTransaction) == "true" {
+	if opensTransaction(h.Properties, h.ProducerGroup) {
 		if err := c.prepare(send, &h); err != nil {
 			return err
 		}
@@ -69,14 +69,14 @@ func (c *call) send() error {
 	if c.conf.AutoCreateTopics {
 		send.CreateQueues = min(cmp.Or(max(h.TemplateQueues, 0), clientQueues), int32(c.conf.TemplateQueues))
 	}
-	return c.store(send, c.answerSend(send))
+	return c.store(send, c.answerSend(send, &h))
 }
 
 func (c *call) checkSend(h *transport.SendHeader) error {
 	if err := fsm.NewTopic(h.Topic, 1).Check(); err != nil {
 		return err
 	}
-	isRetry := strings.HasPrefix(h.Topic, transport.RetryPrefix)
+	isRetry := isRetryTopic(h.Topic)
 	switch size := len(c.request.Body); {
 	case int64(size) > c.conf.MaxMessageBytes:
 		return illegal("the body has %d bytes; the limit is %d (maxMessageSize)", size, c.conf.MaxMessageBytes)
@@ -120,8 +120,8 @@ func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {
 			return nil, illegal("the batch is empty")
 		}
 	}
-	maxProperties := maxPropertiesBytes
-	if strings.HasPrefix(h.Topic, transport.RetryPrefix) {
+	maxProperties, isRetry := maxPropertiesBytes, isRetryTopic(h.Topic)
+	if isRetry {
 		maxProperties += 512 // a consumer has added its own
 	}
 	messages := make([]fsm.Message, len(members))
@@ -131,7 +131,7 @@ func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case h.Batch && m.Properties.Get(transport.PropertyTransaction) == "true":
+		case h.Batch && opensTransaction(m.Properties, h.ProducerGroup):
 			return nil, illegal("a message in a batch cannot be transactional")
 		case replaceKey != "" && !slices.Contains(strings.Split(m.Properties.Get(transport.PropertyKeys), " "), replaceKey):
 			return nil, illegal("the property %s is %.100q, which is not one of the message's keys", transport.PropertyReplaceKey, replaceKey)
@@ -140,15 +140,15 @@ func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {
 		case len(m.Properties) > maxProperties:
 			return nil, illegal("the properties take %d bytes; the limit is %d", len(m.Properties), maxProperties)
 		}
-		// A consumer that sends the message on must not delay or replace again by accident.
-		properties := m.Properties.Without(transport.PropertyDelayLevel, propertyDelaySeconds, propertyDelayMillis,
-			propertyDueMillis, transport.PropertyReplaceKey, transport.PropertyRealTopic, transport.PropertyRealQueue)
-		messages[i] = fsm.Message{Flag: m.Flag, Properties: properties, Body: m.Body, Delay: delay, ReplaceKey: replaceKey}
+		messages[i] = fsm.Message{
+			Flag: m.Flag, Properties: storedProperties(m.Properties, delay, isRetry), Body: m.Body, Delay: delay, ReplaceKey: replaceKey,
+		}
 	}
 	return messages, nil
 }
 
-func (c *call) answerSend(send *fsm.Send) func(fsm.Result) error {
+func (c *call) answerSend(send *fsm.Send, h *transport.SendHeader) func(fsm.Result) error {
+	sentKey := h.Properties.Get(transport.PropertyUniqueKey)
 	return func(result fsm.Result) error {
 		receipt := result.Receipt
 		c.meter.Accepted(len(receipt.Positions))
@@ -156,13 +156,16 @@ func (c *call) answerSend(send *fsm.Send) func(fsm.Result) error {
 		for i, position := range receipt.Positions {
 			ids[i] = transport.MessageID(receipt.Host, position)
 		}
-		reply := &transport.SendReply{MessageIDs: strings.Join(ids, ","), QueueID: receipt.QueueID, QueueOffset: receipt.QueueOffset}
+		// Apply gives a message that has no unique key its offset id for one.
+		firstKey := cmp.Or(send.Messages[0].Properties.Get(transport.PropertyUniqueKey), ids[0])
+		reply := &transport.SendReply{
+			MessageIDs: strings.Join(ids, ","), UniqueKey: cmp.Or(sentKey, firstKey), QueueID: receipt.QueueID, QueueOffset: receipt.QueueOffset,
+		}
 		if !receipt.Due.IsZero() {
 			reply.DueMillis = new(receipt.Due.UnixMilli())
 		}
 		if !receipt.Due.IsZero() && len(ids) == 1 {
-			uniqueKey := cmp.Or(send.Messages[0].Properties.Get(transport.PropertyUniqueKey), ids[0])
-			reply.RecallHandle = c.recallHandle(send.Queue.Topic, ids[0], uniqueKey)
+			reply.RecallHandle = recallHandle{topic: send.Queue.Topic, broker: c.conf.BrokerName, offsetID: ids[0], uniqueKey: firstKey}.String()
 		}
 		if slices.ContainsFunc(send.Messages, func(m fsm.Message) bool { return m.ReplaceKey != "" }) {
 			reply.Replaced = new(int32(receipt.Replaced))

@@ -3,7 +3,6 @@ package leader
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,10 +14,32 @@ import (
 // propertyImmunity lets a producer put off the first check, in seconds.
 const propertyImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS"
 
+// The values of TRAN_MSG. A committed message has to keep the property, since
+// consumers fill in its transaction id only if it is true. But a producer then
+// sends it on just as it sends a half message. So we store a second spelling,
+// which clients parse as true too, and which a new transaction overwrites.
+const (
+	transactionSent   = "true"
+	transactionStored = "TRUE"
+)
+
+// opensTransaction tells a half message from one that came from a transaction,
+// and that a consumer sends on.
+func opensTransaction(p transport.Properties, producerGroup string) bool {
+	if p.Get(transport.PropertyTransaction) != transactionSent {
+		return false
+	}
+	// Version 1 stored the first spelling, as RocketMQ does. A new transaction
+	// would have put its own group on the message. To take one for a plain send
+	// would defeat its rollback, so a consumer must have left its mark too.
+	_, wasConsumed := p.Lookup(transport.PropertyMaxOffset)
+	return !wasConsumed || p.Get(transport.PropertyProducerGroup) == producerGroup
+}
+
 // prepare turns a send into that of a half message.
 func (c *call) prepare(send *fsm.Send, h *transport.SendHeader) error {
 	m := &send.Messages[0]
-	group := cmp.Or(m.Properties.Get(transport.PropertyProducerGroup), h.ProducerGroup)
+	group := cmp.Or(h.Properties.Get(transport.PropertyProducerGroup), h.ProducerGroup)
 	switch {
 	case h.Batch:
 		return illegal("a batch cannot be transactional")
@@ -27,17 +48,14 @@ func (c *call) prepare(send *fsm.Send, h *transport.SendHeader) error {
 	case group == "" || len(group) > maxProducerGroupBytes || strings.ContainsAny(group, "\x01\x02"):
 		return illegal("a transactional message needs a producer group of 1 to %d bytes, which can be asked about it", maxProducerGroupBytes)
 	}
-	send.CheckAfter = c.conf.TransactionTimeout
-	if text, present := m.Properties.Lookup(propertyImmunity); present {
-		seconds, err := strconv.ParseInt(text, 10, 32)
-		if err != nil {
-			return illegal("the property %s is %.40q, which is not a whole number", propertyImmunity, text)
-		} else if seconds > 0 {
-			send.CheckAfter = time.Duration(seconds) * time.Second
-		}
+	immunitySeconds, err := wholeNumber(m.Properties, propertyImmunity)
+	if err != nil {
+		return err
 	}
+	immunity := time.Duration(min(immunitySeconds, int64(fsm.MaxDelay/time.Second))) * time.Second
+	send.CheckAfter = cmp.Or(immunity, c.conf.TransactionTimeout)
 	send.SysFlag |= transport.FlagPrepared
-	m.Properties = m.Properties.With(transport.PropertyProducerGroup, group)
+	m.Properties = m.Properties.With(transport.PropertyTransaction, transactionStored).With(transport.PropertyProducerGroup, group)
 	c.producers.add(c.client, group) // its first heartbeat may be 30 s away
 	return nil
 }
@@ -94,7 +112,8 @@ func (p *producers) remove(c *Client, gone func(group string) bool) {
 		if !gone(group) {
 			return false
 		}
-		if delete(p.byGroup[group], c); len(p.byGroup[group]) == 0 {
+		delete(p.byGroup[group], c)
+		if len(p.byGroup[group]) == 0 {
 			delete(p.byGroup, group)
 		}
 		return true
