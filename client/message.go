@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,6 +30,9 @@ type Message struct {
 
 	Born   time.Time // when it was sent, by the sender's clock
 	Stored time.Time // when it entered its queue, by the broker's
+	// Due is when a delivered timer was due, also in its retries. It is zero for
+	// a message with a level or no delay.
+	Due time.Time
 
 	// Where this copy is stored. A retry is a copy in the group's retry topic.
 	OffsetID string
@@ -69,6 +73,8 @@ func (m *Message) setProperty(name, value string) {
 		m.OriginTopic = value
 	case transport.PropertyOriginID:
 		m.OriginID = value
+	case transport.PropertyDueMillis:
+		m.Due = parseMillis(value)
 	default:
 		if produce.IsSystemProperty(name) {
 			return
@@ -78,4 +84,14 @@ func (m *Message) setProperty(name, value string) {
 		}
 		m.Properties[name] = value
 	}
+}
+
+// parseMillis returns zero for what is not a due time. RocketMQ passes on any
+// text that a producer sets beside a level.
+func parseMillis(text string) time.Time {
+	millis, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || millis <= 0 || time.UnixMilli(millis).Year() > 9999 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis)
 }

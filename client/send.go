@@ -8,7 +8,8 @@ import (
 	"github.com/tminusmq/tminus/client/internal/produce"
 )
 
-// MaxBodyBytes limits a message's body, and a [Batch] as a whole.
+// MaxBodyBytes limits a message's body, and a [Batch] as a whole. A broker
+// refuses what is over its own maxMessageSize, which is 4 MiB by default.
 const MaxBodyBytes = produce.MaxBodyBytes
 
 // Receipt acknowledges a message: it is on the disks of a majority.

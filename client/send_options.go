@@ -58,7 +58,8 @@ func (t instant) millis() (after, at int64, err error) {
 func After(d time.Duration) When { return delay(d) }
 
 // At delays a message until t by the broker's clock. A time in the past
-// delivers it at once, but the zero time is refused as a likely mistake.
+// delivers it at once. The zero time is refused as a likely mistake, and so is
+// one in the early 1970s, which is what seconds make if taken for milliseconds.
 func At(t time.Time) When { return instant(t) }
 
 // Tag gives a message the label that [MatchTags] selects by.

@@ -37,7 +37,8 @@ func (p *messagePrinter) handle(_ context.Context, m *client.Message) error {
 		p.stop()
 		return context.Canceled // which leaves the message for the next consumer
 	}
-	if p.printed++; p.printed == p.limit {
+	p.printed++
+	if p.printed == p.limit {
 		p.stop()
 	}
 	return nil
@@ -90,6 +91,7 @@ type provenance struct {
 	Offset      int64     `json:"offset"`
 	Born        time.Time `json:"born"`
 	Stored      time.Time `json:"stored"`
+	Due         time.Time `json:"due,omitzero"`
 	Retries     int       `json:"retries,omitempty"`
 	OriginTopic string    `json:"originTopic,omitempty"`
 }
@@ -97,6 +99,6 @@ type provenance struct {
 func receivedOf(m *client.Message) received {
 	return received{Tag: m.Tag, Keys: m.Keys, content: contentOf(m), provenance: provenance{
 		ID: m.ID, OffsetID: m.OffsetID, Topic: m.Topic, Queue: m.Queue, Offset: m.Offset,
-		Born: m.Born, Stored: m.Stored, Retries: m.Retries, OriginTopic: m.OriginTopic,
+		Born: m.Born, Stored: m.Stored, Due: m.Due, Retries: m.Retries, OriginTopic: m.OriginTopic,
 	}}
 }

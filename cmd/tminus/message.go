@@ -111,7 +111,8 @@ func (c content) describe(p *page, limit int) {
 	}
 	var runes int
 	for end := range body {
-		if runes++; runes > limit {
+		runes++
+		if runes > limit {
 			body = fmt.Sprintf("%s... (%d bytes in all)", body[:end], len(body))
 			break
 		}
@@ -133,7 +134,9 @@ func (b biography) headline() string {
 		return string(b.State)
 	}
 	text := fmt.Sprintf("delivered to queue %s at offset %d", queueName(b.Broker, b.Queue), b.Offset)
-	if !b.Due.IsZero() {
+	if !b.Due.IsZero() && b.Due.Before(b.Accepted) {
+		text += "; its due time had passed when it was accepted"
+	} else if !b.Due.IsZero() {
 		text += ", " + late + " after it was due"
 	}
 	if slices.ContainsFunc(b.Groups, func(g transport.GroupLife) bool { return g.Fate == transport.FateDropped }) {

@@ -101,7 +101,8 @@ func newPendingListCommand(servers *serverFlag) *cobra.Command {
 				if err := show(cmd, listedOf(p), describeListed); err != nil {
 					return err
 				}
-				if printed++; printed == *limit {
+				printed++
+				if printed == *limit {
 					break
 				}
 			}

@@ -1,7 +1,6 @@
 package usertest
 
 import (
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -216,45 +215,4 @@ func TestWhatRocketMQCannotDoToPendingMessagesIsRefused(t *testing.T) {
 		require.ErrorIs(t, err, client.ErrUnsupported)
 	}
 	assert.Empty(t, storedBehindProxy(t, topic))
-}
-
-// This test runs alone, because its entries would slow the others' cluster.
-func TestTheLargestMessageSurvivesParkingMovingRetryAndDeadLettering(t *testing.T) {
-	c, group := connect(t, shared.Addrs()...), newName()
-	// A parked record and a retry carry the topic's name among their properties.
-	topic := (newName() + strings.Repeat("_", 127))[:127]
-	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
-	body := strings.Repeat("x", client.MaxBodyBytes)
-
-	// The properties shrink until they are accepted.
-	padding := strings.Repeat("p", 32<<10)
-	for scratch := newName(); ; padding = padding[1:] {
-		_, err := c.Send(t.Context(), scratch, []byte("x"), client.Level(6), client.Property("padding", padding))
-		if err == nil {
-			break
-		}
-		require.ErrorIs(t, err, client.ErrInvalid)
-	}
-	require.Greater(t, len(padding), 31_000)
-	sent := send(t, c, topic, body, client.Level(6), client.Property("padding", padding))
-	move(t, c, topic, client.ByID(sent.ID), client.After(year))
-	parked, err := c.Lookup(t.Context(), topic, sent.OffsetID)
-	require.NoError(t, err)
-	due := move(t, c, topic, client.ByID(sent.ID), client.After(200*time.Millisecond)).Due
-	send(t, c, topic, "behind it", client.At(due.Add(time.Millisecond)))
-
-	in := new(inbox)
-	consume(t, c, topic, group, in.then(failOn(body, assert.AnError)), client.MaxRetries(1))
-	copies := append(deadLetters(t, c, group, 1).all(), parked)
-	for _, m := range in.await(t, 3) {
-		if string(m.Body) != "behind it" {
-			copies = append(copies, m)
-		}
-	}
-	require.Len(t, copies, 4, "dead, parked, first try and retry")
-	for _, m := range copies {
-		assert.Equal(t, sent.ID, m.ID)
-		assert.True(t, string(m.Body) == body && m.Properties["padding"] == padding, "the copy in %s differs", m.Topic)
-	}
-	eventually(t, "the group is past both messages", func() bool { return committed(t, group, topic) == 2 })
 }

@@ -26,13 +26,15 @@ func TestAMessageArrivesAsItWasSent(t *testing.T) {
 	assert.Zero(t, receipt.Due)
 }
 
-func TestTheLargestMessageArrives(t *testing.T) {
+func TestABodyOverTheBrokersLimitIsRefusedByItsName(t *testing.T) {
 	t.Parallel()
+	const defaultLimit = 4 << 20
 	c, topic := withTopic(t, 1)
-	body := bytes.Repeat([]byte("x"), client.MaxBodyBytes)
-	send(t, c, topic, string(body))
-	m := receive(t, c, topic, newName(), 1, client.Prefetch(1, 1)).all()[0]
-	assert.True(t, bytes.Equal(body, m.Body))
+	body := bytes.Repeat([]byte("x"), defaultLimit+1)
+	send(t, c, topic, string(body[:defaultLimit]))
+	_, err := c.Send(t.Context(), topic, body)
+	require.ErrorIs(t, err, client.ErrInvalid)
+	assert.ErrorContains(t, err, "maxMessageSize")
 }
 
 func TestDelayedMessagesArriveWhenDue(t *testing.T) {

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"time"
 	"unicode/utf8"
 )
 
@@ -14,6 +15,8 @@ type content struct {
 	Tag        string            `json:"tag,omitempty"`
 	Keys       []string          `json:"keys,omitempty"`
 	Properties map[string]string `json:"properties,omitempty"`
+
+	Due time.Time `json:"due,omitzero"` // of a delivered timer
 
 	// The start of the body is in one of these: Text if the body is UTF-8.
 	Text   string `json:"text,omitempty"`
@@ -28,7 +31,7 @@ func (a api) message(r *http.Request) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	c := content{ID: m.ID, Tag: m.Tag, Keys: m.Keys, Properties: m.Properties}
+	c := content{ID: m.ID, Tag: m.Tag, Keys: m.Keys, Properties: m.Properties, Due: m.Due}
 	c.setBody(m.Body)
 	return c, nil
 }

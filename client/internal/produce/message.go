@@ -14,16 +14,11 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// The broker's limits.
+// The limits of every broker. Its maxMessageSize may set a lower one for bodies.
 const (
-	MaxBodyBytes           = 4 << 20
+	MaxBodyBytes           = transport.MaxBodyBytes
 	maxPropertiesBytes     = 31_743 // it keeps the rest for what it adds
 	maxIdempotencyKeyBytes = 64
-)
-
-const (
-	propertyDelayMillis = "TIMER_DELAY_MS"
-	propertyDueMillis   = "TIMER_DELIVER_MS"
 )
 
 // systemProperties steer brokers and stock clients, or are added by them.
@@ -31,15 +26,19 @@ var systemProperties = []string{
 	transport.PropertyTags, transport.PropertyKeys, transport.PropertyUniqueKey, transport.PropertyDelayLevel,
 	transport.PropertyRealTopic, transport.PropertyRealQueue, transport.PropertyRetryTopic, transport.PropertyOriginID,
 	transport.PropertyTransaction, transport.PropertyProducerGroup, transport.PropertyReplaceKey, transport.PropertyResent,
-	"WAIT", "CLUSTER", "MSG_REGION", "TRACE_ON", "TRANSACTION_CHECK_TIMES",
-	"MIN_OFFSET", "MAX_OFFSET", "CONSUME_START_TIME", "RECONSUME_TIME", "MAX_RECONSUME_TIMES",
-	"DLQ_ORIGIN_TOPIC", "DLQ_ORIGIN_MESSAGE_ID",
+	transport.PropertyWait, transport.PropertyRegion, transport.PropertyTraceOn, transport.PropertyCheckTimes,
+	transport.PropertyMinOffset, transport.PropertyMaxOffset, transport.PropertyConsumeStart,
+	"CLUSTER", "RECONSUME_TIME", "MAX_RECONSUME_TIMES", "DLQ_ORIGIN_TOPIC", "DLQ_ORIGIN_MESSAGE_ID",
 }
 
 // IsSystemProperty reports whether a name belongs to the protocol and not to
 // the application.
 func IsSystemProperty(name string) bool {
-	return slices.Contains(systemProperties, name) || strings.HasPrefix(name, "TIMER_")
+	return slices.Contains(systemProperties, name) || isTimerProperty(name)
+}
+
+func isTimerProperty(name string) bool {
+	return strings.HasPrefix(name, "TIMER_") || name == transport.PropertyStartMillis
 }
 
 // Message is a message as the application describes it, not yet checked.
@@ -100,6 +99,9 @@ func (m *Message) encode(uniqueKey string) (transport.Properties, error) {
 		pairs = append(pairs, [2]string{name, strconv.FormatInt(value, 10)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Properties)) {
+		if isTimerProperty(name) {
+			return "", fmt.Errorf("the property name %q belongs to the protocol; give the message a delay or a due time instead", name)
+		}
 		if IsSystemProperty(name) {
 			return "", fmt.Errorf("the property name %q belongs to the protocol; choose another", name)
 		}
@@ -127,10 +129,10 @@ func (m *Message) delay() (name string, value int64, err error) {
 		}
 		return transport.PropertyDelayLevel, min(int64(*m.Level), math.MaxInt32), nil
 	case m.After != nil:
-		return propertyDelayMillis, DelayMillis(*m.After), nil
+		return transport.PropertyDelayMillis, DelayMillis(*m.After), nil
 	case m.At != nil:
 		value, err = DueMillis(*m.At)
-		return propertyDueMillis, value, err
+		return transport.PropertyDueMillis, value, err
 	default:
 		return "", 0, nil
 	}

@@ -13,11 +13,11 @@ import (
 func TestDelaysAreRoundedUp(t *testing.T) {
 	properties, err := (&Message{Body: []byte("x"), After: new(1001 * time.Microsecond)}).encode("id")
 	require.NoError(t, err)
-	assert.Equal(t, "2", properties.Get(propertyDelayMillis))
+	assert.Equal(t, "2", properties.Get(transport.PropertyDelayMillis))
 
 	properties, err = (&Message{Body: []byte("x"), At: new(time.UnixMilli(5000).Add(1))}).encode("id")
 	require.NoError(t, err)
-	assert.Equal(t, "5001", properties.Get(propertyDueMillis))
+	assert.Equal(t, "5001", properties.Get(transport.PropertyDueMillis))
 }
 
 func TestPick(t *testing.T) {

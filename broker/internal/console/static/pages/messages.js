@@ -72,12 +72,16 @@ function deliveredVerdict(groups) {
 function timeline({ state, accepted, due, delivered, cancelled, lateMillis }) {
   const step = (name, time, reached, note) => h('li', { class: reached ? 'reached' : '' },
     h('strong', {}, name), time ? [h('span', {}, moment(time)), quiet(note || when(time))] : quiet(reached ? 'time no longer kept' : 'not yet'));
+  const lateness = () => {
+    if (new Date(due) < new Date(accepted)) return 'its due time had passed when it was accepted';
+    return lateMillis > 0 ? `${duration(lateMillis)} after it was due` : 'on time';
+  };
   return h('ol', { class: 'timeline' },
     step('Accepted', accepted, true),
     due && state !== 'cancelled' && step('Due', due, state === 'delivered' || since(due) >= 0),
     state === 'cancelled'
       ? step('Cancelled', cancelled, true)
-      : step('Delivered', delivered, state === 'delivered', due && (lateMillis > 0 ? `${duration(lateMillis)} after it was due` : 'on time')));
+      : step('Delivered', delivered, state === 'delivered', due && lateness()));
 }
 
 const tones = { 'consumed': 'good', 'waiting': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad' };
