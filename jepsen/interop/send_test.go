@@ -19,6 +19,7 @@ var sendScenarios = []scenario{
 	{name: "send-async", run: sendWith(driver.Async)},
 	{name: "send-one-way", run: sendWith(driver.OneWay), only: stockClients},
 	{name: "send-compressed", run: sendCompressed},
+	{name: "java-application", run: javaApplication, only: plainJava},
 	{name: "batch", run: batch},
 	{name: "batch-delayed-member", run: batchDelayedMember, only: []family{stockGo, tminusGo}},
 }

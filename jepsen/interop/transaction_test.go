@@ -1,15 +1,20 @@
 package interop
 
 import (
+	"maps"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/jepsen/interop/internal/driver"
+	"github.com/tminusmq/tminus/transport"
 )
 
 var transactionScenarios = []scenario{
 	{name: "transactions", run: transactions, only: []family{stockGo, java4, java5}},
 	{name: "transaction-with-delay", run: transactionWithDelay, only: []family{stockGo, java4, java5}},
+	{name: "transaction-sent-on", run: transactionSentOn, only: []family{stockGo}},
+	{name: "transaction-retried-by-plain-send", run: transactionRetriedByPlainSend, only: []family{stockGo, java4, java5}},
 }
 
 // undecided is the decision of a producer that does not know yet.
@@ -66,4 +71,42 @@ func transactionWithDelay(s *scene) {
 	stored := s.awaitStored(s.topic, len(want))
 	require.ElementsMatch(s.t, want, storedBodies(stored))
 	assert.GreaterOrEqual(s.t, stored[0].StoreMillis, due.UnixMilli())
+}
+
+// A consumer sends on a message that came from a transaction, with all of its
+// properties. It is a plain message, alone or in a batch.
+func transactionSentOn(s *scene) {
+	if s.target.isRocketMQ() {
+		s.t.Skip("transactionSentOnByJava shows what RocketMQ does")
+	}
+	s.setQueues(s.topic, 1)
+	s.produce(driver.Transactional, transaction("first", driver.Commit, driver.Commit))
+	consumer := s.join("a", driver.Subscription{})
+	received := consumer.await(1)[0].Properties
+	consumer.leave()
+	fromVersion1 := maps.Clone(received)
+	fromVersion1[transport.PropertyTransaction] = "true"
+	// A producer of the first group would commit it, if it were asked.
+	received[driver.DecisionOnCheck], fromVersion1[driver.DecisionOnCheck] = undecided, undecided
+
+	messages := []driver.Outgoing{{Body: "again", Properties: received}, {Body: "from version 1", Properties: fromVersion1}}
+	s.produce(driver.Sync, messages...)
+	s.produce(driver.Batch, messages...)
+	stored := s.awaitStored(s.topic, 5)
+	for _, r := range stored[1:] {
+		assert.Zero(s.t, r.SysFlag&transport.FlagTransaction)
+		assert.Empty(s.t, r.Properties.Get(transport.PropertyTransaction))
+	}
+}
+
+// The plain send by which a consumer asks for a retry opens no transaction.
+func transactionRetriedByPlainSend(s *scene) {
+	s.setQueues(s.topic, 1)
+	if s.target.isRocketMQ() { // spares the wait that firstRetryOfNewGroup is about
+		s.setQueues(transport.RetryPrefix+s.group, 1)
+	}
+	m := transaction("x", driver.Commit, undecided)
+	maps.Copy(m.Properties, failUntil(1))
+	s.produce(driver.Transactional, m)
+	assert.Equal(s.t, 1, s.join("a", driver.Subscription{BreakSendBack: true}).await(2)[1].Retries)
 }
