@@ -14,7 +14,6 @@ var transactionScenarios = []scenario{
 	{name: "transactions", run: transactions, only: []family{stockGo, java4, java5}},
 	{name: "transaction-with-delay", run: transactionWithDelay, only: []family{stockGo, java4, java5}},
 	{name: "transaction-sent-on", run: transactionSentOn, only: []family{stockGo}},
-	{name: "transaction-retried-by-plain-send", run: transactionRetriedByPlainSend, only: []family{stockGo, java4, java5}},
 }
 
 // undecided is the decision of a producer that does not know yet.
@@ -74,7 +73,7 @@ func transactionWithDelay(s *scene) {
 }
 
 // A consumer sends on a message that came from a transaction, with all of its
-// properties. It is a plain message, alone or in a batch.
+// properties. It is a plain message: alone, in a batch, or as a retry.
 func transactionSentOn(s *scene) {
 	if s.target.isRocketMQ() {
 		s.t.Skip("transactionSentOnByJava shows what RocketMQ does")
@@ -92,21 +91,13 @@ func transactionSentOn(s *scene) {
 	messages := []driver.Outgoing{{Body: "again", Properties: received}, {Body: "from version 1", Properties: fromVersion1}}
 	s.produce(driver.Sync, messages...)
 	s.produce(driver.Batch, messages...)
-	stored := s.awaitStored(s.topic, 5)
-	for _, r := range stored[1:] {
+	// The tested clients take TRAN_MSG off the send that asks for a retry. Java before 4.6.1 does not.
+	retries := transport.RetryPrefix + s.group
+	fallback := property(transport.PropertyTransaction, "true").With(transport.PropertyProducerGroup, inspectorGroup)
+	require.NoError(s.t, s.trySend(retries, 0, "retry", fallback).Err())
+
+	for _, r := range append(s.awaitStored(s.topic, 5)[1:], s.awaitStored(retries, 1)...) {
 		assert.Zero(s.t, r.SysFlag&transport.FlagTransaction)
 		assert.Empty(s.t, r.Properties.Get(transport.PropertyTransaction))
 	}
-}
-
-// The plain send by which a consumer asks for a retry opens no transaction.
-func transactionRetriedByPlainSend(s *scene) {
-	s.setQueues(s.topic, 1)
-	if s.target.isRocketMQ() { // spares the wait that firstRetryOfNewGroup is about
-		s.setQueues(transport.RetryPrefix+s.group, 1)
-	}
-	m := transaction("x", driver.Commit, undecided)
-	maps.Copy(m.Properties, failUntil(1))
-	s.produce(driver.Transactional, m)
-	assert.Equal(s.t, 1, s.join("a", driver.Subscription{BreakSendBack: true}).await(2)[1].Retries)
 }
