@@ -112,20 +112,24 @@ func letterOf(r *transport.Record, resent time.Time) transport.DeadLetter {
 
 // resentAt returns when a dead letter was sent again, or zero.
 //
-// Version 1 stored nothing of that but the copy itself, and its retries: they are
-// in the retry topic, with a later mark than the letter has.
+// The copy and its retries are in the retry topic, with a later mark than the
+// letter has. A life shows that mark, so it is preferred to the state's own time,
+// which is a moment later but outlasts the copy. Version 1 stored only the mark.
 func (l *Leader) resentAt(group string, letter *transport.Record, maxBytes int) (time.Time, error) {
-	if at, err := l.state.ResentAt(queueOfRecord(letter), letter.QueueOffset); err != nil || !at.IsZero() {
-		return at.Truncate(time.Millisecond), unlessGone(err)
+	applied, err := l.state.ResentAt(queueOfRecord(letter), letter.QueueOffset)
+	if err != nil {
+		return time.Time{}, unlessGone(err)
 	}
 	copies, err := l.newestWithKey(transport.RetryPrefix+group, letter.Properties.Get(transport.PropertyUniqueKey), letter.StoreMillis, maxBytes)
-	var first int64
+	first := applied.Truncate(time.Millisecond)
 	for _, r := range copies {
-		if mark := resentMillis(&r); r.Position > letter.Position && mark > resentMillis(letter) && l.sameOrigin(&r, letter) {
-			first = mark
+		mark := resentMillis(&r)
+		isCopy := r.Position > letter.Position && mark > resentMillis(letter) && l.sameOrigin(&r, letter)
+		if isCopy && (first.IsZero() || mark < first.UnixMilli()) {
+			first = timeOf(mark)
 		}
 	}
-	return timeOf(first), unlessGone(err)
+	return first, unlessGone(err)
 }
 
 // newestWithKey returns the last few records with a unique key, the newest first.
