@@ -23,6 +23,7 @@ const (
 // The languages whose clients need something of their own from a broker.
 const (
 	LanguageJava = "JAVA"
+	LanguageGo   = "GO"
 	LanguageCPP  = "CPP" // also the Python and Node packages that wrap it
 )
 

@@ -57,13 +57,6 @@ func stockGoClient(t *testing.T) client {
 	return client{name: "stock-go", family: stockGo, command: buildDriver(t, "stockgo")}
 }
 
-// stockGoTagClient is the same driver, built with the client's newest tag.
-func stockGoTagClient(t *testing.T) client {
-	return client{name: "stock-go-2.1.2", family: stockGo, command: buildDriver(t, "stockgo", goTagFlags...), hasNoFallback: true}
-}
-
-var goTagFlags = []string{"-C=gotag", "-tags=gotag"}
-
 const driversPackage = "github.com/tminusmq/tminus/jepsen/interop/internal/"
 
 // buildDriver builds a command of ./internal, and returns its command line.

@@ -9,10 +9,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/interop/internal/driver"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // Go v2.1.2 takes any reply to a send-back for success, and commits the offset.
@@ -47,6 +49,24 @@ func TestAMessageThatFailsWithoutAMajorityIsRetried(t *testing.T) {
 	s.inspector = inspect(t, on)
 	s.eventually("a retry", func() bool { got := a.deliveries(); return got[len(got)-1].Retries == 1 })
 	s.eventually("its commit", func() bool { return s.committed(s.group, s.topic, 0) == 2 })
+}
+
+// Its orderly consumer sends a message back to the node that stored it.
+func TestAnOrderlyConsumerGivesUpOnAMessageOfALostLeader(t *testing.T) {
+	t.Parallel()
+	on, with := startTminus(t), stockGoTagClient(t)
+	leader, err := on.cluster.Leader(t.Context())
+	require.NoError(t, err)
+	s := newScene(t, on, with, with.launch(t, on))
+	s.setQueues(s.topic, 1)
+	require.NoError(t, s.trySend(s.topic, 0, "poison", driver.FailUntil+"\x0199\x02").Err())
+	leader.Kill()
+	_, err = rig.LeaderAmong(t.Context(), on.cluster.Running())
+	require.NoError(t, err)
+	s.nameServer = s.broker
+
+	s.join("a", driver.Subscription{Style: driver.Orderly, MaxRetries: 1})
+	assert.Equal(t, []string{"poison"}, storedBodies(s.awaitStored(transport.DeadLetterPrefix+s.group, 1)))
 }
 
 func messagesOut(t *testing.T, n *rig.Node) float64 {

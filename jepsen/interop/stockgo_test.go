@@ -13,3 +13,8 @@ func TestStockGoClient(t *testing.T) {
 	}
 	together(t, tests)
 }
+
+// stockGoTagClient is the same driver, built with the client's newest tag.
+func stockGoTagClient(t *testing.T) client {
+	return client{name: "stock-go-2.1.2", family: stockGo, command: buildDriver(t, "stockgo", "-C=gotag", "-tags=gotag"), hasNoFallback: true}
+}

@@ -78,3 +78,31 @@ func TestARefusalGoesOnlyToAClientThatReadsItAsOne(t *testing.T) {
 		})
 	}
 }
+
+// The C++ client commits a message's offset even if its send-back times out.
+func TestASendBackOfTheCPPClientOutlastsAnOutageAndItsConnection(t *testing.T) {
+	t.Parallel()
+	c := rig.Start(t, rig.Options{})
+	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
+	survivor := leaderOf(t, c)
+	conn := dial(t, survivor)
+	mustCall(t, conn, rig.SendRequest(queue, "id", 0, []byte("failed")))
+	records, err := transport.DecodeRecords(mustCall(t, conn, rig.PullRequest(queue, 0, 0)).Body)
+	require.NoError(t, err)
+	rig.Kill(c.Others(survivor)...)
+	awaitStatus(t, survivor, func(s transport.Status) bool { return s.LeaderID == "" })
+
+	sendBack := &transport.SendBackHeader{Group: "billing", Position: records[0].Position, DelayLevel: -1}
+	require.NoError(t, conn.Send(sentBy(t, "CPP", 301, transport.NewRequest(transport.RequestSendBack, sendBack, nil))))
+	reply, err := conn.Call(t.Context(), rig.SendRequest(queue, "later", 0, []byte("x")))
+	require.NoError(t, err)
+	require.Equal(t, transport.ReplyUnavailable, reply.Code, "other requests have been given up on by now")
+	conn.Close()
+
+	require.NoError(t, c.Start(t.Context()))
+	operator := connect(t, c)
+	require.Eventually(t, func() bool {
+		page, err := operator.DeadLetters(t.Context(), "billing", "", 10)
+		return err == nil && len(page.Letters) == 1
+	}, rig.Patience, 50*time.Millisecond)
+}

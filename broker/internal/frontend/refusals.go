@@ -23,7 +23,7 @@ func misreads(request, reply *transport.Frame) bool {
 		transport.RequestUpdateTopic,  // Go's admin reports success, for these three
 		transport.RequestDeleteTopic,
 		transport.RequestDeleteRoute:
-		return request.Language() != "JAVA" && request.Language() != "CPP"
+		return request.Language() != transport.LanguageJava && request.Language() != transport.LanguageCPP
 	default:
 		return false
 	}

@@ -19,6 +19,10 @@ const (
 // left. A leader that never hears of it leaves the member's queues unread for a while.
 const departurePatience = 30 * time.Second
 
+// cppSendBackPatience outlasts the C++ client too, which commits the message's
+// offset whatever becomes of its send-back.
+const cppSendBackPatience = time.Hour
+
 var (
 	errNoLeader = transport.Errorf(transport.ReplyUnavailable,
 		"no leader is serving, so nothing was done; a majority of the nodes must be running and in touch (see tminus status)")
@@ -38,8 +42,10 @@ type request struct {
 	release  func() // gives back what it counts against the limits
 }
 
-func patienceOf(code transport.Code, kind leader.Kind) time.Duration {
-	switch {
+func patienceOf(frame *transport.Frame, kind leader.Kind) time.Duration {
+	switch code := frame.Code; {
+	case code == transport.RequestSendBack && frame.Language() == transport.LanguageCPP:
+		return cppSendBackPatience
 	case kind == leader.Pull:
 		return pullPatience
 	case code == transport.RequestQueryOffset:

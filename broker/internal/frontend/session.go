@@ -77,7 +77,7 @@ func closeGently(ctx context.Context, conn *transport.Conn) {
 
 func (s *session) newRequest(frame *transport.Frame, kind leader.Kind) *request {
 	s.lastSequence++
-	return &request{Frame: frame, kind: kind, sequence: s.lastSequence, deadline: time.Now().Add(patienceOf(frame.Code, kind))}
+	return &request{Frame: frame, kind: kind, sequence: s.lastSequence, deadline: time.Now().Add(patienceOf(frame, kind))}
 }
 
 func (s *session) receive(frame *transport.Frame) {

@@ -164,10 +164,8 @@ func (p *pull) messageLimit() int64 {
 }
 
 func (p *pull) answer(code transport.Code, page fsm.Page) error {
-	if p.request.Language() == transport.LanguageCPP {
-		if err := p.adaptToCPP(code, &page); err != nil {
-			return err
-		}
+	if err := p.adapt(code, &page); err != nil {
+		return err
 	}
 	p.countOut(page.Records)
 	p.reply(p.request.Reply(code, &transport.PullReply{NextOffset: page.Next, MinOffset: page.Min, MaxOffset: page.Max}, page.Records))

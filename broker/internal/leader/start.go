@@ -187,7 +187,7 @@ func (p *pull) checkStart() {
 		return
 	}
 	member := p.members.subscribersAt(p.client, h.Topic)[h.Group]
-	if p.request.Language() != "CPP" || h.Flags&transport.PullCommits != 0 ||
+	if p.request.Language() != transport.LanguageCPP || h.Flags&transport.PullCommits != 0 ||
 		member.Type != transport.ConsumePush || member.Model == transport.ModelBroadcasting {
 		return
 	}
