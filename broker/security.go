@@ -53,7 +53,7 @@ func loadKeys(f *conf.File, c *cluster.Config) (k keys, err error) {
 		}
 	}
 	if f.AdminSecretFile != "" {
-		if k.admin, err = transport.ReadSecretFile(f.AdminSecretFile); err != nil {
+		if k.admin, err = transport.LoadSecret(f.AdminSecretFile); err != nil {
 			return k, fmt.Errorf("%s: %w", f.Label("adminSecretFile"), err)
 		}
 	}

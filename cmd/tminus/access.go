@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tminusmq/tminus/internal/textfile"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -46,7 +47,7 @@ func dialerOf(cmd *cobra.Command) (d transport.Dialer, err error) {
 func credentialsOf(user, secretFile string) (c transport.Credentials, err error) {
 	c = transport.Credentials{User: user, Secret: transport.Secret(os.Getenv("TMINUS_SECRET"))}
 	if secretFile != "" {
-		if c.Secret, err = transport.ReadSecretFile(secretFile); err != nil {
+		if c.Secret, err = transport.LoadSecret(secretFile); err != nil {
 			return c, usagef("--secret-file: %w", err)
 		}
 	}
@@ -70,7 +71,7 @@ func tlsOf(wanted, authorityFile string) (*tls.Config, error) {
 		return nil, nil
 	}
 	trusted := x509.NewCertPool()
-	text, err := os.ReadFile(authorityFile)
+	text, err := textfile.Read(authorityFile)
 	if err == nil && !trusted.AppendCertsFromPEM(text) {
 		err = fmt.Errorf("%s holds no certificate in PEM", authorityFile)
 	}

@@ -155,7 +155,7 @@ func (f *userFlags) put(ctx context.Context, c *client.Client, cmd *cobra.Comman
 	}
 	shown := user
 	if cmd.Flags().Changed("new-secret-file") {
-		if user.Secret, err = transport.ReadSecretFile(f.secretFile); err != nil {
+		if user.Secret, err = transport.LoadSecret(f.secretFile); err != nil {
 			return usagef("--new-secret-file: %w", err)
 		}
 	} else if makeSecret {

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -16,6 +15,8 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/tminusmq/tminus/internal/textfile"
 )
 
 const (
@@ -50,7 +51,7 @@ func LoadCluster(dir string, logger *zap.Logger) (node *Identity, gossip []byte,
 		return nil, nil, err
 	}
 	path := filepath.Join(dir, gossipKey)
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -72,7 +73,7 @@ func load(logger *zap.Logger, paths ...string) (*Identity, error) {
 func (id *Identity) reload() (changed bool, err error) {
 	next := &loaded{files: make([][]byte, len(id.paths))}
 	for i, path := range id.paths {
-		if next.files[i], err = os.ReadFile(path); err != nil {
+		if next.files[i], err = textfile.Read(path); err != nil {
 			return false, err
 		}
 	}

@@ -21,6 +21,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/tminusmq/tminus/internal/textfile"
 )
 
 // The files of a cluster's directory.
@@ -75,13 +77,13 @@ func Make(dir string, hosts []string) (*x509.Certificate, error) {
 		}
 	}
 	hosts = slices.Concat(hosts, []string{"localhost", "127.0.0.1", "::1"})
-	if last, err := tls.LoadX509KeyPair(in(nodeCert), in(nodeKey)); err == nil {
+	if last, err := readPair(in(nodeCert), in(nodeKey)); err == nil {
 		hosts = append(hosts, Hosts(last.Leaf)...)
 	}
 	if err := write(in(nodeCert), func() ([]byte, error) { return newNodeCert(dir, hosts) }); err != nil {
 		return nil, err
 	}
-	issued, err := tls.LoadX509KeyPair(in(nodeCert), in(nodeKey))
+	issued, err := readPair(in(nodeCert), in(nodeKey))
 	return issued.Leaf, err
 }
 
@@ -136,7 +138,7 @@ func newKey() ([]byte, error) {
 }
 
 func readKey(path string) (crypto.Signer, error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +149,15 @@ func readKey(path string) (crypto.Signer, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s is not a private key in PKCS #8 and PEM", path)
+}
+
+func readPair(certPath, keyPath string) (tls.Certificate, error) {
+	cert, certErr := textfile.Read(certPath)
+	key, keyErr := textfile.Read(keyPath)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 // template starts a day early, for the sake of clocks that are behind.
@@ -171,7 +182,7 @@ func newAuthority(keyPath string) ([]byte, error) {
 }
 
 func newNodeCert(dir string, hosts []string) ([]byte, error) {
-	authority, authorityErr := tls.LoadX509KeyPair(filepath.Join(dir, authorityCert), filepath.Join(dir, authorityKey))
+	authority, authorityErr := readPair(filepath.Join(dir, authorityCert), filepath.Join(dir, authorityKey))
 	key, err := readKey(filepath.Join(dir, nodeKey))
 	if err := errors.Join(authorityErr, err); err != nil {
 		return nil, err
