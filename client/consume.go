@@ -41,6 +41,13 @@ func (c *Client) Consume(ctx context.Context, topic, group string, handler Handl
 	return describe(what, consume.Run(ctx, c.network, c.consumerConfig(topic, group, handler, options)))
 }
 
+// StopIfDenied makes [Client.Consume] return [ErrDenied] at any denial. Without it, a
+// member of a group that has joined keeps trying, so that it outlasts a mistake in
+// its rights. A [Broadcast] consumer joins nothing, and always stops.
+func StopIfDenied() ConsumeOption {
+	return consumeOption(func(s *consumeSettings) { s.StopIfDenied = true })
+}
+
 func (c *Client) consumerConfig(topic, group string, handler Handler, options []ConsumeOption) consume.Config {
 	s := consumeSettings{Config: consume.Config{
 		Group:            group,
@@ -58,6 +65,7 @@ func (c *Client) consumerConfig(topic, group string, handler Handler, options []
 	if s.Orderly && !s.limitsRetries {
 		s.MaxRetries = math.MaxInt32
 	}
+	s.StopIfDenied = s.StopIfDenied || s.Broadcast
 	if handler != nil {
 		s.Handler = func(ctx context.Context, d consume.Delivery) error {
 			m := messageOf(d.Record, d.Broker, d.Body)

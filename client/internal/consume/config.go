@@ -53,6 +53,8 @@ type Config struct {
 	Broadcast  bool
 	OffsetFile string // for Broadcast; empty keeps offsets in memory
 
+	StopIfDenied bool
+
 	Concurrency      int
 	MaxRetries       int32
 	PrefetchMessages int // per queue

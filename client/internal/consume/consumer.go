@@ -181,6 +181,9 @@ func (c *consumer) report(ctx context.Context, what string, err error) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
+	if c.StopIfDenied && errors.Is(err, link.ErrDenied) {
+		err = fatal{err}
+	}
 	if _, hopeless := errors.AsType[fatal](err); hopeless {
 		c.abort(err)
 		return
