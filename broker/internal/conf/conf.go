@@ -57,7 +57,8 @@ type File struct {
 	// each of RocketMQ's that has no meaning here.
 	Unknown, Unused []string
 
-	given map[string]transport.Setting // by key, defaults included
+	given   map[string]transport.Setting // by key, defaults included
+	demands map[string]Demand            // by key of RocketMQ's
 }
 
 // option is a setting of one node.
@@ -118,7 +119,7 @@ type Sources struct {
 // Load works out the configuration. A bad value is an error even where another
 // source overrides it, so that it is not found on the day that the other goes.
 func Load(sources Sources) (File, error) {
-	f := File{given: make(map[string]transport.Setting)}
+	f := File{given: make(map[string]transport.Setting), demands: make(map[string]Demand)}
 	var defaults, inFile []fsm.Setting
 	for _, o := range f.options() {
 		defaults = append(defaults, fsm.Setting{Name: o.key, Value: o.fallback})
@@ -156,6 +157,7 @@ func Load(sources Sources) (File, error) {
 
 func (f *File) set(s fsm.Setting, source transport.Source) (err error) {
 	options := f.options()
+	protection, protects := findProtection(s.Name)
 	switch i := slices.IndexFunc(options, func(o option) bool { return o.key == s.Name }); {
 	case i >= 0:
 		if err := options[i].set(s.Value); err != nil {
@@ -165,6 +167,9 @@ func (f *File) set(s fsm.Setting, source transport.Source) (err error) {
 		if s, err = fsm.ParseSetting(s.Name, s.Value); err != nil {
 			return err
 		}
+	case protects:
+		f.noteDemand(protection, s)
+		return nil
 	case source == transport.SourceFlag: // nobody brings these from RocketMQ
 		return errors.New(whyNoSetting(s.Name))
 	case reasonUnused(s.Name) != "":
@@ -193,8 +198,10 @@ func CheckLive(key string) error {
 	return errors.New(whyNoSetting(key))
 }
 
+const variablePrefix = "TMINUS_"
+
 // variableOf returns the environment variable of a key: TMINUS_BROKER_NAME for brokerName.
-func variableOf(key string) string { return "TMINUS_" + strings.ToUpper(splitWords(key, '_')) }
+func variableOf(key string) string { return variablePrefix + strings.ToUpper(splitWords(key, '_')) }
 
 func splitWords(key string, separator rune) string {
 	var split []rune
@@ -222,16 +229,25 @@ func (f *File) Label(key string) string {
 // readEnvironment takes an empty variable for one that is not set. Others than its
 // own may start with TMINUS_, so it warns only of those that look like a slip.
 func (f *File) readEnvironment(environment []string) (settings []fsm.Setting) {
+	keyOf := make(map[string]string)
+	for _, key := range keys() {
+		keyOf[variableOf(key)] = key
+	}
 	for _, entry := range environment {
 		variable, value, _ := strings.Cut(entry, "=")
-		if value = strings.TrimSpace(value); value == "" || !strings.HasPrefix(strings.ToUpper(variable), "TMINUS_") {
+		value = strings.TrimSpace(value)
+		if value == "" || !strings.HasPrefix(strings.ToUpper(variable), variablePrefix) {
 			continue
 		}
-		const slip = 2
-		if key, distance := nearest(variable, variableOf); variable == variableOf(key) {
+		if key, known := keyOf[variable]; known {
 			settings = append(settings, fsm.Setting{Name: key, Value: value})
-		} else if distance <= slip {
-			f.Unknown = append(f.Unknown, fmt.Sprintf("the variable %q sets nothing; did you mean %s?", variable, variableOf(key)))
+			continue
+		}
+		name := withoutSeparators.Replace(variable[len(variablePrefix):])
+		if protection, protects := findProtection(name); protects {
+			settings = append(settings, fsm.Setting{Name: protection.key, Value: value})
+		} else if meant, isSlip := likelyMeant(name, keys()); isSlip {
+			f.Unknown = append(f.Unknown, fmt.Sprintf("the variable %q sets nothing; did you mean %s?", variable, variableOf(meant)))
 		}
 	}
 	return settings

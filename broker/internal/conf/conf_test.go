@@ -102,7 +102,7 @@ func TestANodeWithoutAFileWantsOnlyWhatItWasTold(t *testing.T) {
 
 func TestAKeyWithNoEffectIsReported(t *testing.T) {
 	f := load(t, Sources{
-		Path:        saved(t, "flushDelayOffsetInterval=1\nmessagedelaylevel=1s\nfileReserveTime=1\naclEnable=true\n"),
+		Path:        saved(t, "flushDelayOffsetInterval=1\nmessagedelaylevel=1s\nfileReserveTime=1\nlitePullMessageEnable=true\n"),
 		Environment: []string{"TMINUS_BROKERNAME=b", "TMINUS_SERVER=a:1", "TMINUS_PORT=tcp://a:1"},
 	})
 	assert.Equal(t, fsm.DefaultSettings(), f.Replicated)
@@ -111,7 +111,7 @@ func TestAKeyWithNoEffectIsReported(t *testing.T) {
 		`the variable "TMINUS_BROKERNAME" sets nothing; did you mean TMINUS_BROKER_NAME?`,
 		`"messagedelaylevel" is not a setting of tminus; the nearest is messageDelayLevel`,
 		`"fileReserveTime" is not a setting of tminus; the nearest is fileReservedTime`,
-		"aclEnable is not supported: callers are checked once there are users (tminus user add) or --admin-secret-file is given",
+		`"litePullMessageEnable" is not a setting of tminus`,
 	}, f.Unknown)
 }
 

@@ -2,11 +2,8 @@ package conf
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // unusedKeys are RocketMQ's keys that have no meaning here, by the reason why.
@@ -42,12 +39,12 @@ var unusedKeys = []struct {
 	{oneOf(`enablePropertyFilter enableCalcFilterBitMap filterSupportRetry`), "SQL92 filters are always on"},
 	{oneOf(`longPollingEnable shortPollingTimeMills maxTransferBytesOnMessageIn\w+`), "a pull is held as long, and given as many bytes, as its client asks"},
 	{oneOf(`maxTransferCountOnMessageInDisk`), "maxTransferCountOnMessageInMemory limits a pull wherever its messages are"},
-	{oneOf(`autoCreateSubscriptionGroup`), "a group is always created by its first consumer"},
+	{oneOf(`auth(entication|orization)(Provider|MetadataProvider|Strategy|Whitelist) authConfigPath initAuthenticationUser
+		innerClientAuthenticationCredentials (user|acl|statefulAuth\w+)Cache\w+`), "users and their rights are set with tminus user"},
+	{oneOf(`tls\.test\.mode\.enable tls\.server\.(keyPassword|trustCertPath) tls\.client\.(keyPath|keyPassword|certPath|trustCertPath)`),
+		"certificates are given with --certs, --tls-cert and --tls-key"},
 	{oneOf(`traceTopicEnable msgTraceTopicName traceOn`), "the trace topic is an ordinary one, created like any other"},
 }
-
-// protectionKeys are worth a warning: who sets one believes that the broker refuses something.
-var protectionKeys = oneOf(`aclEnable authenticationEnabled authorizationEnabled brokerPermission rejectTransactionMessage`)
 
 func oneOf(patterns string) *regexp.Regexp {
 	return regexp.MustCompile("^(" + strings.Join(strings.Fields(patterns), "|") + ")$")
@@ -67,20 +64,11 @@ func whyNoSetting(key string) string {
 	if reason := reasonUnused(key); reason != "" {
 		return fmt.Sprintf("%.60s has no meaning here: %s", key, reason)
 	}
-	if protectionKeys.MatchString(key) {
-		return key + " is not supported: callers are checked once there are users (tminus user add) or --admin-secret-file is given"
+	if _, protects := findProtection(key); protects {
+		return fmt.Sprintf("%.60s asks for protection, which a running cluster cannot change; see tminus user --help", key)
 	}
-	known, _ := nearest(key, func(key string) string { return key })
-	return fmt.Sprintf("%.60q is not a setting of tminus; the nearest is %s", key, known)
-}
-
-// nearest returns the key whose spelling is the fewest edits from text, case aside.
-func nearest(text string, spell func(key string) string) (found string, least int) {
-	text, least = strings.ToLower(fmt.Sprintf("%.100s", text)), math.MaxInt
-	for _, key := range keys() {
-		if distance := levenshtein.ComputeDistance(text, strings.ToLower(spell(key))); distance < least {
-			found, least = key, distance
-		}
+	if meant, isSlip := likelyMeant(key, keys()); isSlip {
+		return fmt.Sprintf("%.60q is not a setting of tminus; the nearest is %s", key, meant)
 	}
-	return found, least
+	return fmt.Sprintf("%.60q is not a setting of tminus", key)
 }
