@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/broker/internal/frontend"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
@@ -48,6 +47,11 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Close()) }()
+	locks := cluster.NewLockWatch(node)
+	guard, err := newGuard(node, locks, &file, keys)
+	if err != nil {
+		return err
+	}
 
 	clients, err := new(net.ListenConfig).Listen(ctx, "tcp", clusterConfig.Listen.At(cluster.PortClient))
 	if err != nil {
@@ -61,7 +65,6 @@ func Run(ctx context.Context, config Config) (err error) {
 		zap.Stringer("http", operators.Addr()), zap.String("data", config.DataDir))
 
 	meter := metrics.New(node, clusterConfig.Dir)
-	guard := access.NewGuard(node.Replica().State(), keys.admin)
 	front := frontend.New(node, file, guard, keys.forClients(), meter, logger)
 	site := site{
 		node: node, meter: meter, guard: guard, keys: keys, logger: logger,
@@ -74,6 +77,7 @@ func Run(ctx context.Context, config Config) (err error) {
 
 	// The parts outlive ctx, and stop in the reverse of the order they start in.
 	defer start(ctx, keys.follow)()
+	defer start(ctx, locks.Run)()
 	defer start(ctx, func(ctx context.Context) { node.Run(ctx, front.Lead) })()
 	defer start(ctx, func(ctx context.Context) { front.Serve(ctx, clients) })()
 	defer start(ctx, func(ctx context.Context) { site.serve(ctx, operators) })()

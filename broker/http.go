@@ -53,8 +53,9 @@ func (s site) serve(ctx context.Context, listener net.Listener) {
 	files := filelimit.Current()
 	consoles := newConsoles(s, files)
 	defer consoles.close()
+	connections := newHTTPConnections(files, s.logger)
 	server := &http.Server{
-		Handler: s.routes(files, consoles), ConnState: newHTTPConnections(files, s.logger).track,
+		Handler: s.routes(files, consoles), ConnState: connections.track, ConnContext: connections.context,
 		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: zap.NewStdLog(s.logger),
 		ReadTimeout: httpReadTimeout, WriteTimeout: httpWriteTimeout, IdleTimeout: httpIdleTimeout, MaxHeaderBytes: httpMaxHeaderBytes,
 	}
@@ -87,7 +88,7 @@ func (s site) routes(files filelimit.Shares, consoles *consoles) http.Handler {
 	routes.HandleFunc("GET /healthz", s.health)
 	routes.HandleFunc("GET /readyz", s.readiness)
 	routes.Handle("GET /metrics", s.requiring((*access.User).MayMonitor, s.meter.Handler(s.logger)))
-	routes.Handle("/", console.Guard(s.hosts, limitRequests(files, pages)))
+	routes.Handle("/", console.Guard(s.hosts, s.requiring(nil, limitRequests(files, pages))))
 	return routes
 }
 

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"crypto/tls"
 	"net"
 	"net/http"
@@ -15,15 +16,16 @@ import (
 )
 
 // httpConnections keeps the HTTP server within its share of the limit on open files.
-// A new connection takes the place of the one that has been idle for longest, so
-// idle ones cannot lock out a probe. It is refused only if all carry a request.
+// A new connection takes the place of the one that has been idle for longest, so idle
+// ones cannot lock out a probe. One counts as idle until its request has passed the
+// login, so strangers cannot either. It is refused only if all carry such a request.
 type httpConnections struct {
 	limit               int
 	evictions, refusals *filelimit.Log
 
 	mu   sync.Mutex // guards the fields below
 	open map[net.Conn]bool
-	idle []net.Conn // those that wait for a handshake or a request's header, oldest first
+	idle []net.Conn // oldest first
 }
 
 func newHTTPConnections(files filelimit.Shares, logger *zap.Logger) *httpConnections {
@@ -47,14 +49,32 @@ func (h *httpConnections) track(conn net.Conn, state http.ConnState) {
 	if !h.open[conn] {
 		return // it was refused or evicted
 	}
-	h.idle = slices.DeleteFunc(h.idle, func(idle net.Conn) bool { return idle == conn })
-	switch state {
-	case http.StateIdle:
-		h.idle = append(h.idle, conn)
-	case http.StateClosed, http.StateHijacked:
+	h.removeIdle(conn)
+	if state == http.StateClosed || state == http.StateHijacked {
 		delete(h.open, conn)
+	} else {
+		h.idle = append(h.idle, conn)
 	}
 }
+
+func (h *httpConnections) removeIdle(conn net.Conn) {
+	h.idle = slices.DeleteFunc(h.idle, func(idle net.Conn) bool { return idle == conn })
+}
+
+// keepKey is where a request's context has the function that [keepConnection] calls.
+type keepKey struct{}
+
+// context is an [http.Server.ConnContext].
+func (h *httpConnections) context(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, keepKey{}, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.removeIdle(conn)
+	})
+}
+
+// keepConnection exempts a request's connection from eviction until it is answered.
+func keepConnection(r *http.Request) { r.Context().Value(keepKey{}).(func())() }
 
 func (h *httpConnections) admit(conn net.Conn) {
 	if len(h.open) == h.limit {
@@ -78,7 +98,7 @@ func closeSocket(conn net.Conn) {
 	if secured, ok := conn.(*tls.Conn); ok {
 		conn = secured.NetConn()
 	}
-	_ = conn.Close() // no reply is under way on it
+	_ = conn.Close() // no user waits for a reply on it
 }
 
 // limitRequests lets next have half of the connections. Its requests can take long,

@@ -43,8 +43,10 @@ func TestANewHTTPConnectionEvictsOnlyAnIdleOne(t *testing.T) {
 	assert.False(t, first.closed)
 	connections.track(second, http.StateClosed)
 
-	connections.track(first, http.StateActive)
-	connections.track(third, http.StateActive)
+	for _, conn := range []*fakeConn{first, third} {
+		connections.track(conn, http.StateActive)
+		keepConnection(httptest.NewRequestWithContext(connections.context(t.Context(), conn), http.MethodGet, "/", nil))
+	}
 	refused := open()
 	assert.True(t, refused.closed)
 	assert.Equal(t, 1, log.FilterMessage("refused an HTTP connection").Len())

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -12,26 +11,21 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// loginPatience is how long a login waits for this node to hear of a new user.
-const loginPatience = time.Second
+// loginKey is where a request's context has the credentials that were accepted for it.
+type loginKey struct{}
 
 // login returns a request's credentials, or else answers it. They are zero if the
 // broker is open. right may be nil.
 func (s site) login(w http.ResponseWriter, r *http.Request, right func(*access.User) error) (_ transport.Credentials, ok bool) {
-	if s.guard.Open() {
+	open, err := s.guard.AwaitOpen(r.Context())
+	if err != nil {
+		console.Busy(w, err)
+		return transport.Credentials{}, false
+	}
+	if open {
 		return transport.Credentials{}, true
 	}
-	name, secret, given := r.BasicAuth()
-	credentials := transport.Credentials{User: name, Secret: transport.Secret(secret)}
-	user := s.guard.Login(credentials)
-	if user == nil && given {
-		ctx, cancel := context.WithTimeout(r.Context(), loginPatience)
-		defer cancel()
-		_ = s.node.CatchUp(ctx) // without a leader, what this node knows must do
-		if user = s.guard.Login(credentials); user == nil {
-			s.logger.Warn("refused a login", zap.String("from", r.RemoteAddr))
-		}
-	}
+	credentials, user := s.authenticate(r)
 	if user == nil {
 		console.AskForLogin(w)
 		return credentials, false
@@ -45,11 +39,30 @@ func (s site) login(w http.ResponseWriter, r *http.Request, right func(*access.U
 	return credentials, true
 }
 
-// requiring guards a page that this node makes by itself.
+// authenticate throttles each request, not each connection: a balancer may pass a
+// stranger's requests over the connection that it opened for a user.
+func (s site) authenticate(r *http.Request) (transport.Credentials, *access.User) {
+	if accepted, ok := r.Context().Value(loginKey{}).(transport.Credentials); ok {
+		return accepted, s.guard.Login(accepted)
+	}
+	name, secret, given := r.BasicAuth()
+	if !given {
+		return transport.Credentials{}, nil
+	}
+	credentials := transport.Credentials{User: name, Secret: transport.Secret(secret)}
+	user, err := s.guard.AuthenticateLogin(r.Context(), credentials)
+	if transport.IsDenial(err) {
+		s.logger.Warn("refused a login", zap.String("from", r.RemoteAddr))
+	}
+	return credentials, user
+}
+
+// requiring lets through those who have a right or, if that is nil, any user.
 func (s site) requiring(right func(*access.User) error, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, ok := s.login(w, r, right); ok {
-			next.ServeHTTP(w, r)
+		if credentials, ok := s.login(w, r, right); ok {
+			keepConnection(r)
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), loginKey{}, credentials)))
 		}
 	})
 }

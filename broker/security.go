@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -13,6 +14,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/broker/internal/certs"
 	"github.com/tminusmq/tminus/broker/internal/conf"
 	"github.com/tminusmq/tminus/cluster"
@@ -94,6 +96,9 @@ func checkExposure(ctx context.Context, f *conf.File, logger *zap.Logger) error 
 		holes = append(holes, "without --certs anyone can pass for a node")
 	}
 	switch problem := strings.Join(holes, ", and "); {
+	case problem != "" && !f.Insecure && len(f.Demands()) > 0: // --insecure is not what its operator wants
+		return fmt.Errorf(`%s %s is beyond loopback: %s; and %s asks for protection. Run "tminus certs DIR --host NAME,..." once, `+
+			`copy DIR to each node, and add "--certs DIR --admin-secret-file DIR/admin.secret"`, f.Label("listen"), f.Listen, problem, f.Demands()[0].Key)
 	case problem != "" && !f.Insecure:
 		return fmt.Errorf(`%s %s is beyond loopback: %s. Either run "tminus certs DIR --host NAME,..." once, copy DIR to each node, `+
 			`and add "--certs DIR --admin-secret-file DIR/admin.secret"; or, on a network that you trust, add --insecure`,
@@ -116,4 +121,36 @@ func isLoopback(ctx context.Context, address string) (bool, error) {
 		return false, fmt.Errorf("find this node's address: %w", err)
 	}
 	return !slices.ContainsFunc(ips, func(ip netip.Addr) bool { return !ip.Unmap().IsLoopback() }), nil
+}
+
+// checkDemands refuses a node that lacks what a key of RocketMQ's asks for.
+// hasUsers says whether its replica has any.
+func checkDemands(f *conf.File, hasUsers bool) error {
+	met := map[conf.Need]bool{
+		conf.NeedUsers:     hasUsers || f.AdminSecretFile != "",
+		conf.NeedClientTLS: f.TLSCert != "",
+		conf.NeedPeerTLS:   f.CertsDir != "",
+	}
+	var unmet []error
+	for _, demand := range f.Demands() {
+		if !met[demand.Need] {
+			unmet = append(unmet, demand.Unmet())
+		}
+	}
+	return errors.Join(unmet...)
+}
+
+// newGuard returns the guard of a node that does not run yet, unless the node must not.
+func newGuard(node *cluster.Node, locks *cluster.LockWatch, f *conf.File, k keys) (*access.Guard, error) {
+	state := node.Replica().State()
+	stored, err := state.Access()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkDemands(f, stored.HasUsers); err != nil {
+		return nil, err
+	}
+	return access.NewGuard(access.Config{
+		State: state, Peers: locks, CatchUp: node.CatchUp, AdminSecret: k.admin, AlwaysLocked: f.DemandsUsers(),
+	}), nil
 }

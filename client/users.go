@@ -43,7 +43,8 @@ func (c *Client) Users(ctx context.Context) (map[string][]transport.User, error)
 // secret it replaces only the rights. It changes nothing unless every broker name
 // answers. If one is lost meanwhile, it fails with [ErrUnknown], and is safe to repeat.
 //
-// A cluster with no user is open. From the first on, it serves only its users.
+// A cluster with no user is open. From the first on, it serves only its users, until
+// [Client.Unlock].
 func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 	what := fmt.Sprintf("set the user %.70q", user.Name)
 	if err := user.Check(); err != nil {
@@ -55,15 +56,24 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 }
 
 // DeleteUser removes a user from every broker name, in the way of
-// [Client.PutUser]. A user that does not exist is no error.
+// [Client.PutUser]. A user that does not exist is no error. The last one can go
+// only if the nodes have an admin of their own, and the cluster stays locked.
 func (c *Client) DeleteUser(ctx context.Context, name string) error {
 	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(userBook) []*transport.Frame {
 		return []*transport.Frame{deleteUser(name)}
 	})
 }
 
+// Unlock removes every user, and lets anyone do anything. It is refused while the
+// nodes' own configuration locks them.
+func (c *Client) Unlock(ctx context.Context) error {
+	return c.changeUsers(ctx, "unlock the cluster", func(userBook) []*transport.Frame {
+		return []*transport.Frame{transport.NewRequest(transport.RequestUnlockCluster, nil, nil)}
+	})
+}
+
 // SyncUsers gives every broker name the users of one, with their secrets and
-// rights, and removes any others. A broker name that is added starts with none.
+// rights, and removes any others.
 func (c *Client) SyncUsers(ctx context.Context, from string) error {
 	what := fmt.Sprintf("copy the users of %.70q", from)
 	var source []transport.User
@@ -157,6 +167,9 @@ func (c *Client) changeUsers(ctx context.Context, what string, plan func(userBoo
 		for _, book := range books {
 			for _, request := range plan(book) {
 				_, err := c.session.Try(ctx, link.Request{Broker: book.broker, Frame: request, Changes: true})
+				if begun && book.Open && errors.Is(err, ErrDenied) {
+					break // it has since adopted the users of the broker name that was changed first
+				}
 				if err != nil && begun {
 					return link.Doubt(fmt.Errorf("done in part, but not for %q: %w", book.broker, err))
 				} else if err != nil {

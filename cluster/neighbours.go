@@ -65,6 +65,9 @@ func (e *envoy) step() error {
 		}
 		removed := s.Table.Mode == transport.ModeRemoved
 		if !removed && e.followed[s.Name] != s.Table.Version() {
+			if err := e.adoptUsers(s); err != nil {
+				return err
+			}
 			if err := e.follow(own, s.Table); err != nil {
 				return err
 			}
@@ -182,7 +185,7 @@ func (n *Node) checkNeighbours() error {
 		if !g.Up && g.Name != own.Name {
 			down = append(down, g.Name)
 		} else if g.Waiting {
-			waiting = fmt.Errorf("the broker %q has no users, so it is in no route; give it those of another with tminus user sync", g.Name)
+			waiting = fmt.Errorf("the broker %q has no users, so it is in no route; unless it adopts them by itself, give it those of another with tminus user sync", g.Name)
 		}
 	}
 	if len(down) > 0 {

@@ -25,6 +25,7 @@ func (n *Node) keepPublishing(ctx context.Context) {
 	defer n.table.Store(nil)
 	for ctx.Err() == nil {
 		changed, strangers, stage := n.raft.State().WatchMetadata(), n.strangers(), n.survey.Load().stage
+		usersChanged := n.raft.State().WatchUsers()
 		if began := time.Now(); strangers > 0 {
 			if err := n.publish(stage); err != nil && ctx.Err() == nil {
 				n.config.Logger.Warn("could not list the topics for the other groups", zap.Error(err))
@@ -35,6 +36,8 @@ func (n *Node) keepPublishing(ctx context.Context) {
 		for waiting := true; waiting; {
 			select {
 			case <-changed:
+				waiting = false
+			case <-usersChanged:
 				waiting = false
 			case <-n.survey.Load().outdated:
 				waiting = n.strangers() == strangers && n.survey.Load().stage == stage
@@ -56,6 +59,11 @@ func (n *Node) publish(stage atlas.Stage) error {
 	profile := atlas.Profile{
 		Standing: state.Standing(), ClusterName: n.config.ClusterName, Levels: state.LevelTable(), Changed: n.changedSettings(), Stage: stage,
 	}
+	access, err := state.Access()
+	if err != nil {
+		return err
+	}
+	profile.Access = access
 	topics, err := state.SharedTopics()
 	if err == nil {
 		n.table.Store(atlas.NewTable(profile, topics))
@@ -107,7 +115,7 @@ func (n *Node) answerFetches(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		fetches.Go(func() { atlas.Serve(ctx, socket, n.table.Load()) })
+		fetches.Go(func() { atlas.Serve(ctx, socket, n.table.Load(), n.reportAccess) })
 	}
 }
 

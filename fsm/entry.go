@@ -68,6 +68,8 @@ const (
 const (
 	kindPutUser kind = 50 + iota
 	kindDeleteUser
+	kindSetLocked
+	kindAdoptUsers
 )
 
 // The commands of version 2.
@@ -118,6 +120,8 @@ var newCommand = map[kind]func() Command{
 
 	kindPutUser:    func() Command { return new(PutUser) },
 	kindDeleteUser: func() Command { return new(DeleteUser) },
+	kindSetLocked:  func() Command { return new(SetLocked) },
+	kindAdoptUsers: func() Command { return new(AdoptUsers) },
 
 	kindRaiseVersion:      func() Command { return new(RaiseVersion) },
 	kindHoldReleases:      func() Command { return new(HoldReleases) },

@@ -81,6 +81,8 @@ func format2Commands() []Command {
 		&DeleteDeadLetters{queue, 12, 13, quota},
 		&Unsubscribe{"group", "orders"},
 		&NoteStart{"group", "orders"},
+		&SetLocked{true},
+		&AdoptUsers{Access{true, false, 14}, []transport.User{{Name: "user", Secret: "secret", Rights: transport.Rights{Admin: true}}}},
 	}
 }
 

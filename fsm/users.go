@@ -48,6 +48,13 @@ func (b *batch) usersBut(name string) []transport.User {
 	return slices.DeleteFunc(users, func(u transport.User) bool { return u.Name == name })
 }
 
+func (b *batch) noteUsersChanged() {
+	if b.version >= version2 {
+		b.putAccess(true, b.now)
+	}
+	b.wake(usersSubject)
+}
+
 // checkManaged refuses a set of users that nobody could change again.
 func checkManaged(users []transport.User, outsideAdmin bool) error {
 	if outsideAdmin || len(users) == 0 || slices.ContainsFunc(users, func(u transport.User) bool { return u.Admin }) {
@@ -91,7 +98,7 @@ func (p *PutUser) apply(b *batch) Result {
 		return Result{Err: err}
 	}
 	b.put(userKey(user.Name), userValue(&user))
-	b.wake(usersSubject)
+	b.noteUsersChanged()
 	return Result{}
 }
 
@@ -109,11 +116,21 @@ func (d *DeleteUser) code(c *codec.Codec) {
 }
 
 func (d *DeleteUser) apply(b *batch) Result {
-	if err := checkManaged(b.usersBut(d.Name), d.OutsideAdmin); err != nil {
+	rest := b.usersBut(d.Name)
+	if b.version >= version2 {
+		if !b.get(userKey(d.Name), userValue(new(transport.User))) {
+			return Result{}
+		}
+		if len(rest) == 0 && !d.OutsideAdmin {
+			return Result{Err: fmt.Errorf(`%w change: %q is the last user, and without it nobody could use the cluster; `+
+				`add another admin first, or open the cluster to anyone with "tminus user unlock"`, ErrInvalid, d.Name)}
+		}
+	}
+	if err := checkManaged(rest, d.OutsideAdmin); err != nil {
 		return Result{Err: err}
 	}
 	b.delete(userKey(d.Name))
-	b.wake(usersSubject)
+	b.noteUsersChanged()
 	return Result{}
 }
 
@@ -126,6 +143,6 @@ func (s *State) Users() (users []transport.User, err error) {
 	return users, err
 }
 
-// WatchUsers returns a channel that is closed at the next change to the users,
-// before its command has a result. Take it before reading.
+// WatchUsers returns a channel that is closed at the next change to the users or the
+// lock, before its command has a result. Take it before reading.
 func (s *State) WatchUsers() <-chan struct{} { return s.signals.next(usersSubject) }

@@ -20,7 +20,13 @@ const (
 	RequestDeleteUser Code = 9071 // [UserHeader]
 	RequestUsers      Code = 9072 // answered with a [UserList]
 	RequestCopyUsers  Code = 9073 // answered with all users, from [SealUsers]
+
+	RequestUnlockCluster Code = 9074 // removes all users, and lets anyone in
 )
+
+// WatchGroup is the group that a consumer names if it has none. Its pulls need only
+// the right to read the topic, as long as they commit no offset.
+const WatchGroup = "tminus-watch"
 
 const (
 	minSecretBytes = 7 // RocketMQ's, so that its users' secrets can be kept

@@ -14,9 +14,6 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// watcherGroup names the consumers that have no group. They commit nothing.
-const watcherGroup = "tminus-watch"
-
 type consumeCommand struct {
 	servers *serverFlag
 	group   string
@@ -38,7 +35,9 @@ func newConsumeCommand() *cobra.Command {
 
 Without --group this only watches, and takes nothing from any other consumer. With it,
 the command is a member of that group: it gets a share of the queues, and goes on where
-the group left off. The topic need not exist yet.`,
+the group left off. The topic need not exist yet.
+
+A user needs the right to consume the topic and, with --group, the right to that group.`,
 		Example: `  tminus consume orders
   tminus consume --group billing --tag paid --json orders
   tminus consume --from last --filter "total > 100" --count 1 orders`,
@@ -78,12 +77,12 @@ func (c *consumeCommand) run(cmd *cobra.Command, args []string) error {
 	if c.idle > 0 {
 		p.idle = time.AfterFunc(p.idleLimit, stop)
 	}
-	err = cluster.Consume(ctx, args[0], cmp.Or(c.group, watcherGroup), p.handle, options...)
+	err = cluster.Consume(ctx, args[0], cmp.Or(c.group, transport.WatchGroup), p.handle, options...)
 	return cmp.Or(p.err, err)
 }
 
 func (c *consumeCommand) options(cmd *cobra.Command) ([]client.ConsumeOption, error) {
-	options := []client.ConsumeOption{client.Concurrency(1)}
+	options := []client.ConsumeOption{client.Concurrency(1), client.StopIfDenied()}
 	if !cmd.Flag("group").Changed {
 		options = append(options, client.Broadcast(""))
 	} else if err := transport.CheckGroup(c.group); err != nil {

@@ -33,7 +33,7 @@ and secret key. Once there is a user, or nodes have --admin-secret-file, only us
 are served. Each change goes to every broker name.`,
 		Example: `  tminus user add shop --send 'orders*' --consume 'orders*' --group 'shop-*'
   tminus user list --user admin --secret-file certs/admin.secret`,
-	}, newUserListCommand, newUserAddCommand, newUserSetCommand, newUserRemoveCommand, newUserSyncCommand)
+	}, newUserListCommand, newUserAddCommand, newUserSetCommand, newUserRemoveCommand, newUserSyncCommand, newUserUnlockCommand)
 }
 
 // listedUser is a user as the first broker name that has it does.
@@ -225,8 +225,8 @@ func newUserRemoveCommand(servers *serverFlag) *cobra.Command {
 	return &cobra.Command{
 		Use:   "remove [flags] NAME",
 		Short: "Remove a user",
-		Long: `Remove a user, at once, also from connections that are open. Without its last user
-a cluster is open again, unless its nodes have --admin-secret-file.`,
+		Long: `Remove a user, at once, also from connections that are open. The cluster stays
+locked, so the last admin can go only if the nodes have --admin-secret-file.`,
 		Example: "  tminus user remove shop",
 		Args:    takes("NAME"),
 		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
@@ -246,7 +246,7 @@ func newUserSyncCommand(servers *serverFlag) *cobra.Command {
 		Use:   "sync [flags] BROKER",
 		Short: "Give every broker name the users of one",
 		Long: `Give every broker name the users of BROKER, with their secrets and rights, and
-remove any others. Run it after adding a broker name, which starts with no users.`,
+remove any others. Run it when "tminus user list" warns that they differ.`,
 		Example: "  tminus user sync broker-a",
 		Args:    takes("BROKER"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -257,5 +257,22 @@ remove any others. Run it after adding a broker name, which starts with no users
 				return confirm(cmd, done{"synced", args[0]}, "every broker name has the users of %s", args[0])
 			})
 		},
+	}
+}
+
+func newUserUnlockCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "unlock [flags]",
+		Short: "Remove every user, and let anyone do anything",
+		Long: `Remove every user, and let anyone do anything. Nothing else opens a cluster that has
+been locked. It is refused while nodes have --admin-secret-file or aclEnable.`,
+		Example: "  tminus user unlock",
+		Args:    takes(),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, _ []string) error {
+			if err := c.Unlock(ctx); err != nil {
+				return err
+			}
+			return confirm(cmd, done{"unlocked", "cluster"}, "the cluster has no users, and is open to anyone")
+		}),
 	}
 }

@@ -30,7 +30,8 @@ func anyRequest(t *testing.T, code transport.Code) *transport.Frame {
 		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis`) {
 		fields += fmt.Sprintf(`,%q:"0"`, name)
 	}
-	header := fmt.Sprintf(`{"code":%d,"extFields":{%s}}`, code, fields)
+	ownVersion := transport.NewRequest(code, nil, nil).Version() // some refusals go only to our own client
+	header := fmt.Sprintf(`{"code":%d,"language":"GO","version":%d,"extFields":{%s}}`, code, ownVersion, fields)
 	body := `{"groupName":"g","consumerGroup":"g","consumerDataSet":[{"groupName":"g"}]}`
 	wire := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
 	wire = binary.BigEndian.AppendUint32(wire, uint32(len(header)))
@@ -68,19 +69,23 @@ func (s *site) everyCodeIsGuarded(t *testing.T) {
 	neighbour := s.user(t, transport.Rights{Send: elsewhere, Consume: elsewhere, Groups: elsewhere, AdminTopics: elsewhere, AdminGroups: elsewhere})
 	leader, follower := s.roles(t)
 	for _, n := range []*rig.Node{leader, follower} {
+		var calls sync.WaitGroup
 		for who, d := range map[string]transport.Dialer{
 			"nobody": s.as("", ""), "a stranger": s.as("stranger", "some secret"), "no secret": s.as("stranger", ""), "a wrong secret": s.as("admin", "some secret"),
 		} {
-			c := dial(t, n, d, nil)
 			for _, code := range served {
-				if err := c.do(anyRequest(t, code)).Err(); code == transport.RequestRoute {
-					assert.ErrorContains(t, err, "topic", "routes are for anyone")
-					assert.False(t, transport.IsDenial(err))
-				} else {
-					denied(t, err, who, n, code)
-				}
+				c := dial(t, n, d, nil) // one each, since a wrong secret holds its connection up
+				calls.Go(func() {
+					if err := c.do(anyRequest(t, code)).Err(); code == transport.RequestRoute {
+						assert.ErrorContains(t, err, "topic", "routes are for anyone")
+						assert.False(t, transport.IsDenial(err))
+					} else {
+						denied(t, err, who, n, code)
+					}
+				})
 			}
 		}
+		calls.Wait()
 		for _, d := range []transport.Dialer{rightless, neighbour} {
 			c := dial(t, n, d, nil)
 			for _, code := range served {

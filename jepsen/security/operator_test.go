@@ -104,12 +104,15 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 			return nil
 		}))
 	}
-	denied(t, dial(t, added, early, nil).do(send("spread", "")).Err(), "it starts with the admin alone")
 	denied(t, dial(t, added, s.as("", ""), nil).do(send("spread", "")).Err())
+	awaitLog(t, added, "adopting the users of another group")
+	require.NoError(t, rig.Until(t.Context(), func(context.Context) error { return dial(t, added, early, nil).do(send("spread", "")).Err() }))
 
+	// A change that reaches one broker name alone is mended by a sync.
 	admin := s.variables(s.keys.Admin)
+	require.NoError(t, dial(t, added, s.keys.Admin, nil).ask(transport.RequestDeleteUser, &transport.UserHeader{Name: early.Credentials.User}))
 	assert.Contains(t, tminus(t, admin, "user", "list").succeeds(t), early.Credentials.User+" is missing or has other rights in broker-b")
-	tminus(t, admin, "user", "sync", "broker-b").fails(t, 5, "has no users")
+	tminus(t, admin, "user", "sync", "broker-c").fails(t, 5, "no such broker name")
 	tminus(t, admin, "user", "sync", "broker-a").succeeds(t)
 	assert.NotContains(t, tminus(t, admin, "user", "list").succeeds(t), "warning")
 	dial(t, added, early, nil).store("spread", "")
@@ -197,8 +200,10 @@ func TestTheFirstUserLocksAnOpenCluster(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, status)
 
 	require.NoError(t, cluster.Start(t.Context()))
-	tminus(t, root, "user", "remove", "root").succeeds(t)
-	dial(t, n, transport.Dialer{}, nil).store("t", "")
+	tminus(t, root, "user", "remove", "root").fails(t, 1, `"root" is the last user`)
+	denied(t, dial(t, n, transport.Dialer{}, nil).do(send("t", "")).Err())
+	tminus(t, root, "user", "unlock").succeeds(t)
+	awaitOpen(t, n)
 }
 
 func TestANodeWithAnAdminRelaysNoStrangerToAnOpenLeader(t *testing.T) {

@@ -41,6 +41,8 @@ func TestLockedCluster(t *testing.T) {
 	t.Run("a half message goes only to who may send it", s.checksGoToSenders)
 	t.Run("a right ends at once", s.rightsEndAtOnce)
 	t.Run("a denied heartbeat claims nothing", s.deniedHeartbeatsClaimNothing)
+	t.Run("watching needs only the topic", s.watchingNeedsOnlyTheTopic)
+	t.Run("retries name only topics that their user may read", s.retriesNameOnlyReadableTopics)
 	t.Run("commands", s.commands)
 	t.Run("HTTP needs a login", s.httpNeedsLogin)
 	t.Run("clients need TLS", s.clientsNeedTLS)

@@ -1,7 +1,8 @@
 // Package access decides who is calling, and whether they may.
 //
-// A broker is open until it has a user, and then locked: each request must be
-// signed, and must pass the rule for its code. A code without a rule is refused.
+// A broker is open until it has a user or an admin's secret, and then locked: each
+// request must be signed, and must pass the rule for its code. A code without a rule
+// is refused. Only an admin's request to unlock it makes it open again.
 //
 // A request is checked where it is carried out. So the leader checks all that
 // followers relay, by its own state, and a change of rights holds from the moment
@@ -9,10 +10,10 @@
 package access
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"context"
 	"net/netip"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -31,25 +32,51 @@ var (
 	errStranger = transport.Denyf("the user or the secret is wrong")
 )
 
+// awaitTimeout is how long a caller waits for a node that has just started to ask the others.
+const awaitTimeout = 2 * time.Second
+
+// Peers tells a replica that is open whether the rest of its cluster is.
+type Peers interface {
+	// MayBeLocked is true for as long as that is not known, too.
+	MayBeLocked(own fsm.Access) bool
+	// Await waits until it is known.
+	Await(context.Context) error
+}
+
+// Config describes a [Guard].
+type Config struct {
+	State *fsm.State
+	Peers Peers
+	// CatchUp waits until State has all that the leader has.
+	CatchUp func(context.Context) error
+
+	// AdminSecret, unless it is empty, is that of [AdminName], and implies AlwaysLocked.
+	AdminSecret transport.Secret
+	// AlwaysLocked has every caller checked, whatever the state holds.
+	AlwaysLocked bool
+}
+
 // Guard checks callers against one replica's users. It is safe for concurrent use.
 type Guard struct {
-	state *fsm.State
-	admin *User // the node's own, or nil
-	users atomic.Pointer[table]
+	config   Config
+	admin    *User // the node's own, or nil
+	users    atomic.Pointer[table]
+	throttle throttle
+	catchUps catchUps
 }
 
 // table is the users at one moment. It never changes.
 type table struct {
+	access fsm.Access
 	byName map[string]*User
 	stale  <-chan struct{}
 }
 
-// NewGuard returns a guard. Unless adminSecret is empty, it is locked from the
-// start and knows [AdminName], whatever the state holds.
-func NewGuard(state *fsm.State, adminSecret transport.Secret) *Guard {
-	g := &Guard{state: state}
-	if adminSecret != "" {
-		g.admin = &User{Name: AdminName, Secret: adminSecret, Rights: transport.Rights{Admin: true}}
+// NewGuard returns a guard.
+func NewGuard(config Config) *Guard {
+	g := &Guard{config: config, throttle: newThrottle()}
+	if config.AdminSecret != "" {
+		g.admin = &User{Name: AdminName, Secret: config.AdminSecret, Rights: transport.Rights{Admin: true}}
 	}
 	return g
 }
@@ -57,18 +84,25 @@ func NewGuard(state *fsm.State, adminSecret transport.Secret) *Guard {
 // HasOwnAdmin reports whether the node was started with an admin's secret.
 func (g *Guard) HasOwnAdmin() bool { return g.admin != nil }
 
+// AlwaysLocked reports whether the node's own configuration keeps strangers out.
+func (g *Guard) AlwaysLocked() bool { return g.config.AlwaysLocked || g.HasOwnAdmin() }
+
 // current takes no lock and allocates nothing, unless the users have changed.
-func (g *Guard) current() (map[string]*User, error) {
+func (g *Guard) current() (*table, error) {
 	if t := g.users.Load(); t != nil {
 		select {
 		case <-t.stale:
 		default:
-			return t.byName, nil
+			return t, nil
 		}
 	}
-	t := &table{byName: make(map[string]*User), stale: g.state.WatchUsers()}
-	users, err := g.state.Users()
+	state := g.config.State
+	t := &table{byName: make(map[string]*User), stale: state.WatchUsers()}
+	users, err := state.Users()
 	if err != nil {
+		return nil, err
+	}
+	if t.access, err = state.Access(); err != nil {
 		return nil, err
 	}
 	for i := range users {
@@ -78,56 +112,70 @@ func (g *Guard) current() (map[string]*User, error) {
 		t.byName[AdminName] = g.admin
 	}
 	g.users.Store(t)
-	return t.byName, nil
+	return t, nil
 }
 
-// Open reports whether anyone may do anything.
+// unlocked returns the replica's access, and whether nothing on this node locks it.
+func (g *Guard) unlocked() (fsm.Access, bool) {
+	t, err := g.current()
+	if err != nil {
+		return fsm.Access{}, false
+	}
+	return t.access, !t.access.Locked && !g.AlwaysLocked()
+}
+
+// Open reports whether anyone may do anything. While that is not known, nobody may.
 func (g *Guard) Open() bool {
-	users, err := g.current()
-	return err == nil && len(users) == 0
+	own, unlocked := g.unlocked()
+	return unlocked && !g.config.Peers.MayBeLocked(own)
+}
+
+// AwaitOpen is [Guard.Open], but waits a moment for the answer to be known.
+func (g *Guard) AwaitOpen(ctx context.Context) (open bool, err error) {
+	own, unlocked := g.unlocked()
+	if !unlocked || !g.config.Peers.MayBeLocked(own) {
+		return unlocked, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
+	defer cancel()
+	err = g.config.Peers.Await(ctx)
+	return g.Open(), err
 }
 
 // User returns a user, or nil. It returns the same pointer until any user changes.
 func (g *Guard) User(name string) *User {
-	users, _ := g.current() // a state that has closed knows nobody
-	return users[name]
+	t, err := g.current()
+	if err != nil {
+		return nil // a state that has closed knows nobody
+	}
+	return t.byName[name]
 }
 
 // Check returns the user who signed a request, if the request is within their
 // rights. For one that anyone may make, the user is nil. It takes the broker for locked.
+// It is not throttled, so the caller's node must have authenticated the connection.
 func (g *Guard) Check(request *transport.Frame) (*User, error) {
 	// RocketMQ's name server checks nobody, so clients take no care to sign for it:
 	// the stock Go client spoils the signature when it turns to a second one.
 	if request.Code == transport.RequestRoute {
 		return nil, nil
 	}
-	users, err := g.current()
-	if err != nil {
+	if _, err := g.current(); err != nil {
 		return nil, err
 	}
 	signature := request.Signature()
 	if signature.User == "" {
 		return nil, ErrUnsigned
 	}
-	user := users[signature.User]
-	if !signature.MadeWith(user.secret()) || user == nil {
+	user := g.signer(signature)
+	if user == nil {
 		return nil, errStranger
 	}
 	rule, known := rules[request.Code]
 	if !known {
 		return user, transport.Errorf(transport.ReplyNotSupported, "tminus does not support request code %d", request.Code)
 	}
-	return user, rule(attempt{user, request, g.state})
-}
-
-// Login returns the user who has these credentials, or nil.
-func (g *Guard) Login(c transport.Credentials) *User {
-	user := g.User(c.User)
-	given, want := sha256.Sum256([]byte(c.Secret)), sha256.Sum256([]byte(user.secret()))
-	if subtle.ConstantTimeCompare(given[:], want[:]) == 0 {
-		return nil
-	}
-	return user
+	return user, rule(attempt{user, request, g.config.State})
 }
 
 // LogDenial notes an error from [Guard.Check], if it is a denial. A name that is

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"context"
 	"path/filepath"
 	"testing"
 
@@ -19,6 +20,16 @@ func newState(t testing.TB) *fsm.State {
 	return state
 }
 
+// openPeers is the rest of a cluster that has no lock.
+type openPeers struct{}
+
+func (openPeers) MayBeLocked(fsm.Access) bool { return false }
+func (openPeers) Await(context.Context) error { return nil }
+
+func newGuard(state *fsm.State) *Guard {
+	return NewGuard(Config{State: state, Peers: openPeers{}, CatchUp: func(context.Context) error { return nil }})
+}
+
 func addUser(t testing.TB, state *fsm.State, rights transport.Rights) transport.Credentials {
 	user := transport.User{Name: "user", Secret: "12345678", Rights: rights}
 	entry := fsm.Entry{Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.PutUser{User: user, OutsideAdmin: true})}}
@@ -30,13 +41,13 @@ func addUser(t testing.TB, state *fsm.State, rights transport.Rights) transport.
 
 func TestACodeWithoutARuleIsRefusedEvenToAnAdmin(t *testing.T) {
 	state := newState(t)
-	_, err := NewGuard(state, "").Check(addUser(t, state, transport.Rights{Admin: true}).Sign(transport.NewRequest(9999, nil, nil)))
+	_, err := newGuard(state).Check(addUser(t, state, transport.Rights{Admin: true}).Sign(transport.NewRequest(9999, nil, nil)))
 	assert.ErrorContains(t, err, "does not support request code 9999")
 }
 
 func TestAnOpenGuardAllocatesNothingAndNoticesTheFirstUser(t *testing.T) {
 	state := newState(t)
-	guard := NewGuard(state, "")
+	guard := newGuard(state)
 	require.True(t, guard.Open())
 	assert.Zero(t, testing.AllocsPerRun(100, func() { guard.Open() }))
 	addUser(t, state, transport.Rights{})
@@ -46,7 +57,7 @@ func TestAnOpenGuardAllocatesNothingAndNoticesTheFirstUser(t *testing.T) {
 func TestAGuardThatCannotReadItsUsersIsNotOpen(t *testing.T) {
 	state := newState(t)
 	require.NoError(t, state.Close())
-	assert.False(t, NewGuard(state, "").Open())
+	assert.False(t, newGuard(state).Open())
 }
 
 func TestPatterns(t *testing.T) {
@@ -62,7 +73,7 @@ func TestPatterns(t *testing.T) {
 // BenchmarkSend is what the guard adds to a send of 1 KiB.
 func BenchmarkSend(b *testing.B) {
 	state := newState(b)
-	guard := NewGuard(state, "")
+	guard := newGuard(state)
 	b.Run("open", func(b *testing.B) {
 		for b.Loop() {
 			guard.Open()

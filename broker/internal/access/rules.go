@@ -96,6 +96,7 @@ var rules = map[transport.Code]rule{
 	transport.RequestPutUser:       attempt.MayAdminister,
 	transport.RequestDeleteUser:    attempt.MayAdminister,
 	transport.RequestUsers:         attempt.MayAdminister,
+	transport.RequestUnlockCluster: attempt.MayAdminister,
 	transport.RequestCopyUsers:     attempt.MayAdminister,
 }
 
@@ -125,7 +126,6 @@ func byBody[B any](check func(attempt, *B) error) rule {
 }
 
 func amend(a attempt, h *transport.AmendHeader) error        { return a.MaySend(h.Topic) }
-func pull(a attempt, h *transport.PullHeader) error          { return a.mayConsume(h.Group, h.Topic) }
 func seeQueue(a attempt, h *transport.QueueHeader) error     { return a.maySeeTopic(h.Topic) }
 func seeTopic(a attempt, h *transport.TopicHeader) error     { return a.maySeeTopic(h.Topic) }
 func seePending(a attempt, h *transport.PendingHeader) error { return a.maySeeTopic(h.Topic) }
@@ -136,14 +136,21 @@ func (a attempt) mayConsume(group, topic string) error {
 	return cmp.Or(a.MayJoin(group), a.mayRead(topic))
 }
 
-func send(a attempt, h *transport.SendHeader) error {
-	// Consumers take a retry for a message of the topic that it names.
-	if _, isCopy := ownerOf(h.Topic); isCopy {
-		if origin := h.Properties.Get(transport.PropertyRetryTopic); origin != "" {
-			return cmp.Or(a.MaySend(h.Topic), a.mayRead(origin))
-		}
+// pull lets whoever may read a topic watch it, which leaves nothing in any group.
+func pull(a attempt, h *transport.PullHeader) error {
+	if h.Group == transport.WatchGroup && h.Flags&transport.PullCommits == 0 {
+		return a.mayRead(h.Topic)
 	}
-	return a.MaySend(h.Topic)
+	return a.mayConsume(h.Group, h.Topic)
+}
+
+func send(a attempt, h *transport.SendHeader) error {
+	// Each message of a batch could name an origin of its own, and no consumer sends one.
+	if _, isCopy := ownerOf(h.Topic); isCopy && h.Batch {
+		return a.require(a.Admin, "send a batch to the topic", h.Topic)
+	}
+	_, err := a.RetryOrigin(h)
+	return cmp.Or(a.MaySend(h.Topic), err)
 }
 
 // heartbeat lets anyone name a producer group. The leader asks about a half

@@ -21,6 +21,11 @@ func (u *User) secret() transport.Secret {
 	return u.Secret
 }
 
+// SameLogin reports whether two users, either of which may be nil, have one name and secret.
+func (u *User) SameLogin(other *User) bool {
+	return u != nil && other != nil && u.Name == other.Name && u.Secret == other.Secret
+}
+
 // matches relies on patterns having no special character but the star.
 func matches(name string, lists ...[]string) bool {
 	return slices.ContainsFunc(lists, func(patterns []string) bool {

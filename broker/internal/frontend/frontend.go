@@ -37,10 +37,12 @@ type Frontend struct {
 
 	leader atomic.Pointer[leader.Leader] // set while this node serves as leader
 
-	clients, relays socketShare
-	relayDials      *semaphore.Weighted
+	clients    *clientSlots
+	relays     socketShare
+	relayDials *semaphore.Weighted
 
 	pulls, waitingBytes, arrivingBytes *semaphore.Weighted
+	anonymousBytes                     *semaphore.Weighted // in place of arrivingBytes, for anonymous connections
 	refusals                           *rate.Limiter
 }
 
@@ -53,18 +55,23 @@ func New(node *cluster.Node, file conf.File, guard *access.Guard, secure *tls.Co
 	}
 	return &Frontend{
 		cluster: node, conf: file, guard: guard, tls: secure, meter: meter, logger: logger,
-		clients:       newClientShare(files, logger),
-		relays:        newRelayShare(files, logger),
-		relayDials:    semaphore.NewWeighted(int64(files.RelayDials)),
-		pulls:         semaphore.NewWeighted(maxPulls),
-		waitingBytes:  semaphore.NewWeighted(maxWaitingBytes),
-		arrivingBytes: semaphore.NewWeighted(maxArrivingBytes),
-		refusals:      rate.NewLimiter(refusedBytesPerSecond, sessionWaitingBytes),
+		clients:        newClientSlots(files, logger),
+		relays:         newRelayShare(files, logger),
+		relayDials:     semaphore.NewWeighted(int64(files.RelayDials)),
+		pulls:          semaphore.NewWeighted(maxPulls),
+		waitingBytes:   semaphore.NewWeighted(maxWaitingBytes),
+		arrivingBytes:  semaphore.NewWeighted(maxArrivingBytes),
+		anonymousBytes: semaphore.NewWeighted(maxArrivingBytes / 2),
+		refusals:       rate.NewLimiter(refusedBytesPerSecond, sessionWaitingBytes),
 	}
 }
 
 // Lead answers the whole cluster's requests for as long as a term lasts.
 func (f *Frontend) Lead(term *raftnode.Term) {
+	if err := f.prepareLock(term); err != nil {
+		term.End() // the next leader tries again
+		return
+	}
 	l := leader.New(term, f.cluster, f.conf, f.guard, f.meter, f.logger)
 	stopMeasuring := f.meter.Lead(l)
 	defer stopMeasuring()

@@ -25,6 +25,7 @@ type session struct {
 	conn    *transport.Conn
 	address netip.AddrPort
 	line    *line
+	caller  caller
 
 	lastSequence       uint64
 	ownBytes, ownPulls *semaphore.Weighted
@@ -35,19 +36,22 @@ type session struct {
 	claims leader.Claims
 }
 
-func (f *Frontend) serveClient(ctx context.Context, socket net.Conn) {
-	socket, ok := f.secure(ctx, socket)
+func (f *Frontend) serveClient(ctx context.Context, slot *slot) {
+	socket, ok := f.secure(ctx, slot.socket)
 	if !ok {
 		return
 	}
 	address := socket.RemoteAddr().(*net.TCPAddr).AddrPort()
 	s := &session{
-		Frontend: f, ctx: ctx, conn: transport.NewConn(socket), line: newLine(),
+		Frontend: f, ctx: ctx, conn: transport.NewConn(socket), line: newLine(), caller: caller{slot: slot},
 		address:  netip.AddrPortFrom(address.Addr().Unmap(), address.Port()),
 		ownBytes: semaphore.NewWeighted(sessionWaitingBytes),
 		ownPulls: semaphore.NewWeighted(sessionPulls),
 	}
-	s.conn.ShareRoom(f.arrivingBytes)
+	s.conn.ShareRoom(f.anonymousBytes)
+	if f.guard.Open() {
+		s.conn.ShareRoom(f.arrivingBytes)
+	}
 	read := make(chan struct{})
 	var dispatcher sync.WaitGroup
 	dispatcher.Go(func() {
@@ -151,5 +155,5 @@ func (s *session) noteClaims(frame *transport.Frame) {
 func (s *session) hello() leader.Hello {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return leader.Hello{Address: s.address, NodeID: s.cluster.Replica().ID(), Locked: s.guard.HasOwnAdmin(), Claims: s.claims}
+	return leader.Hello{Address: s.address, NodeID: s.cluster.Replica().ID(), Locked: s.guard.AlwaysLocked(), Claims: s.claims}
 }

@@ -3,7 +3,6 @@ package frontend
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"time"
@@ -23,14 +22,6 @@ type socketShare struct {
 	refusals *filelimit.Log
 }
 
-func newClientShare(files filelimit.Shares, logger *zap.Logger) socketShare {
-	cause := files.Exhausted(files.Clients, "client connections")
-	if files.Clients == filelimit.MaxClients {
-		cause = fmt.Errorf("the node has %d client connections, which is the most that it takes", files.Clients)
-	}
-	return socketShare{semaphore.NewWeighted(int64(files.Clients)), filelimit.NewLog(logger, "refused a connection", cause)}
-}
-
 func newRelayShare(files filelimit.Shares, logger *zap.Logger) socketShare {
 	cause := files.Exhausted(files.Relays, "relays for followers' clients")
 	return socketShare{semaphore.NewWeighted(int64(files.Relays)), filelimit.NewLog(logger, "refused a relay", cause)}
@@ -42,15 +33,14 @@ func (f *Frontend) acceptClients(ctx context.Context, listener net.Listener) {
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
 	f.accept(ctx, listener, func(socket net.Conn) {
-		if !f.clients.TryAcquire(1) {
-			f.clients.refusals.Add(socket.RemoteAddr())
+		slot := f.clients.take(ctx, socket)
+		if slot == nil {
 			_ = socket.Close() // it carried nothing
 			return
 		}
 		sessions.Go(func() {
-			defer f.clients.Release(1)
-			defer socket.Close() //nolint:errcheck // only a failed handshake leaves it open
-			f.serveClient(ctx, socket)
+			defer f.clients.free(slot)
+			f.serveClient(ctx, slot)
 		})
 	})
 }

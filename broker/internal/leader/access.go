@@ -67,6 +67,32 @@ func (c *Client) allowedOf(claimed []Membership) []Membership {
 // mayBeAskedAbout guards the check of a transaction, which carries the message.
 func (c *Client) mayBeAskedAbout(topic string) bool { return c.may((*access.User).MaySend, topic) }
 
+// sendAsUser stores a retry with the origin that its user was checked for. If the
+// name stayed as the client wrote it, it could be that of a topic of someone else's.
+func (c *call) sendAsUser() error {
+	if c.user == nil {
+		return c.sendIfOpen()
+	}
+	var h transport.SendHeader
+	if err := c.request.Decode(&h); err != nil {
+		return err
+	}
+	origin, err := c.user.RetryOrigin(&h)
+	if err != nil {
+		return err
+	}
+	if origin != h.Properties.Get(transport.PropertyRetryTopic) {
+		h.Properties = h.Properties.Without(transport.PropertyRetryTopic)
+		if origin != "" {
+			h.Properties = h.Properties.With(transport.PropertyRetryTopic, origin)
+		}
+		rewritten := transport.NewRequest(c.request.Code, &h, c.request.Body)
+		rewritten.Form, rewritten.Opaque = c.request.Form, c.request.Opaque
+		c.request = rewritten
+	}
+	return c.sendIfOpen()
+}
+
 // sealingKey is what the caller seals users with.
 func (c *call) sealingKey() transport.Secret {
 	if c.user == nil {
@@ -111,6 +137,16 @@ func (c *call) changeUser(name string, command fsm.Command, event string, detail
 	}
 	return c.propose(command, func(fsm.Result) error {
 		c.logger.Info(event, details...)
+		return c.succeed(nil, nil)
+	})
+}
+
+func (c *call) unlockCluster() error {
+	if c.guard.AlwaysLocked() || c.client.locked {
+		return invalid(errors.New("a node has --admin-secret-file, or a key such as aclEnable; add an admin, restart the nodes without those, and try again"))
+	}
+	return c.propose(&fsm.SetLocked{Locked: false}, func(fsm.Result) error {
+		c.logger.Warn("an admin has removed all users, and opened the cluster to anyone", zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
 	})
 }

@@ -39,9 +39,9 @@ type handler struct {
 }
 
 var handlers = map[transport.Code]handler{
-	transport.RequestSend:        {Change, (*call).sendIfOpen},
-	transport.RequestSendCompact: {Change, (*call).sendIfOpen},
-	transport.RequestSendBatch:   {Change, (*call).sendIfOpen},
+	transport.RequestSend:        {Change, (*call).sendAsUser},
+	transport.RequestSendCompact: {Change, (*call).sendAsUser},
+	transport.RequestSendBatch:   {Change, (*call).sendAsUser},
 	transport.RequestSendBack:    {Repeatable, (*call).sendBack},
 
 	transport.RequestEndTransaction: {Repeatable, (*call).endTransaction},
@@ -113,6 +113,8 @@ var handlers = map[transport.Code]handler{
 	transport.RequestDeleteUser: {Change, (*call).deleteUser},
 	transport.RequestUsers:      {Repeatable, (*call).listUsers},
 	transport.RequestCopyUsers:  {Repeatable, (*call).listUsers},
+
+	transport.RequestUnlockCluster: {Change, (*call).unlockCluster},
 }
 
 // KindOf returns the kind of a request that clients may send to a leader.

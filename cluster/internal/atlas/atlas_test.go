@@ -48,7 +48,7 @@ func (c countingConn) Write(p []byte) (int, error) {
 func fetchFrom(tb testing.TB, source, old *Table) (_ *Table, bytes int64, _ error) {
 	var count atomic.Int64
 	near, far := net.Pipe()
-	go Serve(context.WithoutCancel(tb.Context()), far, source)
+	go Serve(context.WithoutCancel(tb.Context()), far, source, nil)
 	fetched, err := fetch(tb.Context(), countingConn{near, &count}, old)
 	return fetched, count.Load(), err
 }
@@ -91,7 +91,7 @@ func TestATopicIsLackingOnlyIfTheLeaderSaysSoNow(t *testing.T) {
 	a := New(Config{Dial: func(ctx context.Context, leader gossip.Card) (net.Conn, error) {
 		assert.Equal(t, "leader", leader.NodeID)
 		near, far := net.Pipe()
-		go Serve(ctx, far, current)
+		go Serve(ctx, far, current, nil)
 		return near, nil
 	}})
 	var g group

@@ -73,7 +73,7 @@ func (m *member) start(b *testing.B, join []string) string {
 	go pool.Announce(ctx)
 	go func() {
 		for socket, err := peers.Accept(); err == nil; socket, err = peers.Accept() {
-			go Serve(ctx, socket, m.table.Load())
+			go Serve(ctx, socket, m.table.Load(), nil)
 		}
 	}()
 	var closing sync.WaitGroup // all leave at once, and the benchmark waits for them

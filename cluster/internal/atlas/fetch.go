@@ -34,8 +34,8 @@ type page struct {
 	More    bool
 }
 
-// Serve answers one node's requests for a table, and closes the connection.
-func Serve(ctx context.Context, socket net.Conn, t *Table) {
+// Serve answers one node's requests for a table or a report, and closes the connection.
+func Serve(ctx context.Context, socket net.Conn, t *Table, access AccessSource) {
 	conn := transport.NewConn(socket)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -45,7 +45,11 @@ func Serve(ctx context.Context, socket net.Conn, t *Table) {
 	_ = conn.Serve(func(request *transport.Frame) { // after any failure the caller asks again
 		silence.Reset(pageTimeout)
 		_ = conn.WaitWritable(ctx)
-		_ = conn.Send(t.answer(request))
+		if request.Code == requestAccess || request.Code == requestUsers {
+			_ = conn.Send(access.answer(request))
+		} else {
+			_ = conn.Send(t.answer(request))
+		}
 	})
 }
 
@@ -73,18 +77,16 @@ func (t *Table) answer(request *transport.Frame) *transport.Frame {
 // fetch returns the table at the other end of a connection, which it closes.
 // It asks only for what differs from old, if there is one.
 func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
-	conn := transport.NewConn(socket)
+	conn := open(socket)
 	defer conn.Close()
-	go func() {
-		_ = conn.Serve(func(*transport.Frame) {}) // its calls fail with the cause
-	}()
 
 	t := new(Table)
 	if old != nil {
 		t.shelves = old.shelves
 	}
 	for range shelfCount {
-		p, err := nextPage(ctx, conn, t)
+		var p page
+		err := call(ctx, conn, transport.NewRequest(requestTable, nil, t.digests()), &p)
 		if err == nil {
 			err = t.take(p)
 		}
@@ -98,18 +100,25 @@ func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
 	return nil, errors.New("the table has more pages than shelves")
 }
 
-// nextPage asks for shelves that differ from those of t.
-func nextPage(ctx context.Context, conn *transport.Conn, t *Table) (p page, err error) {
+func open(socket net.Conn) *transport.Conn {
+	conn := transport.NewConn(socket)
+	go func() {
+		_ = conn.Serve(nil) // its calls fail with the cause
+	}()
+	return conn
+}
+
+func call(ctx context.Context, conn *transport.Conn, request *transport.Frame, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	reply, err := conn.Call(ctx, transport.NewRequest(requestTable, nil, t.digests()))
+	reply, err := conn.Call(ctx, request)
 	if err == nil {
 		err = reply.Err()
 	}
 	if err == nil {
-		err = reply.DecodeBody(&p)
+		err = reply.DecodeBody(answer)
 	}
-	return p, err
+	return err
 }
 
 func (t *Table) take(p page) error {

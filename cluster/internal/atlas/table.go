@@ -20,6 +20,7 @@ type Profile struct {
 	Levels      []string      // its table of delay levels
 	Changed     []fsm.Setting // the settings that an operator has changed on it live
 	Stage       Stage
+	Access      fsm.Access
 }
 
 // Stage says whether a group is fit to join a cluster that has users.

@@ -11,14 +11,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/access"
-	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/transport"
 )
 
 const (
 	handshakeTimeout = 10 * time.Second
-	catchUpTimeout   = time.Second
 
 	// tlsHandshake is the first byte of TLS. That of a frame is 0, as it is the top of its length.
 	tlsHandshake = 0x16
@@ -68,56 +65,3 @@ type peekedConn struct {
 }
 
 func (c peekedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-
-// screen is answerLocally for those who may ask. The leader checks its own requests.
-func (s *session) screen(request *transport.Frame) *transport.Frame {
-	if s.guard.Open() {
-		return s.answerLocally(request)
-	}
-	if _, forLeader := leader.KindOf(request.Code); forLeader {
-		return s.answerLocally(request)
-	}
-	_, err := s.guard.Check(request)
-	if transport.IsDenial(err) && !errors.Is(err, access.ErrUnsigned) {
-		// The user may have been made a moment ago.
-		ctx, cancel := context.WithTimeout(s.ctx, catchUpTimeout)
-		defer cancel()
-		_ = s.cluster.CatchUp(ctx) // without a leader, what this node knows must do
-		_, err = s.guard.Check(request)
-	}
-	if err != nil {
-		access.LogDenial(s.logger, s.address, request, err)
-		return request.ErrorReply(err)
-	}
-	return s.answerLocally(request)
-}
-
-// claimant returns who signed a heartbeat, or why its claims do not count.
-func (s *session) claimant(heartbeat *transport.Frame) (name string, denial error) {
-	if s.guard.Open() {
-		return "", nil
-	}
-	user, err := s.guard.Check(heartbeat)
-	if err != nil {
-		return "", err
-	}
-	return user.Name, nil
-}
-
-// keepUsersAtHand puts each change of the users in a snapshot. After a crash, a
-// node would otherwise be open, or know old secrets, until it heard from a leader.
-func (f *Frontend) keepUsersAtHand(ctx context.Context) {
-	replica := f.cluster.Replica()
-	for had := 0; ctx.Err() == nil; {
-		changed := replica.State().WatchUsers()
-		users, _ := replica.State().Users() // after an error, the state has ended the process
-		if had+len(users) > 0 {
-			replica.SnapshotSoon()
-		}
-		had = len(users)
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-}

@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/cluster/internal/atlas"
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/raftnode"
+)
+
+var errLockUnknown = errors.New("this node has just started, and has yet to hear whether its cluster has users")
+
+// LockWatch finds out whether the cluster is locked although this node's replica
+// is not: because the node is new, was wiped or was down, or its whole group is new.
+// It asks the other nodes, since the replica would show messages before it showed the lock.
+type LockWatch struct {
+	node       *Node
+	beganEmpty bool
+
+	heard   atomic.Pointer[fsm.Access] // the latest lock of any other node; nil before the first round
+	settled atomic.Bool                // all that must answer have
+}
+
+// NewLockWatch returns a watch, which the caller must run. The node must not run yet.
+func NewLockWatch(n *Node) *LockWatch {
+	return &LockWatch{node: n, beganEmpty: n.raft.ClusterID() == ""}
+}
+
+// MayBeLocked reports whether a replica that is open, and has own, must serve no stranger.
+func (w *LockWatch) MayBeLocked(own fsm.Access) bool {
+	return !w.knows() || w.heard.Load().Supersedes(own)
+}
+
+// knows lets silence do for a node that holds nothing, or only what it had before
+// its start. Otherwise an open cluster could not show why it has no leader.
+func (w *LockWatch) knows() bool {
+	return w.settled.Load() || w.heard.Load() != nil && (!w.beganEmpty || w.node.raft.ClusterID() == "")
+}
+
+// Await waits until [LockWatch.MayBeLocked] goes by what the other nodes have said.
+func (w *LockWatch) Await(ctx context.Context) error {
+	for !w.knows() {
+		if !pause(ctx, surveyInterval/25) {
+			return errLockUnknown
+		}
+	}
+	return nil
+}
+
+// Run asks until a leader that serves has answered. Any later lock comes by the log.
+func (w *LockWatch) Run(ctx context.Context) {
+	n := w.node
+	for {
+		leaderID, ready := n.raft.Leadership().LeaderID, n.Ready()
+		reports := n.askAccess(ctx)
+		w.note(reports)
+
+		fromLeader := leaderID == n.raft.ID() || slices.ContainsFunc(reports, func(r atlas.AccessReport) bool { return r.NodeID == leaderID })
+		fromOtherGroups := n.listedStrangers.Load() == 0 ||
+			slices.ContainsFunc(reports, func(r atlas.AccessReport) bool { return r.BrokerName != n.config.BrokerName })
+		if fromLeader && fromOtherGroups {
+			w.settled.Store(true)
+			if ready {
+				return
+			}
+		}
+		if !pause(ctx, surveyInterval/2) {
+			return
+		}
+	}
+}
+
+func (w *LockWatch) note(reports []atlas.AccessReport) {
+	var latest fsm.Access
+	if last := w.heard.Load(); last != nil {
+		latest = *last
+	}
+	for _, r := range reports {
+		if r.Locked && r.ChangedAt >= latest.ChangedAt {
+			latest = r.Access
+		}
+	}
+	w.heard.Store(&latest)
+}
+
+// askAccess returns the reports of the members and the listed nodes that answer.
+func (n *Node) askAccess(ctx context.Context) []atlas.AccessReport {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	peers := n.peers()
+	for _, listed := range n.config.Join {
+		address := listed.At(PortPeer)
+		if listed != n.config.AdvertisePeer && !slices.ContainsFunc(peers, func(m raftnode.Member) bool { return m.Address == address }) {
+			peers = append(peers, raftnode.Member{Address: address})
+		}
+	}
+	reports := make([]atlas.AccessReport, len(peers))
+	var calls sync.WaitGroup
+	for i, peer := range peers {
+		calls.Go(func() {
+			if socket, err := n.raft.Dial(ctx, raftnode.ServiceTable, peer); err == nil {
+				reports[i], _ = atlas.AskAccess(ctx, socket) // the next round asks again
+			}
+		})
+	}
+	calls.Wait()
+	own := n.raft.ClusterID()
+	return slices.DeleteFunc(reports, func(r atlas.AccessReport) bool {
+		foreign := r.BrokerName == n.config.BrokerName && own != "" && r.ClusterID != own
+		return r.NodeID == "" || foreign
+	})
+}
+
+func (n *Node) reportAccess(withUsers bool) (r atlas.AccessReport, err error) {
+	r = atlas.AccessReport{NodeID: n.raft.ID(), ClusterID: n.raft.ClusterID(), BrokerName: n.config.BrokerName}
+	r.Access, err = n.raft.State().Access()
+	if err == nil && withUsers {
+		r.Users, err = n.raft.State().Users()
+	}
+	return r, err
+}
+
+// adoptUsers gives this group the lock and the users of another, if it lacks them.
+func (e *envoy) adoptUsers(other atlas.Sighting) error {
+	own, err := e.raft.State().Access()
+	if err != nil || !other.Table.Access.Supersedes(own) {
+		return err
+	}
+	report, err := e.atlas.Users(e.term.Context(), other)
+	if err != nil || !report.Supersedes(own) { // the table may be old
+		return err
+	}
+	e.config.Logger.Info("adopting the users of another group, which is locked", zap.String("broker", other.Name), zap.Int("users", len(report.Users)))
+	return e.apply(&fsm.AdoptUsers{From: report.Access, Users: report.Users})
+}

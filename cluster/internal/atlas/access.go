@@ -1,0 +1,56 @@
+package atlas
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// These pass only between nodes, and are answered with an [AccessReport].
+const (
+	requestAccess transport.Code = 9093
+	requestUsers  transport.Code = 9094
+)
+
+// AccessReport is what a node knows of its group's lock. Any node gives one.
+type AccessReport struct {
+	fsm.Access
+	NodeID, ClusterID, BrokerName string
+
+	Users []transport.User // with their secrets, and only for [Atlas.Users]
+}
+
+// AccessSource makes a node's own report.
+type AccessSource func(withUsers bool) (AccessReport, error)
+
+func (source AccessSource) answer(request *transport.Frame) *transport.Frame {
+	report, err := source(request.Code == requestUsers)
+	if err != nil {
+		return request.ErrorReply(err)
+	}
+	return request.Reply(transport.ReplySuccess, nil, transport.EncodeBody(report))
+}
+
+// AskAccess returns the report of the node at the other end of a connection, which it closes.
+func AskAccess(ctx context.Context, socket net.Conn) (AccessReport, error) {
+	return askReport(ctx, socket, requestAccess)
+}
+
+// Users returns the report of a group's leader, with the users.
+func (a *Atlas) Users(ctx context.Context, group Sighting) (AccessReport, error) {
+	socket, err := a.config.Dial(ctx, group.leader)
+	if err != nil {
+		return AccessReport{}, fmt.Errorf("ask the broker %q for its users: %w", group.Name, err)
+	}
+	return askReport(ctx, socket, requestUsers)
+}
+
+func askReport(ctx context.Context, socket net.Conn, code transport.Code) (report AccessReport, err error) {
+	conn := open(socket)
+	defer conn.Close()
+	err = call(ctx, conn, transport.NewRequest(code, nil, nil), &report)
+	return report, err
+}
