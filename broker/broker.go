@@ -15,6 +15,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/frontend"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -30,6 +31,9 @@ var ErrRestart = raftnode.ErrRestart
 func Run(ctx context.Context, config Config) (err error) {
 	file, clusterConfig, err := config.resolve()
 	if err != nil {
+		return err
+	}
+	if err := filelimit.Current().Check(); err != nil {
 		return err
 	}
 	logger := clusterConfig.Logger

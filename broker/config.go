@@ -60,7 +60,8 @@ type Config struct {
 	Release string
 
 	// Logger may be nil. A node that finds its disk failing or its files damaged
-	// logs that at the fatal level, which ends the process.
+	// logs that at the fatal level, which ends the process. If the entry's error
+	// wraps [ErrRestart], the node repairs itself when it is started again.
 	Logger *zap.Logger
 }
 

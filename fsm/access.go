@@ -7,8 +7,6 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-const spaceAccess = 'L' // -> Access, less what the users themselves say
-
 // Access says whether a Raft group serves only its users. The lock outlasts
 // them, and only [SetLocked] lifts it, so that no other change opens a group.
 type Access struct {

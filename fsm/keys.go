@@ -31,7 +31,8 @@ const (
 	spaceDropCount    = 'H' // group -> how many messages were dropped while it waited for them
 	spaceEnds         = 'I' // a deleted topic's name -> queueEnds
 
-	spaceUser = 'U' // name -> transport.User
+	spaceUser   = 'U' // name -> transport.User
+	spaceAccess = 'L' // -> Access, less what the users themselves say
 
 	spaceRecord = 'k' // position -> a run of locations
 	spaceSlot   = 'l' // topic id, queue, offset -> a run of slots

@@ -54,7 +54,8 @@ func NewConn(socket net.Conn) *Conn {
 
 // ShareRoom bounds the memory of frames that are still arriving, over all the
 // connections that are given the same room, which counts bytes. A frame over 64 KiB
-// that does not fit loses its body, and [Frame.IsShed] says so. Call it before Serve.
+// that does not fit loses its body, and [Frame.IsShed] says so. Call it before Serve,
+// or from its handler.
 func (c *Conn) ShareRoom(room *semaphore.Weighted) { c.room = room }
 
 // Serve moves frames until the connection ends, and returns why it did. It

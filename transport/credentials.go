@@ -6,9 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 )
@@ -99,22 +96,6 @@ func (s Signature) digest(secret Secret) []byte {
 	mac.Write(values)
 	mac.Write(s.body)
 	return base64.StdEncoding.AppendEncode(nil, mac.Sum(values[:0]))
-}
-
-// ReadSecretFile reads a secret that is alone in a file, less any space around it.
-// Its errors leave the path out, in case a secret was given in its place.
-func ReadSecretFile(path string) (Secret, error) {
-	file, err := os.Open(path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return "", fmt.Errorf("open the secret's file: %w", failure.Err)
-	}
-	defer file.Close() //nolint:errcheck // it was only read
-	text, err := io.ReadAll(io.LimitReader(file, 2*maxSecretBytes))
-	if err != nil {
-		return "", err
-	}
-	secret := Secret(strings.TrimSpace(string(text)))
-	return secret, secret.check()
 }
 
 // denialPrefix tells a denial from the other reasons for [ReplyNoPermission],

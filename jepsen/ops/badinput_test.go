@@ -123,11 +123,14 @@ func oddRequest(t *testing.T, random *rand.Rand, opaque int) []byte {
 	if code == 10 {
 		fields["sysFlag"] = number("0")
 	}
+	own := transport.NewRequest(0, nil, nil) // only our own client is told of every refusal
 	header, err := json.Marshal(struct {
-		Code   int               `json:"code"`
-		Opaque int               `json:"opaque"`
-		Fields map[string]string `json:"extFields"`
-	}{code, opaque, fields})
+		Code     int               `json:"code"`
+		Language string            `json:"language"`
+		Version  int32             `json:"version"`
+		Opaque   int               `json:"opaque"`
+		Fields   map[string]string `json:"extFields"`
+	}{code, own.Language(), own.Version(), opaque, fields})
 	require.NoError(t, err)
 	body := one(`{"clientID":"c","consumerGroup":"g","mqSet":[{"topic":"orders","brokerName":"broker-a","queueId":`+number("0")+`}],`+
 		`"consumerDataSet":[{"groupName":"g","subscriptionDataSet":[{"topic":"orders","subString":"*"},null]}]}`,

@@ -43,7 +43,7 @@ var unusedKeys = []struct {
 		innerClientAuthenticationCredentials (user|acl|statefulAuth\w+)Cache\w+`), "users and their rights are set with tminus user"},
 	{oneOf(`tls\.test\.mode\.enable tls\.server\.(keyPassword|trustCertPath) tls\.client\.(keyPath|keyPassword|certPath|trustCertPath)`),
 		"certificates are given with --certs, --tls-cert and --tls-key"},
-	{oneOf(`traceTopicEnable msgTraceTopicName traceOn`), "the trace topic is an ordinary one, created like any other"},
+	{oneOf(`traceTopicEnable msgTraceTopicName traceOn`), "the trace topic is created when a client first asks for it"},
 }
 
 func oneOf(patterns string) *regexp.Regexp {

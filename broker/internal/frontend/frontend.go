@@ -47,12 +47,8 @@ type Frontend struct {
 }
 
 // New returns a node's frontend. secure is nil unless clients must use TLS.
-// It ends the process if the limit on open files is too low to serve under.
 func New(node *cluster.Node, file conf.File, guard *access.Guard, secure *tls.Config, meter *metrics.Meter, logger *zap.Logger) *Frontend {
 	files := filelimit.Current()
-	if err := files.Check(); err != nil {
-		logger.Fatal("cannot start", zap.String("because", err.Error()))
-	}
 	return &Frontend{
 		cluster: node, conf: file, guard: guard, tls: secure, meter: meter, logger: logger,
 		clients:        newClientSlots(files, logger),

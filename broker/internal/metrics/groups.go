@@ -28,7 +28,7 @@ var (
 	groupDropped  = counter("tminus_group_dropped_total", "Messages that were removed while the group had yet to consume them.", "group")
 
 	unreadBytes  = gauge("tminus_group_unread_bytes", "What retention keeps of a topic for the group: unconsumed messages, retries or dead letters.", "group", "topic")
-	expiredBytes = gauge("tminus_group_expired_unread_bytes", "The same, if the group has left any of it unconsumed past fileReservedTime.", "group", "topic")
+	expiredBytes = gauge("tminus_group_expired_unread_bytes", "The same, if the group has left any of it unconsumed past fileReservedTime, or else 0.", "group", "topic")
 )
 
 func (m *Meter) readGroups(s scrape) error {
@@ -60,9 +60,7 @@ func (m *Meter) readGroups(s scrape) error {
 	}
 	for _, u := range m.node.Unread() {
 		s.put(unreadBytes, float64(u.Bytes), u.Group, u.Topic)
-		if u.IsForgotten() {
-			s.put(expiredBytes, float64(u.Bytes), u.Group, u.Topic)
-		}
+		s.put(expiredBytes, float64(u.Bytes)*oneIf(u.IsForgotten()), u.Group, u.Topic)
 	}
 	return nil
 }

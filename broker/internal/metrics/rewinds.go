@@ -24,6 +24,7 @@ func (m *Meter) registerRewinds() {
 	m.rewinds.messages = m.factory().NewCounterVec(prometheus.CounterOpts{
 		Name: "tminus_group_rewound_messages_total", Help: "How far commits from a host have taken the group back in a topic.",
 	}, []string{"group", "topic", "host"})
+	m.rewinds.messages.WithLabelValues("", "", "") // so that the metric is served before the first rewind
 }
 
 // Rewound counts a commit, from a client's host, that took a group back by so many messages.

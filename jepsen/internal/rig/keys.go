@@ -28,7 +28,7 @@ func MakeKeys(t testing.TB) Keys {
 	output, err := exec.Command(binary, "certs", k.Dir).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
-	secret, err := transport.ReadSecretFile(k.File("admin.secret"))
+	secret, err := transport.LoadSecret(k.File("admin.secret"))
 	require.NoError(t, err)
 	authority, err := os.ReadFile(k.File("ca.crt"))
 	require.NoError(t, err)
