@@ -36,6 +36,9 @@ func (c client) application() client {
 
 // javaApplication plays the stories that need Application.java, in one JVM.
 func javaApplication(s *scene) {
+	if s.client.name == "java-4.9.3" {
+		s.t.Skip("only the stock driver is built against this version")
+	}
 	with := s.client.application()
 	process := with.launch(s.t, s.target)
 	newScene(s.t, s.target, with, process).warmUp()
