@@ -3,7 +3,6 @@ package interop
 import (
 	"encoding/base64"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +18,8 @@ var timerScenarios = []scenario{
 	{name: "timers", run: timers, only: []family{java5, tminusGo}},
 	{name: "timer-far-off", run: timerFarOff, only: []family{java5, tminusGo}},
 	{name: "timer-in-seconds", run: timerInSeconds, only: []family{stockGo, java4, java5, tminusGo}},
-	{name: "timer-keeps-its-time", run: timerKeepsItsTime, only: []family{stockGo, java4, java5}},
+	{name: "timer-keeps-its-time", run: timerKeepsItsTime(driver.Subscription{}), only: []family{stockGo, java4, java5}},
+	{name: "timer-keeps-its-time-in-plain-send", run: timerKeepsItsTime(driver.Subscription{BreakSendBack: true}), only: []family{stockGo, java4, java5}},
 	{name: "timer-by-start-time", run: timerByStartTime, only: stockClients},
 	{name: "timer-recalled-with-foreign-handle", run: timerRecalledWithForeignHandle, only: []family{java5}},
 	{name: "timer-recalled", run: timerRecalled, only: []family{java5}},
@@ -83,17 +83,18 @@ func timerInSeconds(s *scene) {
 }
 
 // A consumer can read a timer's time, also in a retry, however it handed the message back.
-func timerKeepsItsTime(s *scene) {
-	if s.target.isRocketMQ() {
-		s.t.Skip("RocketMQ takes the time off a retry")
-	}
-	s.setQueues(s.topic, 1)
-	due := time.Now().Add(time.Second).UnixMilli()
-	s.produce(driver.Sync, s.dueAt(driver.Outgoing{Body: "x", Properties: failUntil(1)}, due))
-	bySendBack := s.join("a", driver.Subscription{})
-	byPlainSend := s.join("b", driver.Subscription{Group: s.group + "-b", BreakSendBack: true})
-	for _, d := range slices.Concat(bySendBack.await(2), byPlainSend.await(2)) {
-		assert.Equal(s.t, strconv.FormatInt(due, 10), d.Properties[transport.PropertyDueMillis], "try %d of %s", d.Retries, d.Member)
+func timerKeepsItsTime(sub driver.Subscription) func(*scene) {
+	return func(s *scene) {
+		if s.target.isRocketMQ() {
+			s.t.Skip("RocketMQ takes the time off a retry")
+		}
+		s.skipWithoutFallback(sub)
+		s.setQueues(s.topic, 1)
+		due := time.Now().Add(time.Second).UnixMilli()
+		s.produce(driver.Sync, s.dueAt(driver.Outgoing{Body: "x", Properties: failUntil(1)}, due))
+		for _, d := range s.join("a", sub).await(2) {
+			assert.Equal(s.t, strconv.FormatInt(due, 10), d.Properties[transport.PropertyDueMillis], "try %d", d.Retries)
+		}
 	}
 }
 
