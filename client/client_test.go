@@ -77,7 +77,7 @@ func TestBadMessagesAreRefusedBeforeTheyAreSent(t *testing.T) {
 	_, err := c.Send(t.Context(), "orders", nil)
 	assertRefused(t, err, client.ErrInvalid, "the body is empty")
 	_, err = c.Send(t.Context(), "orders", make([]byte, client.MaxBodyBytes+1))
-	assertRefused(t, err, client.ErrInvalid, "the limit is 4194304")
+	assertRefused(t, err, client.ErrInvalid, "the limit is 15728640")
 	_, err = c.Send(t.Context(), "my orders", []byte("x"))
 	assertRefused(t, err, client.ErrInvalid, "use only ASCII")
 }
