@@ -35,8 +35,8 @@ run: build ## Start a three-node cluster on loopback
 # without it altogether: they have the stock Go client, whose own races would be
 # reported, or only run programs. -count=1 is needed because go's test cache
 # cannot see the binary that a test runs.
-LOAD_TESTS := $(addprefix ./jepsen/,usertest console groups security)
-PLAIN_TESTS := $(addprefix ./jepsen/,replication release scale benchcmd bench)
+LOAD_TESTS := $(addprefix ./e2e/,usertest console groups security)
+PLAIN_TESTS := ./jepsen/replication ./e2e/release ./e2e/scale ./cmd/tminus/internal/benchcmd ./bench
 FAULT_TESTS := ./jepsen
 OTHER_TESTS = $(filter-out $(shell go list $(LOAD_TESTS) $(PLAIN_TESTS) $(FAULT_TESTS)),$(shell go list ./...))
 
@@ -44,25 +44,25 @@ test: build ## Run all tests that need only Go
 	@$(RACE_TEST) $(OTHER_TESTS)
 	TMINUS_BINARY=$(CURDIR)/bin/tminus $(RACE_TEST) $(LOAD_TESTS)
 	TMINUS_BINARY=$(CURDIR)/bin/tminus go test -count=1 $(PLAIN_TESTS)
-	TMINUS_BINARY=$(CURDIR)/bin/tminus go -C jepsen/compare test -count=1 ./...
+	TMINUS_BINARY=$(CURDIR)/bin/tminus go -C bench/compare test -count=1 ./...
 	go test -count=1 $(FAULT_TESTS)
 
 lint: $(GOLANGCI_LINT) ## Type-check and lint all code, tests included; the linters include go vet
 	go build -tags interop ./...
 	$(GOLANGCI_LINT) run ./...
-	cd jepsen/compare && go build -o /dev/null ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...
+	cd bench/compare && go build -o /dev/null ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...
 
 interop: ## Run the Java and Python clients, and compare with RocketMQ itself (needs Java 17, Maven and pip)
-	go test -tags interop $(SHORT) -count=1 -timeout 15m ./jepsen/interop/...
+	go test -tags interop $(SHORT) -count=1 -timeout 15m ./e2e/interop/...
 
 jepsen: ## Run random faults for DURATION, and write a report under out/jepsen
 	go test ./jepsen -count=1 -v -timeout 0 -run TestLongRun -seed $(SEED) -duration $(DURATION) -nodes $(NODES) -faults "$(FAULTS)"
 
 bench: ## Compare with RocketMQ and NATS, and write a report under out/bench (needs Java 17 and Maven)
-	go -C jepsen/compare run . peers
+	go -C bench/compare run . peers
 
 lateness: ## Measure how late delayed messages reach a consumer
-	go test ./jepsen/bench -run '^$$' -bench Lateness -benchtime 15000x
+	go test ./bench -run '^$$' -bench Lateness -benchtime 15000x
 
 ARCHIVES = $(addprefix archive/,$(PLATFORMS))
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
@@ -80,7 +80,7 @@ $(ARCHIVES): TARGET = GOOS=$(*D) GOARCH=$(*F)
 $(ARCHIVES): archive/%:
 	rm -rf out/dist/$(NAME)
 	$(TARGET) $(BUILD) -ldflags '-s -w $(STAMP)' -o out/dist/$(NAME)/bin/tminus ./cmd/tminus
-	cp -R README.md CHANGELOG.md LICENSE docs out/dist/$(NAME)
+	cp -R README.md CHANGELOG.md LICENSE docs deploy out/dist/$(NAME)
 	{ echo "go $$(go env GOROOT)"; $(TARGET) go list -buildvcs=false -deps \
 		-f '{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}' ./cmd/tminus; } | sort -u | \
 	while read -r module dir; do \

@@ -15,7 +15,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 )
 
-// The tests here need no broker. Those that do are in jepsen/usertest.
+// The tests here need no broker. Those that do are in e2e/usertest.
 
 // stranded returns a client whose only server hangs up on everyone.
 func stranded(t *testing.T) *client.Client {

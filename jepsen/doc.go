@@ -2,11 +2,9 @@
 // manner of Jepsen's queue tests and etcd's robustness tests.
 //
 // A trial runs real "tminus serve" processes under load, injects faults,
-// records what clients saw, and checks that record. The parts are under internal:
+// records what clients saw, and checks that record. The processes, the network and the
+// disks come from the top-level internal, and the rest is under this one:
 //
-//	rig       starts, stops and questions clusters of processes
-//	sandbox   gives them a network that can be cut and disks that can fail
-//	variant   builds binaries with a steppable clock or a planted bug
 //	workload  produces, consumes, retries and commits
 //	nemesis   injects the faults on a seeded schedule
 //	history   is the record

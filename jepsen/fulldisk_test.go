@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
-	"github.com/tminusmq/tminus/jepsen/internal/sandbox"
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/sandbox"
 	"github.com/tminusmq/tminus/transport"
 )
 

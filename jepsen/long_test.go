@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/sandbox"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
 	"github.com/tminusmq/tminus/jepsen/internal/report"
-	"github.com/tminusmq/tminus/jepsen/internal/sandbox"
 	"github.com/tminusmq/tminus/jepsen/internal/trial"
 )
 

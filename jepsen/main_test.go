@@ -11,14 +11,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/sandbox"
+	"github.com/tminusmq/tminus/internal/variant"
 	"github.com/tminusmq/tminus/jepsen/internal/check"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
 	"github.com/tminusmq/tminus/jepsen/internal/report"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
-	"github.com/tminusmq/tminus/jepsen/internal/sandbox"
 	"github.com/tminusmq/tminus/jepsen/internal/trial"
-	"github.com/tminusmq/tminus/jepsen/internal/variant"
 )
 
 func TestMain(m *testing.M) { os.Exit(sandbox.Main(m)) }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/internal/variant"
 	"github.com/tminusmq/tminus/jepsen/internal/check"
 	"github.com/tminusmq/tminus/jepsen/internal/trial"
-	"github.com/tminusmq/tminus/jepsen/internal/variant"
 )
 
 // bugs each wait behind an environment variable, so that one build serves all.

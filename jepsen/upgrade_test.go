@@ -17,10 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/variant"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/trial"
-	"github.com/tminusmq/tminus/jepsen/internal/variant"
 	"github.com/tminusmq/tminus/transport"
 )
 

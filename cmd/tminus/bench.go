@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tminusmq/tminus/jepsen/benchcmd"
+	"github.com/tminusmq/tminus/cmd/tminus/internal/benchcmd"
 )
 
 func newBenchCommand() *cobra.Command {

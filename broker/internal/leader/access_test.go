@@ -8,7 +8,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/access"
 )
 
-// The tests in jepsen/security also find the codes that any node answers, and try each rule.
+// The tests in e2e/security also find the codes that any node answers, and try each rule.
 func TestEveryHandlerHasARule(t *testing.T) {
 	for code := range handlers {
 		_, fromClients := KindOf(code)

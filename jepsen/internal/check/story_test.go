@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/transport"
 )
 

@@ -8,7 +8,7 @@ package history
 import (
 	"time"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
 )
 

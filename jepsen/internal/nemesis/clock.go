@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
-	"github.com/tminusmq/tminus/jepsen/internal/variant"
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/variant"
 )
 
 // stepClock moves a node's wall clock by whole hours, and later back.

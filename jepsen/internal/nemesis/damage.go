@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/internal/rig"
 )
 
 // finishedSnapshots leaves out those that are being made or removed, whose names end in ".tmp".

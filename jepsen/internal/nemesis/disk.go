@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
 )
 

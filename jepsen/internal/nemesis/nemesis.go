@@ -17,9 +17,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/sandbox"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
-	"github.com/tminusmq/tminus/jepsen/internal/sandbox"
 )
 
 // Stage is a cluster, and the machines under it.

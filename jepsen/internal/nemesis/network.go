@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
-	"github.com/tminusmq/tminus/jepsen/internal/sandbox"
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/sandbox"
 )
 
 // Partitions cut only Raft's and gossip's ports. Clients still reach every

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/internal/rig"
 )
 
 // Reinstall stops a node in good order, and starts it with another binary.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/internal/rig"
 )
 
 // killVictims fails if one of them had ended already, which a restart would hide.

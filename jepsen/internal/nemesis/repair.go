@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
+	"github.com/tminusmq/tminus/internal/rig"
 )
 
 // injury is a harmed file, and how its node stood before.

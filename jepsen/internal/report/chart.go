@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/stats"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 )
 
@@ -138,12 +139,12 @@ func latenessChart(h *history.History) chart {
 			lateness[i] = append(lateness[i], d.read-d.due)
 		}
 	}
-	percentile := func(p int) func(int) float64 {
+	percentile := func(p float64) func(int) float64 {
 		return func(i int) float64 {
 			if len(lateness[i]) == 0 {
 				return math.NaN()
 			}
-			return math.Log10(max(1, sorted(lateness[i]).Percentile(p).Seconds()*1000)) / decades
+			return math.Log10(max(1, stats.Sorted(lateness[i]).Percentile(p).Seconds()*1000)) / decades
 		}
 	}
 	c := tl.chart("Lateness at the consumer", h.Faults)

@@ -4,34 +4,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/stats"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 )
 
 // FailoverGoal is the most that the median failover should take.
 const FailoverGoal = 1500 * time.Millisecond
 
-// Sample is a set of durations in ascending order.
-type Sample []time.Duration
-
-func sorted(durations []time.Duration) Sample { return slices.Sorted(slices.Values(durations)) }
-
-// Percentile returns the least member that is not below p percent of the
-// sample, or 0 if it is empty.
-func (s Sample) Percentile(p int) time.Duration {
-	if len(s) == 0 {
-		return 0
-	}
-	return s[max(1, (len(s)*p+99)/100)-1]
-}
-
 // Failover is how long service took to resume after each kill -9 of the leader
 // that overlapped with no other fault.
 type Failover struct {
 	// Sends run until the tminus client has an acknowledgement of a send that
 	// it began after the kill.
-	Sends Sample
+	Sends stats.Sample
 	// Timers run until a consumer holds a message that fell due after the kill.
-	Timers Sample
+	Timers stats.Sample
 }
 
 // Met reports whether both medians are within [FailoverGoal].
@@ -59,7 +46,7 @@ func MeasureFailover(h *history.History) Failover {
 			timers = append(timers, deliveries[i].read-f.Start)
 		}
 	}
-	return Failover{Sends: sorted(sends), Timers: sorted(timers)}
+	return Failover{Sends: stats.Sorted(sends), Timers: stats.Sorted(timers)}
 }
 
 // delivery is the first read of an acknowledged delayed message.

@@ -8,19 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/internal/stats"
 	"github.com/tminusmq/tminus/jepsen/internal/check"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 )
 
 const ms = time.Millisecond
-
-func TestPercentile(t *testing.T) {
-	s := sorted([]time.Duration{5, 1, 4, 2, 3})
-	for p, want := range map[int]time.Duration{0: 1, 20: 1, 21: 2, 50: 3, 99: 5, 100: 5} {
-		assert.Equal(t, want, s.Percentile(p), p)
-	}
-	assert.Zero(t, Sample{}.Percentile(50))
-}
 
 // oneFailover has a kill at 1 s, after which the client's sends resume at 1.7 s
 // and the timers at 1.9 s. The rest is what must not be taken for that.
@@ -49,7 +42,7 @@ func oneFailover() *history.History {
 
 func TestFailoverCountsOnlyWorkOfTheNewLeader(t *testing.T) {
 	failover := MeasureFailover(oneFailover())
-	assert.Equal(t, Failover{Sends: Sample{700 * ms}, Timers: Sample{900 * ms}}, failover)
+	assert.Equal(t, Failover{Sends: stats.Sample{700 * ms}, Timers: stats.Sample{900 * ms}}, failover)
 	assert.True(t, failover.Met())
 	failover.Timers[0] = FailoverGoal + ms
 	assert.False(t, failover.Met())

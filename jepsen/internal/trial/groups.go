@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/workload"
 )
 

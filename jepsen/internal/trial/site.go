@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/rig"
+	"github.com/tminusmq/tminus/internal/sandbox"
+	"github.com/tminusmq/tminus/internal/variant"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
-	"github.com/tminusmq/tminus/jepsen/internal/sandbox"
-	"github.com/tminusmq/tminus/jepsen/internal/variant"
 	"github.com/tminusmq/tminus/jepsen/internal/workload"
 )
 

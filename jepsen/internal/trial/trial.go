@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/check"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/workload"
 )
 

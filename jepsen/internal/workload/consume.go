@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
 	"github.com/tminusmq/tminus/transport"
 )
 

@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/jepsen/internal/rig"
 )
 
 // Topic takes all of the workload's messages.

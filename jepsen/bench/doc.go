@@ -1,4 +1,0 @@
-// Package bench measures clusters of real processes. Run it on a quiet machine:
-//
-//	go test ./jepsen/bench -run '^$' -bench Lateness -benchtime 15000x
-package bench
