@@ -12,6 +12,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -23,29 +24,29 @@ const (
 // are answered. It reports the nodes' memory, their elections, and how long one
 // more client waits for the answer to a send. Run it with -benchtime 1x.
 func BenchmarkOverload(b *testing.B) {
-	sendOf := func(size int) *transport.Frame {
-		return rig.SendRequest(transport.QueueHeader{Topic: topic}, "id", 0, make([]byte, size))
+	sendOf := func(size int) *remoting.Frame {
+		return rig.SendRequest(remoting.QueueHeader{Topic: topic}, "id", 0, make([]byte, size))
 	}
 	for _, c := range []struct {
 		name    string
 		depth   int // requests under way on each connection
-		request *transport.Frame
+		request *remoting.Frame
 	}{
 		{"sends-4MiB", 1, sendOf(4 << 20)},
 		{"sends-64KiB", 32, sendOf(64 << 10)},
 		{"sends-1KiB", 32, sendOf(1 << 10)},
-		{"routes", 32, transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: topic}, nil)},
+		{"routes", 32, remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)},
 	} {
 		b.Run(c.name, func(b *testing.B) { overload(b, c.depth, c.request, sendOf(1<<10)) })
 	}
 }
 
-func overload(b *testing.B, depth int, flood, probe *transport.Frame) {
+func overload(b *testing.B, depth int, flood, probe *remoting.Frame) {
 	b.ReportMetric(0, "ns/op")
 	cluster := rig.Start(b, rig.Options{})
 	require.NoError(b, cluster.CreateTopic(b.Context(), topic, 1))
-	dial := func(i int) *transport.Conn {
-		conn, err := transport.Dial(b.Context(), cluster.Nodes[i%len(cluster.Nodes)].Addr(), nil)
+	dial := func(i int) *remoting.Conn {
+		conn, err := remoting.Dial(b.Context(), cluster.Nodes[i%len(cluster.Nodes)].Addr(), nil)
 		require.NoError(b, err)
 		b.Cleanup(conn.Close)
 		return conn
@@ -59,7 +60,7 @@ func overload(b *testing.B, depth int, flood, probe *transport.Frame) {
 	electionsBefore := elections()
 
 	// All connect first: dialling in a flood can take as long as the flood.
-	bystander, conns := dial(0), make([]*transport.Conn, floodConnections)
+	bystander, conns := dial(0), make([]*remoting.Conn, floodConnections)
 	for i := range conns {
 		conns[i] = dial(i)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var shrink = flag.Int("shrink", 1, "divide the timer benchmarks' counts by this, to try them out")
@@ -168,11 +168,11 @@ func load(b *testing.B, c *client.Client, topic string, count int, first time.Ti
 
 func queueLengths(ctx context.Context, cluster *rig.Cluster, topic string) (sum int, err error) {
 	for id := range int32(timerQueues) {
-		reply, err := cluster.Call(ctx, transport.NewRequest(transport.RequestMaxOffset, &transport.QueueHeader{Topic: topic, QueueID: id}, nil))
+		reply, err := cluster.Call(ctx, remoting.NewRequest(remoting.RequestMaxOffset, &remoting.QueueHeader{Topic: topic, QueueID: id}, nil))
 		if err != nil {
 			return 0, err
 		}
-		var end transport.OffsetReply
+		var end remoting.OffsetReply
 		if err := reply.Decode(&end); err != nil {
 			return 0, err
 		}
@@ -187,7 +187,7 @@ func restart(b *testing.B, cluster *rig.Cluster) time.Duration {
 	cluster.Kill()
 	began := time.Now()
 	each(b, cluster, (*rig.Node).Start)
-	_, err := cluster.Call(b.Context(), rig.SendRequest(transport.QueueHeader{Topic: probeTopic}, "restart", 0, []byte("x")))
+	_, err := cluster.Call(b.Context(), rig.SendRequest(remoting.QueueHeader{Topic: probeTopic}, "restart", 0, []byte("x")))
 	require.NoError(b, err)
 	return time.Since(began)
 }

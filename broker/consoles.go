@@ -13,7 +13,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/console"
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/filelimit"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -47,7 +47,7 @@ type userConsole struct {
 
 // consoleIdentity is what a console's client was made with, and cannot change.
 type consoleIdentity struct {
-	credentials transport.Credentials
+	credentials remoting.Credentials
 	trusted     *x509.CertPool // nil without TLS
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/broker/internal/console"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // loginKey is where a request's context has the credentials that were accepted for it.
@@ -16,14 +17,14 @@ type loginKey struct{}
 
 // login returns a request's credentials, or else answers it. They are zero if the
 // broker is open. right may be nil.
-func (s site) login(w http.ResponseWriter, r *http.Request, right func(*access.User) error) (_ transport.Credentials, ok bool) {
+func (s site) login(w http.ResponseWriter, r *http.Request, right func(*access.User) error) (_ remoting.Credentials, ok bool) {
 	open, err := s.guard.AwaitOpen(r.Context())
 	if err != nil {
 		console.Busy(w, err)
-		return transport.Credentials{}, false
+		return remoting.Credentials{}, false
 	}
 	if open {
-		return transport.Credentials{}, true
+		return remoting.Credentials{}, true
 	}
 	credentials, user := s.authenticate(r)
 	if user == nil {
@@ -41,15 +42,15 @@ func (s site) login(w http.ResponseWriter, r *http.Request, right func(*access.U
 
 // authenticate throttles each request, not each connection: a balancer may pass a
 // stranger's requests over the connection that it opened for a user.
-func (s site) authenticate(r *http.Request) (transport.Credentials, *access.User) {
-	if accepted, ok := r.Context().Value(loginKey{}).(transport.Credentials); ok {
+func (s site) authenticate(r *http.Request) (remoting.Credentials, *access.User) {
+	if accepted, ok := r.Context().Value(loginKey{}).(remoting.Credentials); ok {
 		return accepted, s.guard.Login(accepted)
 	}
 	name, secret, given := r.BasicAuth()
 	if !given {
-		return transport.Credentials{}, nil
+		return remoting.Credentials{}, nil
 	}
-	credentials := transport.Credentials{User: name, Secret: transport.Secret(secret)}
+	credentials := remoting.Credentials{User: name, Secret: transport.Secret(secret)}
 	user, err := s.guard.AuthenticateLogin(r.Context(), credentials)
 	if transport.IsDenial(err) {
 		s.logger.Warn("refused a login", zap.String("from", r.RemoteAddr))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // maxTopicQueues only keeps the count within its field; the broker has a limit.
@@ -59,7 +60,7 @@ func (c *Client) putTopic(ctx context.Context, topic string, queues int, keepQue
 		return 0, describe(what, link.Refuse(ErrInvalid, "a topic cannot have %d queues; give a small positive number, such as 4", queues))
 	}
 	defer c.network.ForgetRoute(topic)
-	frame := transport.NewRequest(transport.RequestUpdateTopic, &transport.UpdateTopicHeader{
+	frame := remoting.NewRequest(remoting.RequestUpdateTopic, &remoting.UpdateTopicHeader{
 		Topic: topic, ReadQueues: int32(queues), WriteQueues: int32(queues), Perm: transport.PermRead | transport.PermWrite,
 		KeepQueues: keepQueues, KeepPerm: true,
 	}, nil)
@@ -92,7 +93,7 @@ func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
 		return describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
 	defer c.network.ForgetRoute(topic)
-	frame := transport.NewRequest(transport.RequestDeleteTopic, &transport.TopicHeader{Topic: topic}, nil)
+	frame := remoting.NewRequest(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: topic}, nil)
 	return c.changeEverywhere(ctx, what, frame)
 }
 
@@ -138,14 +139,14 @@ func (c *Client) SetConfig(ctx context.Context, settings ...Setting) error {
 		lines = fmt.Appendf(lines, "%s=%s\n", s.Name, s.Value)
 	}
 	return c.retry(ctx, what, func(ctx context.Context) error {
-		_, err := c.changeAll(ctx, transport.NewRequest(transport.RequestUpdateConfig, nil, lines))
+		_, err := c.changeAll(ctx, remoting.NewRequest(remoting.RequestUpdateConfig, nil, lines))
 		return err
 	})
 }
 
 // changeAll makes one attempt at a change under every broker name, and counts
 // those that routes list.
-func (c *Client) changeAll(ctx context.Context, frame *transport.Frame) (int, error) {
+func (c *Client) changeAll(ctx context.Context, frame *remoting.Frame) (int, error) {
 	roll, err := c.network.Roll(ctx)
 	brokers := roll.All()
 	for i, broker := range brokers {

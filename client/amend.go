@@ -11,6 +11,7 @@ import (
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Selector says which of a topic's delayed messages to cancel or move.
@@ -60,7 +61,7 @@ func (s Selector) check() error {
 // than the group that holds it.
 func (c *Client) Cancel(ctx context.Context, topic string, which Selector) (int, error) {
 	what := fmt.Sprintf("cancel %s in %.130q", which, topic)
-	reply, err := c.amend(ctx, what, transport.RequestCancel, topic, which, transport.AmendHeader{})
+	reply, err := c.amend(ctx, what, remoting.RequestCancel, topic, which, remoting.AmendHeader{})
 	if errors.Is(err, ErrCancelled) {
 		return 0, nil
 	}
@@ -82,12 +83,12 @@ func (c *Client) Move(ctx context.Context, topic string, which Selector, to When
 	if to == nil {
 		return Moved{}, describe(what, link.Refuse(ErrInvalid, "no time is given; use After or At"))
 	}
-	var header transport.AmendHeader
+	var header remoting.AmendHeader
 	var err error
 	if header.AfterMillis, header.AtMillis, err = to.millis(); err != nil {
 		return Moved{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	reply, err := c.amend(ctx, what, transport.RequestMove, topic, which, header)
+	reply, err := c.amend(ctx, what, remoting.RequestMove, topic, which, header)
 	if err != nil {
 		return Moved{}, err
 	}
@@ -95,19 +96,19 @@ func (c *Client) Move(ctx context.Context, topic string, which Selector, to When
 }
 
 // amend carries out a cancel or a move. It fails unless that changed something.
-func (c *Client) amend(ctx context.Context, what string, code transport.Code, topic string, which Selector, header transport.AmendHeader) (transport.AmendReply, error) {
-	var answer transport.AmendReply
+func (c *Client) amend(ctx context.Context, what string, code transport.Code, topic string, which Selector, header remoting.AmendHeader) (remoting.AmendReply, error) {
+	var answer remoting.AmendReply
 	if err := errors.Join(transport.CheckTopic(topic), which.check()); err != nil {
 		return answer, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	header.Selector = transport.Selector{Topic: topic, ID: which.id, Key: which.key}
+	header.Selector = remoting.Selector{Topic: topic, ID: which.id, Key: which.key}
 	// Without this, the retry of a move whose reply was lost could be told "too
 	// late", and that of a cancel by key could take a message sent meanwhile.
 	header.IdempotencyKey = rand.Text()
-	frame := transport.NewRequest(code, &header, nil)
-	parts, err := canvass[transport.AmendReply]{
+	frame := remoting.NewRequest(code, &header, nil)
+	parts, err := canvass[remoting.AmendReply]{
 		what: what,
-		ask: func(ctx context.Context, broker string) (answer transport.AmendReply, err error) {
+		ask: func(ctx context.Context, broker string) (answer remoting.AmendReply, err error) {
 			reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
 			if err != nil {
 				return answer, err
@@ -117,8 +118,8 @@ func (c *Client) amend(ctx context.Context, what string, code transport.Code, to
 			}
 			return answer, nil
 		},
-		changed: func(r transport.AmendReply) bool { return r.Changed > 0 },
-		settles: func(r transport.AmendReply) bool { return isOffsetID(which.id) && r.State != transport.StateNotFound },
+		changed: func(r remoting.AmendReply) bool { return r.Changed > 0 },
+		settles: func(r remoting.AmendReply) bool { return isOffsetID(which.id) && r.State != transport.StateNotFound },
 	}.run(ctx, c)
 	if err != nil {
 		return answer, err
@@ -153,7 +154,7 @@ func isOffsetID(id string) bool {
 // differ about their own. Otherwise the repeat of a cancel that was in time could
 // be told "too late" by a group that delivered an older message.
 func (c *Client) lastEnding(ctx context.Context, what, topic, key string) (transport.State, error) {
-	parts, err := inquire[[]transport.Life](AllowPartial(ctx, nil), c, what, transport.RequestLife, &transport.LifeHeader{Topic: topic, Word: key})
+	parts, err := inquire[[]transport.Life](AllowPartial(ctx, nil), c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: key})
 	state, last := transport.StateDelivered, time.Time{}
 	for _, p := range parts {
 		for _, life := range p.answer {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // otherStatusTimeout is how long a group that is said to be up has to give its status.
@@ -51,7 +52,7 @@ func (c *Client) Broker(ctx context.Context, name string) (report transport.Brok
 		if _, err := c.rollWith(ctx, name); err != nil {
 			return err
 		}
-		report, err = askJSON[transport.BrokerReport](ctx, c, name, transport.RequestBrokerReport, nil)
+		report, err = askJSON[transport.BrokerReport](ctx, c, name, remoting.RequestBrokerReport, nil)
 		return err
 	})
 	return report, err
@@ -61,15 +62,15 @@ func (c *Client) Broker(ctx context.Context, name string) (report transport.Brok
 // but routes send producers elsewhere. After grace, which gives them time to ask
 // for routes, it refuses sends. The last group that is writable cannot be closed.
 func (c *Client) CloseBroker(ctx context.Context, name string, grace time.Duration) error {
-	return c.setMode(ctx, "close", transport.BrokerModeHeader{Broker: name, Mode: transport.ModeReadOnly, GraceMillis: grace.Milliseconds()})
+	return c.setMode(ctx, "close", remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeReadOnly, GraceMillis: grace.Milliseconds()})
 }
 
 // OpenBroker undoes [Client.CloseBroker].
 func (c *Client) OpenBroker(ctx context.Context, name string) error {
-	return c.setMode(ctx, "open", transport.BrokerModeHeader{Broker: name, Mode: transport.ModeWritable})
+	return c.setMode(ctx, "open", remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeWritable})
 }
 
-func (c *Client) setMode(ctx context.Context, verb string, header transport.BrokerModeHeader) error {
+func (c *Client) setMode(ctx context.Context, verb string, header remoting.BrokerModeHeader) error {
 	return c.retry(ctx, fmt.Sprintf("%s the broker %.130q", verb, header.Broker), func(ctx context.Context) error {
 		if _, err := c.rollWith(ctx, header.Broker); err != nil {
 			return err
@@ -83,7 +84,7 @@ func (c *Client) setMode(ctx context.Context, verb string, header transport.Brok
 // [ErrInvalid] and has the counts. With force it goes whatever it holds, even if
 // it is down, and those messages are lost.
 func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) error {
-	header := transport.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: force}
+	header := remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: force}
 	var roll link.Roll // the first, since later ones may no longer have the name
 	var removed bool
 	return c.retry(ctx, fmt.Sprintf("remove the broker %.130q", name), func(ctx context.Context) (err error) {
@@ -100,7 +101,7 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 		}
 		// The others would hear of it from that group, or from each other. But its
 		// nodes may be stopped as soon as this returns.
-		forget := transport.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: true}
+		forget := remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: true}
 		var noted bool
 		for _, other := range slices.DeleteFunc(slices.Clone(roll.Up), func(other string) bool { return other == name }) {
 			failure := c.tellMode(ctx, other, forget)
@@ -117,8 +118,8 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 	})
 }
 
-func (c *Client) tellMode(ctx context.Context, broker string, header transport.BrokerModeHeader) error {
-	_, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: transport.NewRequest(transport.RequestSetBrokerMode, &header, nil), Changes: true})
+func (c *Client) tellMode(ctx context.Context, broker string, header remoting.BrokerModeHeader) error {
+	_, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestSetBrokerMode, &header, nil), Changes: true})
 	return err
 }
 

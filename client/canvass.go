@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 type partialKey struct{}
@@ -148,7 +149,7 @@ func (v canvass[T]) askAll(ctx context.Context, brokers []string, heard map[stri
 }
 
 // tryTminus makes one attempt at a request that RocketMQ would not understand.
-func (c *Client) tryTminus(ctx context.Context, request link.Request) (*transport.Frame, error) {
+func (c *Client) tryTminus(ctx context.Context, request link.Request) (*remoting.Frame, error) {
 	if isTminus, err := c.network.IsTminus(ctx, request.Broker); err != nil {
 		return nil, err
 	} else if !isTminus {
@@ -158,8 +159,8 @@ func (c *Client) tryTminus(ctx context.Context, request link.Request) (*transpor
 }
 
 // askJSON makes one attempt at a question that is answered with JSON.
-func askJSON[T any](ctx context.Context, c *Client, broker string, code transport.Code, header transport.Header) (answer T, err error) {
-	reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: transport.NewRequest(code, header, nil)})
+func askJSON[T any](ctx context.Context, c *Client, broker string, code transport.Code, header remoting.Header) (answer T, err error) {
+	reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(code, header, nil)})
 	if err == nil {
 		err = link.DecodeBody(reply, &answer)
 	}
@@ -167,14 +168,14 @@ func askJSON[T any](ctx context.Context, c *Client, broker string, code transpor
 }
 
 // inquire puts a question that is answered with JSON to every group.
-func inquire[T any](ctx context.Context, c *Client, what string, code transport.Code, header transport.Header) ([]part[T], error) {
+func inquire[T any](ctx context.Context, c *Client, what string, code transport.Code, header remoting.Header) ([]part[T], error) {
 	return canvass[T]{what: what, ask: func(ctx context.Context, broker string) (T, error) {
 		return askJSON[T](ctx, c, broker, code, header)
 	}}.run(ctx, c)
 }
 
 // inquireOf puts such a question to one group.
-func inquireOf[T any](ctx context.Context, c *Client, what, broker string, code transport.Code, header transport.Header) (answer T, err error) {
+func inquireOf[T any](ctx context.Context, c *Client, what, broker string, code transport.Code, header remoting.Header) (answer T, err error) {
 	err = c.retry(ctx, what, func(ctx context.Context) (err error) {
 		answer, err = askJSON[T](ctx, c, broker, code, header)
 		return err
@@ -184,7 +185,7 @@ func inquireOf[T any](ctx context.Context, c *Client, what, broker string, code 
 
 // changeEverywhere has every group carry out some requests, in order. Each must
 // be safe to repeat.
-func (c *Client) changeEverywhere(ctx context.Context, what string, frames ...*transport.Frame) error {
+func (c *Client) changeEverywhere(ctx context.Context, what string, frames ...*remoting.Frame) error {
 	_, err := canvass[struct{}]{
 		what: what,
 		ask: func(ctx context.Context, broker string) (done struct{}, _ error) {

@@ -43,14 +43,14 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Client is a connection to a cluster. It is safe for concurrent use, and one
 // is enough for a process.
 type Client struct {
 	logger   *slog.Logger
-	dialer   transport.Dialer
+	dialer   remoting.Dialer
 	network  *link.Network
 	session  *link.Session // for all but consumers, which have their own
 	producer *produce.Producer

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // DeadLetters returns a page of the messages that a group gave up on, the newest
@@ -28,14 +29,14 @@ func (c *Client) DeadLetters(ctx context.Context, group, cursor string, limit in
 	if err != nil || cursor != "" && !strings.Contains(cursor, "=") {
 		return transport.DeadLetterPage{}, describe(what, link.Refuse(ErrInvalid, "the cursor %.60q is not one that a page gave", cursor))
 	}
-	header := func(broker string, limit int) *transport.DeadLettersHeader {
-		return &transport.DeadLettersHeader{Group: group, Cursor: cursors.Get(broker), Limit: int32(limit)}
+	header := func(broker string, limit int) *remoting.DeadLettersHeader {
+		return &remoting.DeadLettersHeader{Group: group, Cursor: cursors.Get(broker), Limit: int32(limit)}
 	}
 	parts, err := canvass[transport.DeadLetterPage]{what: what, ask: func(ctx context.Context, broker string) (transport.DeadLetterPage, error) {
 		if cursors.Get(broker) == listEnded {
 			return transport.DeadLetterPage{}, nil
 		}
-		return askJSON[transport.DeadLetterPage](ctx, c, broker, transport.RequestDeadLetters, header(broker, limit))
+		return askJSON[transport.DeadLetterPage](ctx, c, broker, remoting.RequestDeadLetters, header(broker, limit))
 	}}.run(ctx, c)
 	if err != nil {
 		return transport.DeadLetterPage{}, err
@@ -48,7 +49,7 @@ func (c *Client) DeadLetters(ctx context.Context, group, cursor string, limit in
 			more = true
 			continue
 		} else if share < len(p.answer.Letters) { // only the broker can name the place after so many
-			if p.answer, err = inquireOf[transport.DeadLetterPage](ctx, c, what, p.broker, transport.RequestDeadLetters, header(p.broker, share)); err != nil {
+			if p.answer, err = inquireOf[transport.DeadLetterPage](ctx, c, what, p.broker, remoting.RequestDeadLetters, header(p.broker, share)); err != nil {
 				return transport.DeadLetterPage{}, err
 			}
 		}
@@ -94,11 +95,11 @@ func sharesOfPage(parts []part[transport.DeadLetterPage], limit int) []int {
 // returns false, as may a call that had to try again after a reply was lost.
 // If the message fails for good once more, that makes a new letter.
 func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err error) {
-	frame := transport.NewRequest(transport.RequestResend, &transport.ResendHeader{Group: group, ID: id}, nil)
+	frame := remoting.NewRequest(remoting.RequestResend, &remoting.ResendHeader{Group: group, ID: id}, nil)
 	parts, err := canvass[bool]{
 		what: fmt.Sprintf("send %.60q to %.130q again", id, group),
 		ask: func(ctx context.Context, broker string) (sent bool, _ error) {
-			var answer transport.ResendReply
+			var answer remoting.ResendReply
 			reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
 			if err == nil {
 				err = reply.Decode(&answer)
@@ -114,24 +115,24 @@ func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err e
 // DeleteDeadLetter deletes a dead letter for good. The id is as for [Client.Resend].
 // If there is none, the error matches [ErrNotFound], as it may after a reply was lost.
 func (c *Client) DeleteDeadLetter(ctx context.Context, group, id string) error {
-	_, err := c.deleteDeadLetters(ctx, fmt.Sprintf("delete %.60q of %.130q", id, group), transport.DeleteDeadLettersHeader{Group: group, ID: id})
+	_, err := c.deleteDeadLetters(ctx, fmt.Sprintf("delete %.60q of %.130q", id, group), remoting.DeleteDeadLettersHeader{Group: group, ID: id})
 	return err
 }
 
 // DeleteDeadLetters deletes all the dead letters that a group has by now, and
 // counts them. If it fails on the way, it is safe to repeat.
 func (c *Client) DeleteDeadLetters(ctx context.Context, group string) (int, error) {
-	return c.deleteDeadLetters(ctx, fmt.Sprintf("delete the dead letters of %.130q", group), transport.DeleteDeadLettersHeader{Group: group, All: true})
+	return c.deleteDeadLetters(ctx, fmt.Sprintf("delete the dead letters of %.130q", group), remoting.DeleteDeadLettersHeader{Group: group, All: true})
 }
 
-func (c *Client) deleteDeadLetters(ctx context.Context, what string, header transport.DeleteDeadLettersHeader) (int, error) {
+func (c *Client) deleteDeadLetters(ctx context.Context, what string, header remoting.DeleteDeadLettersHeader) (int, error) {
 	var total atomic.Int64 // over all attempts
 	_, err := canvass[bool]{
 		what: what,
 		ask: func(ctx context.Context, broker string) (deleted bool, _ error) {
 			for header := header; ; {
-				var answer transport.DeleteDeadLettersReply
-				frame := transport.NewRequest(transport.RequestDeleteDeadLetters, &header, nil)
+				var answer remoting.DeleteDeadLettersReply
+				frame := remoting.NewRequest(remoting.RequestDeleteDeadLetters, &header, nil)
 				reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
 				if err == nil {
 					err = reply.Decode(&answer)

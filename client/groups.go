@@ -8,12 +8,13 @@ import (
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Groups describes every consumer group, in order of name: its members, whether
 // it is switched on, and its lag in each topic.
 func (c *Client) Groups(ctx context.Context) ([]transport.GroupReport, error) {
-	return listAll(ctx, c, "list the groups", transport.RequestGroups, func(g transport.GroupReport) string { return g.Name }, addGroups)
+	return listAll(ctx, c, "list the groups", remoting.RequestGroups, func(g transport.GroupReport) string { return g.Name }, addGroups)
 }
 
 // Group describes a consumer group, with its lag in each queue. If there is no
@@ -23,7 +24,7 @@ func (c *Client) Group(ctx context.Context, group string) (transport.GroupReport
 	if err := transport.CheckGroup(group); err != nil {
 		return transport.GroupReport{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := inquire[transport.GroupReport](ctx, c, what, transport.RequestGroups, &transport.OverviewHeader{Name: group})
+	parts, err := inquire[transport.GroupReport](ctx, c, what, remoting.RequestGroups, &remoting.OverviewHeader{Name: group})
 	return fold(parts, labelGroup, addGroups), err
 }
 
@@ -35,17 +36,17 @@ func (c *Client) SwitchGroup(ctx context.Context, group string, on bool) error {
 	if _, err := c.Group(AllowPartial(ctx, nil), group); err != nil {
 		return err
 	}
-	body := transport.EncodeBody(transport.GroupConfig{Name: group, Enabled: on})
-	return c.changeGroup(ctx, "switch", group, transport.NewRequest(transport.RequestUpdateGroup, nil, body))
+	body := remoting.EncodeBody(remoting.GroupConfig{Name: group, Enabled: on})
+	return c.changeGroup(ctx, "switch", group, remoting.NewRequest(remoting.RequestUpdateGroup, nil, body))
 }
 
 // DeleteGroup deletes a group with its offsets, retries and dead letters. It is
 // refused while the group has members. A group that does not exist is no error.
 func (c *Client) DeleteGroup(ctx context.Context, group string) error {
-	frames := []*transport.Frame{transport.NewRequest(transport.RequestDeleteGroup, &transport.DeleteGroupHeader{Group: group, WithOffsets: true}, nil)}
+	frames := []*remoting.Frame{remoting.NewRequest(remoting.RequestDeleteGroup, &remoting.DeleteGroupHeader{Group: group, WithOffsets: true}, nil)}
 	for _, topic := range []string{transport.RetryPrefix + group, transport.DeadLetterPrefix + group} {
 		defer c.network.ForgetRoute(topic)
-		frames = append(frames, transport.NewRequest(transport.RequestDeleteTopic, &transport.TopicHeader{Topic: topic}, nil))
+		frames = append(frames, remoting.NewRequest(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: topic}, nil))
 	}
 	return c.changeGroup(ctx, "delete", group, frames...)
 }
@@ -57,12 +58,12 @@ func (c *Client) DeleteGroup(ctx context.Context, group string) error {
 // If the group or the topic does not exist, the error matches [ErrNotFound].
 // A broadcast cannot be reset, since each member keeps its own offsets.
 func (c *Client) ResetGroup(ctx context.Context, group, topic string, to time.Time) error {
-	header := &transport.ResetOffsetHeader{Group: group, Topic: topic, Millis: max(produce.CeilMillis(to), 0), Force: true}
-	return c.changeGroup(ctx, "reset", group, transport.NewRequest(transport.RequestResetOffset, header, nil))
+	header := &remoting.ResetOffsetHeader{Group: group, Topic: topic, Millis: max(produce.CeilMillis(to), 0), Force: true}
+	return c.changeGroup(ctx, "reset", group, remoting.NewRequest(remoting.RequestResetOffset, header, nil))
 }
 
 // changeGroup carries out requests in order. Each is safe to repeat.
-func (c *Client) changeGroup(ctx context.Context, verb, group string, frames ...*transport.Frame) error {
+func (c *Client) changeGroup(ctx context.Context, verb, group string, frames ...*remoting.Frame) error {
 	what := fmt.Sprintf("%s the group %.130q", verb, group)
 	if err := transport.CheckGroup(group); err != nil {
 		return describe(what, link.Refuse(ErrInvalid, "%w", err))

@@ -7,12 +7,13 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Topics describes every topic, in order of name and without its queues. The
 // groups' retry and dead-letter topics are among them.
 func (c *Client) Topics(ctx context.Context) ([]transport.TopicReport, error) {
-	return listAll(ctx, c, "list the topics", transport.RequestTopics, func(t transport.TopicReport) string { return t.Name }, addTopics)
+	return listAll(ctx, c, "list the topics", remoting.RequestTopics, func(t transport.TopicReport) string { return t.Name }, addTopics)
 }
 
 // Topic describes a topic and each of its queues. If there is no such topic,
@@ -22,7 +23,7 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 	if err := transport.CheckTopic(topic); err != nil {
 		return transport.TopicReport{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := inquire[transport.TopicReport](ctx, c, what, transport.RequestTopics, &transport.OverviewHeader{Name: topic})
+	parts, err := inquire[transport.TopicReport](ctx, c, what, remoting.RequestTopics, &remoting.OverviewHeader{Name: topic})
 	return fold(parts, labelTopic, addTopics), err
 }
 
@@ -35,7 +36,7 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 // [Client.Lookup] of a life's Topic and OffsetID returns the message itself.
 func (c *Client) Life(ctx context.Context, topic, idOrKey string) ([]transport.Life, error) {
 	what := fmt.Sprintf("look for %.60q", idOrKey)
-	parts, err := inquire[[]transport.Life](ctx, c, what, transport.RequestLife, &transport.LifeHeader{Topic: topic, Word: idOrKey})
+	parts, err := inquire[[]transport.Life](ctx, c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: idOrKey})
 	return fold(parts, labelLives, addLives), err
 }
 
@@ -51,8 +52,8 @@ func (c *Client) Forecast(ctx context.Context, topic string, step time.Duration,
 		return transport.Forecast{}, describe(what, link.Refuse(ErrInvalid,
 			"%d buckets of %s; give 1 to %d, of a whole number of milliseconds", buckets, step, transport.MaxForecastBuckets))
 	}
-	header := &transport.ForecastHeader{Topic: topic, StepMillis: step.Milliseconds(), Buckets: int32(buckets)}
-	parts, err := inquire[transport.Forecast](ctx, c, what, transport.RequestForecast, header)
+	header := &remoting.ForecastHeader{Topic: topic, StepMillis: step.Milliseconds(), Buckets: int32(buckets)}
+	parts, err := inquire[transport.Forecast](ctx, c, what, remoting.RequestForecast, header)
 	return fold(parts, nil, addForecasts), err
 }
 
@@ -60,7 +61,7 @@ func (c *Client) Forecast(ctx context.Context, topic string, step time.Duration,
 func listAll[T any](ctx context.Context, c *Client, what string, code transport.Code, name func(T) string, add func(sum, more T) T) ([]T, error) {
 	parts, err := canvass[[]T]{what: what, ask: func(ctx context.Context, broker string) ([]T, error) {
 		all := []T{}
-		for header := new(transport.OverviewHeader); ; header.After = name(all[len(all)-1]) {
+		for header := new(remoting.OverviewHeader); ; header.After = name(all[len(all)-1]) {
 			page, err := askJSON[[]T](ctx, c, broker, code, header)
 			if err != nil || len(page) == 0 {
 				return all, err

@@ -13,6 +13,8 @@ import (
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // maxLookupMessages is the most that RocketMQ returns for a key.
@@ -23,12 +25,12 @@ const maxLookupMessages = 64
 // pending is found only by its OffsetID, which [Client.LookupPending] gives.
 func (c *Client) Lookup(ctx context.Context, topic, id string) (*Message, error) {
 	frame := queryByKey(topic, id)
-	matches := func(r *transport.Record) bool { return r.Properties.Get(transport.PropertyUniqueKey) == id }
+	matches := func(r *record.Record) bool { return r.Properties.Get(record.PropertyUniqueKey) == id }
 	if position, ok := codec.Position(id); ok {
 		// The address within the id is not used: that node may be long gone.
 		frame = viewMessage(topic, position)
-		matches = func(r *transport.Record) bool {
-			return strings.EqualFold(r.ID(), id) && (r.Topic == topic || r.Properties.Get(transport.PropertyRealTopic) == topic)
+		matches = func(r *record.Record) bool {
+			return strings.EqualFold(r.ID(), id) && (r.Topic == topic || r.Properties.Get(record.PropertyRealTopic) == topic)
 		}
 	}
 	what := fmt.Sprintf("look up %.60q in %.130q", id, topic)
@@ -49,17 +51,17 @@ func (c *Client) Lookup(ctx context.Context, topic, id string) (*Message, error)
 // first, and at most 64 from each broker name. To find none is not an error.
 func (c *Client) LookupKey(ctx context.Context, topic, key string) ([]*Message, error) {
 	what := fmt.Sprintf("look up the key %.60q in %.130q", key, topic)
-	return c.search(ctx, what, topic, queryByKey(topic, key), func(r *transport.Record) bool {
+	return c.search(ctx, what, topic, queryByKey(topic, key), func(r *record.Record) bool {
 		// RocketMQ's index holds only hashes.
-		return r.Topic == topic && slices.Contains(strings.Split(r.Properties.Get(transport.PropertyKeys), " "), key)
+		return r.Topic == topic && slices.Contains(strings.Split(r.Properties.Get(record.PropertyKeys), " "), key)
 	})
 }
 
 // unparked returns a pending message's record as one of the topic that it is
 // bound for, where it has no offset yet. Any other it returns as it is.
-func unparked(r *transport.Record) *transport.Record {
-	topic := r.Properties.Get(transport.PropertyRealTopic)
-	queue, err := strconv.ParseInt(r.Properties.Get(transport.PropertyRealQueue), 10, 32)
+func unparked(r *record.Record) *record.Record {
+	topic := r.Properties.Get(record.PropertyRealTopic)
+	queue, err := strconv.ParseInt(r.Properties.Get(record.PropertyRealQueue), 10, 32)
 	if err != nil || topic == "" || topic == r.Topic {
 		return r
 	}
@@ -68,18 +70,18 @@ func unparked(r *transport.Record) *transport.Record {
 	return &bound
 }
 
-func viewMessage(topic string, position int64) *transport.Frame {
-	return transport.NewRequest(transport.RequestViewMessage, &transport.ViewMessageHeader{Topic: topic, Position: position}, nil)
+func viewMessage(topic string, position int64) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestViewMessage, &remoting.ViewMessageHeader{Topic: topic, Position: position}, nil)
 }
 
-func queryByKey(topic, key string) *transport.Frame {
-	return transport.NewRequest(transport.RequestQueryByKey, &transport.QueryByKeyHeader{
+func queryByKey(topic, key string) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestQueryByKey, &remoting.QueryByKeyHeader{
 		Topic: topic, Key: key, MaxMessages: maxLookupMessages, UntilMillis: math.MaxInt64,
 	}, nil)
 }
 
 // search puts a request to each of a topic's brokers, and keeps what matches.
-func (c *Client) search(ctx context.Context, what, topic string, frame *transport.Frame, matches func(*transport.Record) bool) ([]*Message, error) {
+func (c *Client) search(ctx context.Context, what, topic string, frame *remoting.Frame, matches func(*record.Record) bool) ([]*Message, error) {
 	if err := transport.CheckTopic(topic); err != nil {
 		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
@@ -95,7 +97,7 @@ func (c *Client) search(ctx context.Context, what, topic string, frame *transpor
 			}
 			return link.Roll{Up: route.Brokers, Down: route.Absent}, nil
 		},
-		settles: func(found []*Message) bool { return len(found) > 0 && frame.Code == transport.RequestViewMessage },
+		settles: func(found []*Message) bool { return len(found) > 0 && frame.Code == remoting.RequestViewMessage },
 	}.run(ctx, c)
 	if err != nil {
 		return nil, err
@@ -108,9 +110,9 @@ func (c *Client) search(ctx context.Context, what, topic string, frame *transpor
 }
 
 // fetchRecords returns all that a view or a query finds in one Raft group.
-func (c *Client) fetchRecords(ctx context.Context, broker, topic string, frame *transport.Frame) ([]transport.Record, error) {
+func (c *Client) fetchRecords(ctx context.Context, broker, topic string, frame *remoting.Frame) ([]record.Record, error) {
 	reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: frame})
-	isView := frame.Code == transport.RequestViewMessage
+	isView := frame.Code == remoting.RequestViewMessage
 	// For a position that holds no record, the protocol has only "system error".
 	if errors.Is(err, ErrNotFound) || isView && link.HasCode(err, transport.ReplySystemError) {
 		return nil, nil
@@ -118,11 +120,11 @@ func (c *Client) fetchRecords(ctx context.Context, broker, topic string, frame *
 	if err != nil {
 		return nil, err
 	}
-	records, err := transport.DecodeRecords(reply.Body)
+	records, err := record.DecodeAll(reply.Body)
 	if err != nil || isView {
 		return records, err
 	}
-	var header transport.PartialQueryReply
+	var header remoting.PartialQueryReply
 	if err := reply.Decode(&header); err != nil {
 		return nil, err
 	}
@@ -136,7 +138,7 @@ func (c *Client) fetchRecords(ctx context.Context, broker, topic string, frame *
 	return records, nil
 }
 
-func (c *Client) searchBroker(ctx context.Context, broker, topic string, frame *transport.Frame, matches func(*transport.Record) bool) ([]*Message, error) {
+func (c *Client) searchBroker(ctx context.Context, broker, topic string, frame *remoting.Frame, matches func(*record.Record) bool) ([]*Message, error) {
 	records, err := c.fetchRecords(ctx, broker, topic, frame)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // Message is a message that was received or looked up. It is the caller's to
@@ -45,7 +46,7 @@ type Message struct {
 	OriginID    string
 }
 
-func messageOf(r *transport.Record, broker string, body []byte) *Message {
+func messageOf(r *record.Record, broker string, body []byte) *Message {
 	m := &Message{
 		Topic: r.Topic, Body: body, Retries: int(r.ReconsumeTimes),
 		Born: time.UnixMilli(r.BornMillis), Stored: time.UnixMilli(r.StoreMillis),
@@ -63,17 +64,17 @@ func messageOf(r *transport.Record, broker string, body []byte) *Message {
 
 func (m *Message) setProperty(name, value string) {
 	switch name {
-	case transport.PropertyUniqueKey:
+	case record.PropertyUniqueKey:
 		m.ID = value
-	case transport.PropertyTags:
+	case record.PropertyTags:
 		m.Tag = value
-	case transport.PropertyKeys:
+	case record.PropertyKeys:
 		m.Keys = strings.FieldsFunc(value, func(r rune) bool { return r == ' ' })
-	case transport.PropertyRetryTopic:
+	case record.PropertyRetryTopic:
 		m.OriginTopic = value
-	case transport.PropertyOriginID:
+	case record.PropertyOriginID:
 		m.OriginID = value
-	case transport.PropertyDueMillis:
+	case record.PropertyDueMillis:
 		m.Due = parseMillis(value)
 	default:
 		if produce.IsSystemProperty(name) {

@@ -10,6 +10,7 @@ import (
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // The first page of a list is small, as many callers want only the next few.
@@ -47,8 +48,8 @@ type PendingQuery struct {
 	Until time.Time // and before this
 }
 
-func (q PendingQuery) header(topic string) (h transport.PendingHeader, err error) {
-	h.Selector = transport.Selector{Topic: topic, Key: q.Key}
+func (q PendingQuery) header(topic string) (h remoting.PendingHeader, err error) {
+	h.Selector = remoting.Selector{Topic: topic, Key: q.Key}
 	// Due times are whole milliseconds after 1970, and on the wire 0 is no bound.
 	if !q.From.IsZero() {
 		h.FromMillis = max(produce.CeilMillis(q.From), 0)
@@ -79,7 +80,7 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 			return
 		}
 		header.Limit = firstPageMessages
-		parts, err := c.askPending(ctx, what, transport.RequestListPending, header)
+		parts, err := c.askPending(ctx, what, remoting.RequestListPending, header)
 		for header.Limit = laterPageMessages; err == nil; {
 			parts = slices.DeleteFunc(parts, func(p pendingPart) bool { return len(p.answer.Messages) == 0 && p.answer.Next == "" })
 			if len(parts) == 0 {
@@ -87,7 +88,7 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 			}
 			if p := soonest(parts); len(p.answer.Messages) == 0 {
 				header.Cursor = p.answer.Next
-				p.answer, err = inquireOf[transport.PendingPage](ctx, c, what, p.broker, transport.RequestListPending, &header)
+				p.answer, err = inquireOf[transport.PendingPage](ctx, c, what, p.broker, remoting.RequestListPending, &header)
 			} else if yield(pendingOf(p.answer.Messages[0]), nil) {
 				p.answer.Messages = p.answer.Messages[1:]
 			} else {
@@ -125,7 +126,7 @@ func (c *Client) CountPending(ctx context.Context, topic string, query PendingQu
 	if err != nil {
 		return 0, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := c.askPending(ctx, what, transport.RequestCountPending, header)
+	parts, err := c.askPending(ctx, what, remoting.RequestCountPending, header)
 	return fold(parts, nil, addPages).Count, err
 }
 
@@ -138,9 +139,9 @@ func (c *Client) LookupPending(ctx context.Context, topic, id string) (Pending, 
 	if id == "" {
 		return Pending{}, describe(what, link.Refuse(ErrInvalid, "the id is empty"))
 	}
-	header := transport.PendingHeader{Selector: transport.Selector{Topic: topic, ID: id}}
+	header := remoting.PendingHeader{Selector: remoting.Selector{Topic: topic, ID: id}}
 	ctx, missing := watchMissing(ctx)
-	parts, err := c.askPending(ctx, what, transport.RequestListPending, header)
+	parts, err := c.askPending(ctx, what, remoting.RequestListPending, header)
 	if err != nil {
 		return Pending{}, err
 	}
@@ -162,7 +163,7 @@ func isWaiting(m transport.PendingMessage) bool {
 }
 
 // askPending fetches every group's first page, or its count.
-func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header transport.PendingHeader) ([]pendingPart, error) {
+func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header remoting.PendingHeader) ([]pendingPart, error) {
 	if err := transport.CheckTopic(header.Topic); err != nil {
 		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}

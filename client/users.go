@@ -10,13 +10,14 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // WithCredentials signs every request as a user, in the way of RocketMQ's ACL,
 // where these are the access key and the secret key. Two empty strings sign nothing.
 func WithCredentials(user, secret string) Option {
 	return clientOption(func(c *Client) {
-		c.dialer.Credentials = transport.Credentials{User: user, Secret: transport.Secret(secret)}
+		c.dialer.Credentials = remoting.Credentials{User: user, Secret: transport.Secret(secret)}
 	})
 }
 
@@ -50,8 +51,8 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 	if err := user.Check(); err != nil {
 		return describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	return c.changeUsers(ctx, what, func(book userBook) []*transport.Frame {
-		return []*transport.Frame{book.put(user)}
+	return c.changeUsers(ctx, what, func(book userBook) []*remoting.Frame {
+		return []*remoting.Frame{book.put(user)}
 	})
 }
 
@@ -59,16 +60,16 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 // [Client.PutUser]. A user that does not exist is no error. The last one can go
 // only if the nodes have an admin of their own, and the cluster stays locked.
 func (c *Client) DeleteUser(ctx context.Context, name string) error {
-	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(userBook) []*transport.Frame {
-		return []*transport.Frame{deleteUser(name)}
+	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(userBook) []*remoting.Frame {
+		return []*remoting.Frame{deleteUser(name)}
 	})
 }
 
 // Unlock removes every user, and lets anyone do anything. It is refused while the
 // nodes' own configuration locks them.
 func (c *Client) Unlock(ctx context.Context) error {
-	return c.changeUsers(ctx, "unlock the cluster", func(userBook) []*transport.Frame {
-		return []*transport.Frame{transport.NewRequest(transport.RequestUnlockCluster, nil, nil)}
+	return c.changeUsers(ctx, "unlock the cluster", func(userBook) []*remoting.Frame {
+		return []*remoting.Frame{remoting.NewRequest(remoting.RequestUnlockCluster, nil, nil)}
 	})
 }
 
@@ -82,16 +83,16 @@ func (c *Client) SyncUsers(ctx context.Context, from string) error {
 		if i < 0 || len(books[i].Users) == 0 {
 			return link.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
 		}
-		reply, err := c.session.Try(ctx, link.Request{Broker: from, Frame: transport.NewRequest(transport.RequestCopyUsers, nil, nil)})
+		reply, err := c.session.Try(ctx, link.Request{Broker: from, Frame: remoting.NewRequest(remoting.RequestCopyUsers, nil, nil)})
 		if err == nil {
-			source, err = transport.UnsealUsers(books[i].key, reply.Body)
+			source, err = remoting.UnsealUsers(books[i].key, reply.Body)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return c.changeUsers(ctx, what, func(book userBook) []*transport.Frame {
+	return c.changeUsers(ctx, what, func(book userBook) []*remoting.Frame {
 		if book.broker == from {
 			return nil
 		}
@@ -101,22 +102,22 @@ func (c *Client) SyncUsers(ctx context.Context, from string) error {
 
 // userBook is one broker name's users.
 type userBook struct {
-	transport.UserList
+	remoting.UserList
 	broker string
 	key    transport.Secret // seals what is sent to it
 }
 
-func (b userBook) put(user transport.User) *transport.Frame {
-	return transport.NewRequest(transport.RequestPutUser, nil, transport.SealUsers(b.key, user))
+func (b userBook) put(user transport.User) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestPutUser, nil, remoting.SealUsers(b.key, user))
 }
 
-func deleteUser(name string) *transport.Frame {
-	return transport.NewRequest(transport.RequestDeleteUser, &transport.UserHeader{Name: name}, nil)
+func deleteUser(name string) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestDeleteUser, &remoting.UserHeader{Name: name}, nil)
 }
 
 // become returns the requests that give the book exactly these users. The caller's
 // own comes first: it locks a broker that is open, and must then be let in.
-func (b userBook) become(users []transport.User, caller string) (requests []*transport.Frame) {
+func (b userBook) become(users []transport.User, caller string) (requests []*remoting.Frame) {
 	if i := slices.IndexFunc(users, func(u transport.User) bool { return u.Name == caller }); i >= 0 {
 		requests, b.key = append(requests, b.put(users[i])), users[i].Secret
 	}
@@ -145,7 +146,7 @@ func (c *Client) withUsers(ctx context.Context, what string, use func(context.Co
 		books := make([]userBook, len(brokers))
 		for i, broker := range brokers {
 			book := &books[i]
-			reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: transport.NewRequest(transport.RequestUsers, nil, nil)})
+			reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestUsers, nil, nil)})
 			if err == nil {
 				err = link.DecodeBody(reply, &book.UserList)
 			}
@@ -161,7 +162,7 @@ func (c *Client) withUsers(ctx context.Context, what string, use func(context.Co
 }
 
 // changeUsers sends each broker name the requests that plan has for it.
-func (c *Client) changeUsers(ctx context.Context, what string, plan func(userBook) []*transport.Frame) error {
+func (c *Client) changeUsers(ctx context.Context, what string, plan func(userBook) []*remoting.Frame) error {
 	return c.withUsers(ctx, what, func(ctx context.Context, books []userBook) error {
 		begun := false
 		for _, book := range books {

@@ -9,10 +9,11 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/atlas"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Route returns the route of a topic that this group has, or makes when needed.
-func (n *Node) Route(t fsm.Topic) transport.Route {
+func (n *Node) Route(t fsm.Topic) remoting.Route {
 	own := n.ownGroup()
 	own.Topic = func(string) (fsm.Topic, bool) { return t, true }
 	if route := atlas.Route(n.groups(own), t); len(route.Brokers) > 0 {
@@ -23,18 +24,18 @@ func (n *Node) Route(t fsm.Topic) transport.Route {
 
 // RouteElsewhere returns the route of a topic that only other groups have so
 // far, and whether any does.
-func (n *Node) RouteElsewhere(topic string) (transport.Route, bool) {
+func (n *Node) RouteElsewhere(topic string) (remoting.Route, bool) {
 	groups := n.groups(n.ownGroup())
 	t, exists := atlas.Find(groups, topic)
 	if !exists {
-		return transport.Route{}, false
+		return remoting.Route{}, false
 	}
 	route := atlas.Route(groups, t)
 	return route, len(route.Brokers) > 0
 }
 
 // Info returns the cluster as RocketMQ's tools expect to see it.
-func (n *Node) Info() transport.ClusterInfo { return atlas.Info(n.groups(n.ownGroup())) }
+func (n *Node) Info() remoting.ClusterInfo { return atlas.Info(n.groups(n.ownGroup())) }
 
 // Brokers describes the cluster's groups, by name.
 func (n *Node) Brokers() (all []transport.BrokerStatus) {

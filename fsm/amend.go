@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // These bound the messages that one id or key may stand for in a command, which
@@ -56,7 +57,7 @@ type Selector struct {
 func (sel Selector) visit(r pebble.Reader, topic topicID, each func(delayed) bool) error {
 	listed := wordKey(spacePendingKey, topic, sel.Key)
 	if sel.ID != "" {
-		if host, id, err := transport.ParseMessageID(sel.ID); err == nil {
+		if host, id, err := record.ParseMessageID(sel.ID); err == nil {
 			if d, found, err := getDelayed(r, id); err != nil {
 				return err
 			} else if found && d.topic == topic && d.host == host {
@@ -222,7 +223,7 @@ func (b *batch) lastState(t *topic, sel Selector) transport.State {
 }
 
 func (b *batch) wasEnqueued(t *topic, id string) (found bool) {
-	if _, position, err := transport.ParseMessageID(id); err == nil && (position >= t.since || b.version < version2) {
+	if _, position, err := record.ParseMessageID(id); err == nil && (position >= t.since || b.version < version2) {
 		b.records()
 		if at, found, err := findRecord(b.writes, b.logStart, position); b.ok(err) && found {
 			if r, ok := b.read(at); ok && r.Topic == t.Name && r.ID() == id {

@@ -7,7 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // batch is the store while entries are applied to it.
@@ -24,8 +24,8 @@ type batch struct {
 	entrySum uint64  // of the hashes of its writes
 
 	released func(level int, due time.Time)
-	parked   transport.Record // the one that is ending
-	lastRun  releaseRun       // the last that an entry was looked for in
+	parked   record.Record // the one that is ending
+	lastRun  releaseRun    // the last that an entry was looked for in
 
 	// What is written or worked out once, at the end.
 	resized    map[queueRef]struct{}

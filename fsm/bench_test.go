@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // load applies so many messages of 1 KiB, to four queues.
@@ -20,9 +20,9 @@ func (r *replica) load(count int, keyed bool, delay func() Delay) {
 		var sends []Command
 		for ; len(sends) < perEntry && sent < count; sent++ {
 			n := strconv.Itoa(sent)
-			properties := transport.Properties("").With(transport.PropertyUniqueKey, "0A0000010000269400000000"+n)
+			properties := record.Properties("").With(record.PropertyUniqueKey, "0A0000010000269400000000"+n)
 			if keyed {
-				properties = properties.With(transport.PropertyKeys, "order-"+n)
+				properties = properties.With(record.PropertyKeys, "order-"+n)
 			}
 			message := Message{Properties: properties, Body: body, Delay: delay()}
 			sends = append(sends, &Send{Queue: QueueID{orders.Topic, int32(sent % 4)}, CreateQueues: 4, Messages: []Message{message}})

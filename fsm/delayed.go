@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // stage is where a delayed message is in its life. It starts in one of the first
@@ -135,10 +136,10 @@ func (b *batch) tally(level int) *tally {
 }
 
 // park stores r, which will wait as d says and then go to a queue of t.
-func (b *batch) park(t *topic, queue int32, r *transport.Record, d delayed) {
+func (b *batch) park(t *topic, queue int32, r *record.Record, d delayed) {
 	r.Properties = r.Properties.
-		With(transport.PropertyRealTopic, t.Name).
-		With(transport.PropertyRealQueue, strconv.Itoa(int(queue)))
+		With(record.PropertyRealTopic, t.Name).
+		With(record.PropertyRealQueue, strconv.Itoa(int(queue)))
 	r.Topic = transport.TimerTopic
 	if d.stage == stageLevel {
 		d.offset = b.bounds[levelRef(d.level)].Max

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // A message that is removed while a group waits for it leaves a drop record in the
@@ -77,8 +78,8 @@ func (d *dropBody) code(c *codec.Codec) {
 }
 
 // keys returns the index keys that lead to the drop record r.
-func (d *dropBody) keys(r *transport.Record) (keys []key) {
-	ids := []string{r.Properties.Get(transport.PropertyUniqueKey), transport.MessageID(d.host, d.position), d.parkedID}
+func (d *dropBody) keys(r *record.Record) (keys []key) {
+	ids := []string{r.Properties.Get(record.PropertyUniqueKey), record.MessageID(d.host, d.position), d.parkedID}
 	for _, word := range slices.AppendSeq(ids, r.Properties.Keys()) {
 		if word != "" {
 			keys = append(keys, wordKey(spaceDropped, d.topic, word).add(r.Position))
@@ -89,16 +90,16 @@ func (d *dropBody) keys(r *transport.Record) (keys []key) {
 
 // droppedProperties are those that tell a message, and its retries, from others.
 var droppedProperties = []string{
-	transport.PropertyUniqueKey, transport.PropertyKeys, transport.PropertyTags,
-	transport.PropertyRetryTopic, transport.PropertyOriginID, transport.PropertyResent,
+	record.PropertyUniqueKey, record.PropertyKeys, record.PropertyTags,
+	record.PropertyRetryTopic, record.PropertyOriginID, record.PropertyResent,
 }
 
-func (m *remover) recordDrop(t *topic, decision removal, r *transport.Record) {
+func (m *remover) recordDrop(t *topic, decision removal, r *record.Record) {
 	body := dropBody{Drop: Drop{decision.reason, decision.waiting}, topic: t.id, position: r.Position, host: r.StoreHost, storeMillis: r.StoreMillis}
 	if d, found := m.delayed(r.Origin); found && d.at.Position == r.Position {
-		body.parkedID, body.origin, body.due = transport.MessageID(d.host, d.id), d.id, d.due
+		body.parkedID, body.origin, body.due = record.MessageID(d.host, d.id), d.id, d.due
 	}
-	drop := transport.Record{
+	drop := record.Record{
 		Topic: dropTopic, QueueID: r.QueueID, QueueOffset: r.QueueOffset, BornMillis: r.BornMillis, ReconsumeTimes: r.ReconsumeTimes,
 		Body: codec.Append(nil, body.code),
 	}
@@ -133,7 +134,7 @@ func (b *batch) addDropped(count DropCount) {
 	b.put(k, number(&total))
 }
 
-func (b *batch) forgetDrop(r *transport.Record) {
+func (b *batch) forgetDrop(r *record.Record) {
 	var body dropBody
 	if b.ok(codec.Decode(r.Body, body.code)) {
 		for _, k := range body.keys(r) {
@@ -173,7 +174,7 @@ func (s *State) droppedTraces(topic, word string, limit int) (traces []Trace, er
 	return traces, err
 }
 
-func droppedTrace(topic string, r transport.Record) (Trace, error) {
+func droppedTrace(topic string, r record.Record) (Trace, error) {
 	var d dropBody
 	err := codec.Decode(r.Body, d.code)
 	r.Topic, r.Position, r.StoreHost, r.StoreMillis, r.Body = topic, d.position, d.host, d.storeMillis, nil

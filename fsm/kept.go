@@ -5,6 +5,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // Before the start of the log, only kept records count. The index lists them by
@@ -132,13 +133,13 @@ func scanKept(index pebble.Reader, from, until int64, visit func(location) (bool
 	})
 }
 
-func isParked(r *transport.Record) bool {
+func isParked(r *record.Record) bool {
 	return r.Topic == transport.ScheduleTopic || r.Topic == transport.TimerTopic
 }
 
 // carryForward copies a parked record, if it is that of a pending message. Its id
 // and its place in the order of release stay.
-func (b *batch) carryForward(r *transport.Record, at location) {
+func (b *batch) carryForward(r *record.Record, at location) {
 	d, found := b.delayed(r.Position)
 	if !found || d.at != at {
 		return

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // maxTraceBytes bounds what a search reads of each kind: of the messages that
 // are in their queues, and of the delayed ones. It holds one body at a time.
-const maxTraceBytes = 8 * transport.MaxBodyBytes
+const maxTraceBytes = 8 * record.MaxBodyBytes
 
 // Trace is what the state has of one message in its topic.
 type Trace struct {
@@ -29,7 +30,7 @@ type Trace struct {
 
 	// Record has no body. It is the one in the queue if the message is
 	// delivered, and else the parked one or, failing that, the tombstone.
-	Record transport.Record
+	Record record.Record
 
 	// Drop is set if the message was removed while a group waited for it.
 	Drop *Drop
@@ -72,7 +73,7 @@ func (s *State) delayedTraces(topic, word string, limit int) (map[int64]Trace, e
 		entries, err := in.delayedWith(word, limit)
 		quota := Quota{Messages: limit, Bytes: maxTraceBytes}
 		for i := len(entries) - 1; err == nil && i >= 0 && quota.spend(entries[i].at.Size); i-- {
-			var r transport.Record
+			var r record.Record
 			r, err = in.readRecord(entries[i].at)
 			traces[entries[i].id] = entries[i].trace(r)
 		}
@@ -103,9 +104,9 @@ func (in instant) delayedWith(word string, limit int) (entries []delayed, err er
 }
 
 // trace describes d, given the record at d.at.
-func (d *delayed) trace(r transport.Record) Trace {
+func (d *delayed) trace(r record.Record) Trace {
 	r.Body = nil
-	t := Trace{ID: d.id, ParkedID: transport.MessageID(d.host, d.id), State: d.state(), Due: fromNanos(d.due), Record: r}
+	t := Trace{ID: d.id, ParkedID: record.MessageID(d.host, d.id), State: d.state(), Due: fromNanos(d.due), Record: r}
 	if d.at.Position == d.id {
 		t.Accepted = time.UnixMilli(r.StoreMillis)
 	}
@@ -142,16 +143,16 @@ func (s *State) enqueuedTraces(topic, word string, limit int) ([]Trace, error) {
 	return traces, nil
 }
 
-func (s *State) decodedRecordAt(position int64) (transport.Record, error) {
+func (s *State) decodedRecordAt(position int64) (record.Record, error) {
 	raw, err := s.RecordAt(position)
 	if err != nil {
-		return transport.Record{}, err
+		return record.Record{}, err
 	}
-	r, _, err := transport.DecodeRecord(raw)
+	r, _, err := record.Decode(raw)
 	return r, err
 }
 
-func (s *State) enqueuedTrace(r transport.Record) (t Trace, err error) {
+func (s *State) enqueuedTrace(r record.Record) (t Trace, err error) {
 	r.Body = nil
 	stored := time.UnixMilli(r.StoreMillis)
 	t = Trace{ID: r.Position, State: transport.StateDelivered, Accepted: stored, Ended: stored, Record: r}

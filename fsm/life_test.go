@@ -9,10 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 func keyed(key string, delay time.Duration) Message {
-	m := with(transport.PropertyKeys, key, "x")
+	m := with(record.PropertyKeys, key, "x")
 	m.Delay.After = delay
 	return m
 }
@@ -43,7 +44,7 @@ func (r *replica) stories(word string, limit int) (stories []story) {
 func TestTracesTellEachMessageOnceAndClaimNoTimeThatRetentionHasTaken(t *testing.T) {
 	const s, delivered, cancelled, pending = time.Second, transport.StateDelivered, transport.StateCancelled, transport.StatePending
 	r, all := openReplica(t), Quota{Messages: 100, Bytes: 1 << 20}
-	id := func(receipt Receipt) string { return transport.MessageID(receipt.Host, receipt.Positions[0]) }
+	id := func(receipt Receipt) string { return record.MessageID(receipt.Host, receipt.Positions[0]) }
 	// The first is at position 0, which is also the Origin of what was never parked.
 	first := id(r.send(1*s, keyed("k", 4*s)))
 	r.send(2*s, keyed("k", time.Hour))

@@ -8,19 +8,19 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 func wordKey(space byte, topic topicID, word string) key {
 	return draft(space, len(word)+23).addTopic(topic).addText(word)
 }
 
-func uniqueKeyOf(topic topicID, r *transport.Record) key {
-	return wordKey(spaceUnique, topic, r.Properties.Get(transport.PropertyUniqueKey))
+func uniqueKeyOf(topic topicID, r *record.Record) key {
+	return wordKey(spaceUnique, topic, r.Properties.Get(record.PropertyUniqueKey))
 }
 
 // lookupKey is how a record in a queue is found by one of its keys.
-func lookupKey(topic topicID, word string, r *transport.Record) key {
+func lookupKey(topic topicID, word string, r *record.Record) key {
 	return wordKey(spaceKey, topic, word).add(r.StoreMillis).add(r.Position)
 }
 

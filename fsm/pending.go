@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // maxPageBytes ends a page early: describing a message reads its whole record.
@@ -145,12 +146,12 @@ func (s *State) ListPending(q PendingQuery, limit int) (page []transport.Pending
 }
 
 func (s *store) describe(d *delayed) (transport.PendingMessage, error) {
-	m := transport.PendingMessage{OffsetID: transport.MessageID(d.host, d.id), State: d.state(), Due: fromNanos(d.due), Level: d.level}
+	m := transport.PendingMessage{OffsetID: record.MessageID(d.host, d.id), State: d.state(), Due: fromNanos(d.due), Level: d.level}
 	if !d.pending() {
 		return m, nil
 	}
 	r, err := s.readRecord(d.at)
-	m.ID, m.Tag = r.Properties.Get(transport.PropertyUniqueKey), r.Properties.Get(transport.PropertyTags)
+	m.ID, m.Tag = r.Properties.Get(record.PropertyUniqueKey), r.Properties.Get(record.PropertyTags)
 	m.Queue, m.Keys, m.BodyBytes = realQueue(&r), slices.Collect(r.Properties.Keys()), len(r.Body)
 	return m, err
 }

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // TestMain fixes the seed. Explore with -rapid.seed=0 -rapid.checks=N.
@@ -41,7 +42,7 @@ func drawSend(t *rapid.T) *Send {
 	send.CheckAfter = pick(t, "half", 0, 0, time.Second)
 	for range pick(t, "messages", 1, 1, 3, 0) {
 		send.Messages = append(send.Messages, Message{
-			Properties: pick[transport.Properties](t, "properties", "", "TAGS\x01x\x02KEYS\x01k l k", "KEYS\x01l", "KEYS\x01k 1 2 3 4 5", "REAL_TOPIC\x01b\x02REAL_QID\x01x\x02\x01\x02"),
+			Properties: pick[record.Properties](t, "properties", "", "TAGS\x01x\x02KEYS\x01k l k", "KEYS\x01l", "KEYS\x01k 1 2 3 4 5", "REAL_TOPIC\x01b\x02REAL_QID\x01x\x02\x01\x02"),
 			Body:       bytes.Repeat([]byte{'x'}, pick(t, "size", 1, 100, 30_000)),
 			ReplaceKey: pick(t, "replace", "", "", "", "k"),
 			Delay:      pick(t, "delay", Delay{}, Delay{Level: 1}, Delay{Level: 1}, Delay{Level: 9}, Delay{After: time.Second}, Delay{AtMillis: epoch.UnixMilli() + 3000}),
@@ -76,7 +77,7 @@ func drawCommand(t *rapid.T, r *replica) Command {
 	case "fire":
 		return &Fire{drawQueue(t).Topic, quota}
 	case "amend":
-		selector := pick(t, "selector", Selector{Key: "k"}, Selector{Key: "l"}, Selector{ID: transport.MessageID(leaderHost, drawID(t, r))})
+		selector := pick(t, "selector", Selector{Key: "k"}, Selector{Key: "l"}, Selector{ID: record.MessageID(leaderHost, drawID(t, r))})
 		return &Amend{drawQueue(t).Topic, selector, rapid.Bool().Draw(t, "cancel"), pick(t, "to", Delay{}, Delay{After: time.Second}), pick(t, "key", "", "k1")}
 	case "decide":
 		return &Decide{Position: drawID(t, r), Decision: pick(t, "decision", Commit, Commit, Rollback, Abandon)}
@@ -184,7 +185,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 		require.NoError(t, err)
 		for _, m := range page {
 			waiting[m.OffsetID] = true
-			_, id, err := transport.ParseMessageID(m.OffsetID)
+			_, id, err := record.ParseMessageID(m.OffsetID)
 			require.NoError(t, err)
 			require.NoError(t, r.do(0, &Decide{Position: id, Decision: Commit}).Err)
 		}
@@ -197,8 +198,8 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	for _, name := range topics {
 		r.do(MaxDelay, &Fire{name, everything})
 		for id := range int32(6) {
-			for _, record := range r.records(QueueID{name, id}) {
-				uniqueKey := record.Properties.Get(transport.PropertyUniqueKey)
+			for _, rec := range r.records(QueueID{name, id}) {
+				uniqueKey := rec.Properties.Get(record.PropertyUniqueKey)
 				delivered[uniqueKey]++
 				require.Equal(t, 1, delivered[uniqueKey])
 			}

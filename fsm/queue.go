@@ -7,7 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // QueueID names one queue of a topic.
@@ -113,20 +113,20 @@ func findSlot(r pebble.Reader, ref queueRef, offset int64) (s slot, found bool, 
 }
 
 // enqueue stores r at the end of a queue, where consumers find it.
-func (b *batch) enqueue(t *topic, queue int32, r *transport.Record) location {
+func (b *batch) enqueue(t *topic, queue int32, r *record.Record) location {
 	at := b.enqueueReleased(t, queue, r)
-	b.put(lookupKey(t.id, r.Properties.Get(transport.PropertyUniqueKey), r), locationValue(&at))
+	b.put(lookupKey(t.id, r.Properties.Get(record.PropertyUniqueKey), r), locationValue(&at))
 	return at
 }
 
 // enqueueReleased is enqueue for a delayed message, whose unique key already
 // leads to its entry, and from there to this record.
-func (b *batch) enqueueReleased(t *topic, queue int32, r *transport.Record) location {
+func (b *batch) enqueueReleased(t *topic, queue int32, r *record.Record) location {
 	ref := queueRef{t.id, queue}
 	r.Topic, r.QueueID, r.QueueOffset = t.Name, queue, b.bounds[ref].Max
 	at := b.appendNew(r)
 	b.pushSlot(QueueID{t.Name, queue}, ref, slot{
-		location: at, offset: r.QueueOffset, time: b.now, tagHash: hashTag(r.Properties.Get(transport.PropertyTags)),
+		location: at, offset: r.QueueOffset, time: b.now, tagHash: hashTag(r.Properties.Get(record.PropertyTags)),
 	})
 	for word := range r.Properties.Keys() {
 		b.put(lookupKey(t.id, word, r), locationValue(&at))

@@ -2,7 +2,7 @@ package fsm
 
 import (
 	"github.com/tminusmq/tminus/fsm/internal/codec"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // OrdinaryKeys is how many business keys count as much as a message: each costs
@@ -31,7 +31,7 @@ func (q *Quota) spend(size int32) bool {
 }
 
 // spendOn is spend for a record that has been read, whose keys count too.
-func (q *Quota) spendOn(r *transport.Record, size int32) bool {
+func (q *Quota) spendOn(r *record.Record, size int32) bool {
 	if !q.spend(size) {
 		return false
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // One Read does at most this much work, whatever its filter lets through.
@@ -25,7 +25,7 @@ type ReadRequest struct {
 	MaxBytes    int // the first record is returned whatever its size
 
 	// Match, if set, selects records by their properties.
-	Match func(transport.Properties) bool
+	Match func(record.Properties) bool
 	// Tags, if set, promises that Match accepts only records with one of them.
 	Tags []string
 }
@@ -84,7 +84,7 @@ func (r *ReadRequest) matches(raw []byte) (bool, error) {
 	if r.Match == nil {
 		return true, nil
 	}
-	record, _, err := transport.DecodeRecord(raw)
+	record, _, err := record.Decode(raw)
 	return err == nil && r.Match(record.Properties), err
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 var orders = QueueID{Topic: "orders"}
@@ -27,11 +27,11 @@ func (r *replica) send(now time.Duration, messages ...Message) Receipt {
 }
 
 func with(name, value, body string) Message {
-	return Message{Properties: transport.Properties("").With(name, value), Body: []byte(body)}
+	return Message{Properties: record.Properties("").With(name, value), Body: []byte(body)}
 }
 
 func bodies(t *testing.T, raw []byte) []string {
-	records, err := transport.DecodeRecords(raw)
+	records, err := record.DecodeAll(raw)
 	require.NoError(t, err)
 	var texts []string
 	for _, r := range records {
@@ -67,7 +67,7 @@ func TestAFilteredReadDoesBoundedWork(t *testing.T) {
 	r := openReplica(t)
 	r.send(0, slices.Repeat([]Message{with("TAGS", "other", "x")}, maxScanSlots+5)...)
 	r.send(0, with("TAGS", "wanted", "found"))
-	request := ReadRequest{Queue: orders, MaxMessages: 9, Tags: []string{"wanted"}, Match: func(p transport.Properties) bool {
+	request := ReadRequest{Queue: orders, MaxMessages: 9, Tags: []string{"wanted"}, Match: func(p record.Properties) bool {
 		assert.Equal(t, "wanted", p.Get("TAGS"), "other tags are passed over unread")
 		return true
 	}}
@@ -109,7 +109,7 @@ func TestSearchByTimeAndByKey(t *testing.T) {
 func TestOnlyARealRecordIsFoundByPosition(t *testing.T) {
 	r := openReplica(t)
 	const bodyAt = 88
-	forged := transport.Record{Topic: "orders", Position: bodyAt, Body: []byte("forged")}
+	forged := record.Record{Topic: "orders", Position: bodyAt, Body: []byte("forged")}
 	r.send(0, Message{Body: forged.Append(nil)})
 	genuine := r.send(0, Message{Body: []byte("genuine")}).Positions[0]
 

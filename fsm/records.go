@@ -8,7 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/fsm/internal/commitlog"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // The index lists every record of the commit log by its position. That list is
@@ -61,18 +61,18 @@ func findRecord(r pebble.Reader, start, position int64) (at location, found bool
 }
 
 // appendNew stores a record, and fills in where and when.
-func (b *batch) appendNew(r *transport.Record) location {
+func (b *batch) appendNew(r *record.Record) location {
 	r.Position, r.StoreHost = b.log.End(), b.host
 	return b.append(r)
 }
 
 // append stores a record as it is, but for its store time.
-func (b *batch) append(r *transport.Record) location {
+func (b *batch) append(r *record.Record) location {
 	r.StoreMillis = millisOf(b.now)
 	return b.appendAsIs(r)
 }
 
-func (b *batch) appendAsIs(r *transport.Record) location {
+func (b *batch) appendAsIs(r *record.Record) location {
 	b.recordBuf = r.Append(b.recordBuf[:0])
 	at, err := b.log.Append(b.recordBuf, b.settings.segmentBytes)
 	b.ok(err)
@@ -83,10 +83,10 @@ func (b *batch) appendAsIs(r *transport.Record) location {
 }
 
 // read returns a record whose body lasts until the next read.
-func (b *batch) read(at location) (r transport.Record, ok bool) {
+func (b *batch) read(at location) (r record.Record, ok bool) {
 	raw, err := b.reader.Read(at)
 	if err == nil {
-		r, _, err = transport.DecodeRecord(raw)
+		r, _, err = record.Decode(raw)
 	}
 	return r, b.ok(err)
 }
@@ -109,12 +109,12 @@ func (s *store) readRaw(dst []byte, first location) ([]byte, error) {
 	}
 }
 
-func (s *store) readRecord(at location) (transport.Record, error) {
+func (s *store) readRecord(at location) (record.Record, error) {
 	raw, err := s.readRaw(nil, at)
 	if err != nil {
-		return transport.Record{}, err
+		return record.Record{}, err
 	}
-	r, _, err := transport.DecodeRecord(raw)
+	r, _, err := record.Decode(raw)
 	return r, err
 }
 
@@ -148,13 +148,13 @@ func (s *store) messageAt(position int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, _, err := transport.DecodeRecord(raw)
+	r, _, err := record.Decode(raw)
 	if err != nil || r.Position != position { // a copy has no id of its own
 		return nil, err
 	}
 	var t *topic
 	if isParked(&r) {
-		t = s.topics[r.Properties.Get(transport.PropertyRealTopic)]
+		t = s.topics[r.Properties.Get(record.PropertyRealTopic)]
 		found = t != nil && position >= t.since
 	} else {
 		t, found, err = s.queueOf(s.index, &r)

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 func repeated(count int, delay Delay) []Message {
@@ -19,7 +20,7 @@ func repeated(count int, delay Delay) []Message {
 }
 
 func (r *replica) cancel(now time.Duration, position int64) Verdict {
-	return r.do(now, &Amend{Topic: orders.Topic, Selector: Selector{ID: transport.MessageID(leaderHost, position)}, Cancel: true}).Verdict
+	return r.do(now, &Amend{Topic: orders.Topic, Selector: Selector{ID: record.MessageID(leaderHost, position)}, Cancel: true}).Verdict
 }
 
 // TestABurstLeavesAllElseInPlace has runs of several keys, and range deletions.
@@ -66,7 +67,7 @@ func TestATimerThatIsMovedToNowStaysBehindThoseThatHaveGone(t *testing.T) {
 	first, moved, last := send(time.Second), send(time.Hour), send(time.Second)
 	fire := &Fire{orders.Topic, Quota{9, 1 << 20}}
 	r.do(time.Second, fire)
-	r.do(time.Second, &Amend{Topic: orders.Topic, Selector: Selector{ID: transport.MessageID(leaderHost, moved)}})
+	r.do(time.Second, &Amend{Topic: orders.Topic, Selector: Selector{ID: record.MessageID(leaderHost, moved)}})
 	r.do(2*time.Second, fire)
 	for _, position := range []int64{first, moved, last} {
 		assert.Equal(t, Verdict{State: transport.StateDelivered}, r.cancel(time.Minute, position))

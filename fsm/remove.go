@@ -3,12 +3,12 @@ package fsm
 import (
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // queueOf returns a record's topic, and whether its queue still has it. The
 // caller holds State.mu.
-func (s *store) queueOf(index pebble.Reader, r *transport.Record) (t *topic, queued bool, err error) {
+func (s *store) queueOf(index pebble.Reader, r *record.Record) (t *topic, queued bool, err error) {
 	t = s.topics[r.Topic]
 	if t == nil || r.Position < t.since {
 		return nil, false, nil
@@ -55,7 +55,7 @@ func (m *remover) removeAll(t *topic, decisions []removal, quota Quota) (finishe
 
 // remove forgets a message whose record is r, now stored at at. Unless it is a
 // dead letter, it must be the head of its queue.
-func (m *remover) remove(t *topic, decision removal, r *transport.Record, at location) {
+func (m *remover) remove(t *topic, decision removal, r *record.Record, at location) {
 	if len(decision.waiting) > 0 {
 		m.recordDrop(t, decision, r)
 	}
@@ -85,9 +85,9 @@ func (m *remover) finish() Result {
 
 // forgetKeys deletes the keys that lead to a record in a queue. The unique key of
 // one that was released leads there by way of its delayed entry.
-func (b *batch) forgetKeys(t *topic, r *transport.Record, released bool) {
+func (b *batch) forgetKeys(t *topic, r *record.Record, released bool) {
 	if !released {
-		b.delete(lookupKey(t.id, r.Properties.Get(transport.PropertyUniqueKey), r))
+		b.delete(lookupKey(t.id, r.Properties.Get(record.PropertyUniqueKey), r))
 	}
 	for word := range r.Properties.Keys() {
 		b.delete(lookupKey(t.id, word, r))
@@ -95,7 +95,7 @@ func (b *batch) forgetKeys(t *topic, r *transport.Record, released bool) {
 }
 
 // forgetEnd forgets the delayed message whose end r records, if there is one.
-func (b *batch) forgetEnd(r *transport.Record) (released bool) {
+func (b *batch) forgetEnd(r *record.Record) (released bool) {
 	d, found := b.delayed(r.Origin)
 	if !found || d.at.Position != r.Position {
 		return false

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 var (
@@ -91,14 +91,14 @@ func (r *replica) replay() {
 	require.NoError(r.t, err)
 }
 
-func (r *replica) records(queue QueueID) []transport.Record {
-	var all []transport.Record
+func (r *replica) records(queue QueueID) []record.Record {
+	var all []record.Record
 	bounds, err := r.Bounds(queue)
 	require.NoError(r.t, err)
 	for next := bounds.Min; ; {
 		page, err := r.Read(ReadRequest{Queue: queue, From: next, MaxMessages: 100, MaxBytes: 1 << 20})
 		require.NoError(r.t, err)
-		records, err := transport.DecodeRecords(page.Records)
+		records, err := record.DecodeAll(page.Records)
 		require.NoError(r.t, err)
 		if all, next = append(all, records...), page.Next; next == page.Max {
 			return all

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // retentionStep has the steps of a script that concern retention.
@@ -53,7 +54,7 @@ func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group stri
 			require.ErrorIs(s.t, err, ErrNotFound)
 			return "not found"
 		}
-		r, _, err := transport.DecodeRecord(raw)
+		r, _, err := record.Decode(raw)
 		return outcome(err, string(r.Body))
 	case "trace":
 		return s.trace(queue.Topic)
@@ -69,7 +70,7 @@ func (s *script) trace(topic string) string {
 	traces, err := s.Traces(topic, selector.ID+selector.Key, 10)
 	out := fmt.Sprintf("%d found\n", len(traces))
 	for _, t := range traces {
-		out += fmt.Sprintf("%s: %s at offset %d", t.Record.Properties.Get(transport.PropertyUniqueKey), t.State, t.Record.QueueOffset)
+		out += fmt.Sprintf("%s: %s at offset %d", t.Record.Properties.Get(record.PropertyUniqueKey), t.State, t.Record.QueueOffset)
 		if t.Drop != nil {
 			out += fmt.Sprintf("; lost to %v, as %s", t.Drop.Groups, t.Drop.Reason)
 		}
@@ -99,7 +100,7 @@ func TestNothingThatIsWaitedForIsLost(t *testing.T) {
 		r.do(0, &PutTopic{NewTopic(orders.Topic, 1)})
 		r.do(0, &Join{"g", Member{ClientID: "c", Subscriptions: []Subscription{{Topic: orders.Topic}}}})
 
-		var stored []transport.Record
+		var stored []record.Record
 		var next int64
 		for step := range 60 {
 			now, quota := time.Duration(step)*time.Second, Quota{pick(t, "quota", 2, 100), 1 << 20}
@@ -119,21 +120,21 @@ func TestNothingThatIsWaitedForIsLost(t *testing.T) {
 			}
 
 			held := r.records(orders)
-			for _, record := range held {
-				if record.QueueOffset == int64(len(stored)) {
-					stored = append(stored, record)
+			for _, rec := range held {
+				if rec.QueueOffset == int64(len(stored)) {
+					stored = append(stored, rec)
 				}
 			}
 			require.GreaterOrEqual(t, len(held), len(stored)-int(next))
-			for _, record := range held {
-				require.Equal(t, stored[record.QueueOffset], record)
-				raw, err := r.RecordAt(record.Position)
+			for _, rec := range held {
+				require.Equal(t, stored[rec.QueueOffset], rec)
+				raw, err := r.RecordAt(rec.Position)
 				require.NoError(t, err)
-				require.Equal(t, record.Append(nil), raw)
+				require.Equal(t, rec.Append(nil), raw)
 			}
 			byKey, err := r.RecordsByKey(KeyQuery{orders.Topic, "k", 0, math.MaxInt64, 1000, 1 << 30})
 			require.NoError(t, err)
-			found, err := transport.DecodeRecords(byKey)
+			found, err := record.DecodeAll(byKey)
 			require.NoError(t, err)
 			require.Len(t, found, len(held))
 		}
@@ -141,7 +142,7 @@ func TestNothingThatIsWaitedForIsLost(t *testing.T) {
 }
 
 func withKeys(count int, delay Delay) Message {
-	return Message{Body: []byte("x"), Delay: delay, Properties: transport.Properties("").With(transport.PropertyKeys, "shared"+strings.Repeat(" k", count-1))}
+	return Message{Body: []byte("x"), Delay: delay, Properties: record.Properties("").With(record.PropertyKeys, "shared"+strings.Repeat(" k", count-1))}
 }
 
 func TestKeysCountTowardsEveryStepsQuota(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // TestScripts runs the stories in testdata/scripts. Times count from the start of
@@ -113,15 +114,15 @@ func (s *script) step(d *datadriven.TestData) string {
 func (s *script) send(queue QueueID, bodies string) string {
 	a := s.args
 	send := &Send{Queue: queue, CreateQueues: int32(a.number("create", 4)), IdempotencyKey: a.text("once", ""), CheckAfter: a.duration("half", 0)}
-	common := transport.Properties("").With(transport.PropertyTags, a.text("tag", "")).With(transport.PropertyKeys, a.text("key", a.text("replace", "")))
+	common := record.Properties("").With(record.PropertyTags, a.text("tag", "")).With(record.PropertyKeys, a.text("key", a.text("replace", "")))
 	if send.CheckAfter > 0 {
-		common = common.With(transport.PropertyProducerGroup, "billing")
+		common = common.With(record.PropertyProducerGroup, "billing")
 	}
 	if a.d.HasArg("start") {
-		common = common.With(transport.PropertyStartMillis, strconv.FormatInt(a.millis("at"), 10))
+		common = common.With(record.PropertyStartMillis, strconv.FormatInt(a.millis("at"), 10))
 	}
 	for body := range strings.SplitSeq(bodies, "\n") {
-		properties := transport.Properties("").With(transport.PropertyUniqueKey, "id-"+body) + common
+		properties := record.Properties("").With(record.PropertyUniqueKey, "id-"+body) + common
 		send.Messages = append(send.Messages, Message{Properties: properties, Body: []byte(body), Delay: a.delay(), ReplaceKey: a.text("replace", "")})
 	}
 	result := s.do(s.now, send)
@@ -146,7 +147,7 @@ func (s *script) selector() Selector {
 		return Selector{ID: "id-" + body}
 	}
 	if body := s.args.text("offset-id", ""); body != "" {
-		return Selector{ID: transport.MessageID(leaderHost, s.positions[body])}
+		return Selector{ID: record.MessageID(leaderHost, s.positions[body])}
 	}
 	return Selector{Key: s.args.text("key", "")}
 }
@@ -225,12 +226,12 @@ func (s *script) backlog() string {
 	return out.String()
 }
 
-func describe(records []transport.Record) string {
+func describe(records []record.Record) string {
 	out := fmt.Sprintf("%d messages\n", len(records))
 	for _, r := range records {
 		out += fmt.Sprintf("%d: %s at %s", r.QueueOffset, r.Body, time.UnixMilli(r.StoreMillis).Sub(epoch))
 		for name, value := range r.Properties.All() {
-			if name == transport.PropertyDueMillis || name == transport.PropertyStartMillis {
+			if name == record.PropertyDueMillis || name == record.PropertyStartMillis {
 				millis, _ := strconv.ParseInt(value, 10, 64)
 				value = time.UnixMilli(millis).Sub(epoch).String()
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	MaxDelay = 3653 * 24 * time.Hour
 
 	// maxSentPropertiesBytes leaves room for what parking a message adds.
-	maxSentPropertiesBytes = transport.MaxPropertiesBytes - 256
+	maxSentPropertiesBytes = record.MaxPropertiesBytes - 256
 )
 
 // Send stores messages in one queue, all of them or none. A delayed message is
@@ -36,7 +37,7 @@ type Send struct {
 	// [Decide]. It is when to ask the producer, if none has come.
 	CheckAfter time.Duration
 
-	SysFlag        transport.SysFlag
+	SysFlag        record.SysFlag
 	BornMillis     int64
 	BornHost       netip.AddrPort
 	ReconsumeTimes int32
@@ -46,7 +47,7 @@ type Send struct {
 // Message is the part of a [Send] that differs between the members of a batch.
 type Message struct {
 	Flag       int32
-	Properties transport.Properties
+	Properties record.Properties
 	Body       []byte
 	Delay      Delay
 
@@ -195,13 +196,13 @@ func (s *Send) checkReplacing(b *batch, t *topic) error {
 	return b.checkMatchedKeys(t, replaced)
 }
 
-func (s *Send) record(b *batch, m Message) transport.Record {
+func (s *Send) record(b *batch, m Message) record.Record {
 	// Consumers show the unique key as the message's id. Without one they show
 	// its position, which a delay or a retry would change.
-	if m.Properties.Get(transport.PropertyUniqueKey) == "" {
-		m.Properties = m.Properties.With(transport.PropertyUniqueKey, transport.MessageID(b.host, b.log.End()))
+	if m.Properties.Get(record.PropertyUniqueKey) == "" {
+		m.Properties = m.Properties.With(record.PropertyUniqueKey, record.MessageID(b.host, b.log.End()))
 	}
-	return transport.Record{
+	return record.Record{
 		Flag: m.Flag, Properties: m.Properties, Body: m.Body,
 		SysFlag: s.SysFlag, BornMillis: s.BornMillis, BornHost: s.BornHost, ReconsumeTimes: s.ReconsumeTimes,
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // Sweep moves the start of the commit log on, up to Scope.Until. Without pressure
@@ -66,7 +67,7 @@ type sweeper struct {
 }
 
 // stays reports whether a record is to be kept, and otherwise removes it.
-func (w *sweeper) stays(r *transport.Record, at location) bool {
+func (w *sweeper) stays(r *record.Record, at location) bool {
 	switch r.Topic {
 	case transport.ScheduleTopic, transport.TimerTopic:
 		d, found := w.delayed(r.Position)

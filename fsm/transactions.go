@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // abandonedTopic keeps the half messages on which no producer would decide.
@@ -45,12 +45,12 @@ func (e *Decide) apply(b *batch) Result {
 	} else if d.stage != stageHalf {
 		return Result{}
 	}
-	if r, ok := b.read(d.at); !ok || r.Properties.Get(transport.PropertyProducerGroup) != e.ProducerGroup {
+	if r, ok := b.read(d.at); !ok || r.Properties.Get(record.PropertyProducerGroup) != e.ProducerGroup {
 		return Result{Err: fmt.Errorf("%w: the half message at position %d is another producer group's", ErrForbidden, e.Position)}
 	}
 	switch {
 	case e.Decision == Abandon:
-		b.end(&d, stageCancelled, func(r *transport.Record) location {
+		b.end(&d, stageCancelled, func(r *record.Record) location {
 			return b.enqueue(b.topicsByID[abandonedTopicID], 0, r)
 		})
 	case e.Decision != Commit || b.topicsByID[d.topic].deleting:
@@ -95,8 +95,8 @@ func (p *Postpone) apply(b *batch) Result {
 
 // Half is a half message whose decision is overdue.
 type Half struct {
-	Record transport.Record // with its real topic and queue
-	Checks int              // how often a producer has been asked
+	Record record.Record // with its real topic and queue
+	Checks int           // how often a producer has been asked
 }
 
 // OverdueHalves returns half messages whose producers should be asked by now.
@@ -111,7 +111,7 @@ func (s *State) OverdueHalves(now time.Time, quota Quota) (halves []Half, err er
 				return false, nil
 			}
 			r, err := st.readRecord(d.at)
-			r.Topic, r.QueueID = r.Properties.Get(transport.PropertyRealTopic), realQueue(&r)
+			r.Topic, r.QueueID = r.Properties.Get(record.PropertyRealTopic), realQueue(&r)
 			halves = append(halves, Half{r, d.checks})
 			return true, err
 		})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/internal/sandbox"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestAFullDiskRefusesSendsAndDeletesNothingUnread(t *testing.T) {
@@ -29,11 +29,11 @@ func TestAFullDiskRefusesSendsAndDeletesNothingUnread(t *testing.T) {
 		Nodes: 1, Binary: mustBuild(t, product), Customize: func(n *rig.Node) { n.DataDir = filepath.Join(disk.Dir, "data") },
 		Conf: "diskMaxUsedSpaceRatio=75\nmappedFileSizeCommitLog=1048576\ndiskReserveBytes=16777216\nsnapshotIntervalBytes=1048576\nraftTrailingBytes=0",
 	})
-	node, producer, queue := c.Nodes[0], connect(t, c), transport.QueueHeader{Topic: topic}
+	node, producer, queue := c.Nodes[0], connect(t, c), remoting.QueueHeader{Topic: topic}
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
 	commit := func(offset int) {
-		header := &transport.CommitOffsetHeader{QueueHeader: queue, Group: "billing", Offset: int64(offset)}
-		_, err := c.Call(t.Context(), transport.NewRequest(transport.RequestCommitOffset, header, nil))
+		header := &remoting.CommitOffsetHeader{QueueHeader: queue, Group: "billing", Offset: int64(offset)}
+		_, err := c.Call(t.Context(), remoting.NewRequest(remoting.RequestCommitOffset, header, nil))
 		require.NoError(t, err)
 	}
 	commit(0)

@@ -15,9 +15,10 @@ import (
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/internal/sandbox"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-var linkQueue = transport.QueueHeader{Topic: "orders"}
+var linkQueue = remoting.QueueHeader{Topic: "orders"}
 
 // linkedCluster is three nodes, each on a host of its own.
 type linkedCluster struct {

@@ -32,14 +32,14 @@ var version3 = []variant.Edit{
 	{File: "fsm/version.go", Old: "HighestVersion = version2", New: "HighestVersion = version2 + 1"},
 
 	{File: "fsm/send.go", Old: "import (", New: `import (env "os"`},
-	{File: "fsm/send.go", Old: "	return transport.Record{", New: `
+	{File: "fsm/send.go", Old: "	return record.Record{", New: `
 		if b.version >= 3 {
 			m.Properties = m.Properties.With("RULES", "3")
 		}
 		if name := env.Getenv("` + differVariable + `"); name != "" && env.Remove(name) == nil {
 			m.Flag++
 		}
-		return transport.Record{`},
+		return record.Record{`},
 
 	{File: "fsm/entry.go", Old: "var newCommand = map[kind]func() Command{", New: `
 		type Novel struct{}

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 const (
@@ -135,7 +135,7 @@ func (g *group) requireHolds(n *Node, count int) {
 	for i := range count {
 		page, err := n.State().Read(fsm.ReadRequest{Queue: orders, From: int64(i), MaxMessages: 1})
 		require.NoError(g.t, err)
-		record, _, err := transport.DecodeRecord(page.Records)
+		record, _, err := record.Decode(page.Records)
 		require.NoError(g.t, err)
 		require.EqualValues(g.t, i, record.Flag)
 	}

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // longestSleep is how long a timer trusts its reckoning. It sleeps by this
@@ -32,7 +32,7 @@ type Leader interface {
 	// Apply proposes a command and waits for it. It fails when the term ends.
 	Apply(fsm.Command) (fsm.Result, error)
 	// CheckBack asks a producer about a half message, if one is connected.
-	CheckBack(half transport.Record) (asked bool)
+	CheckBack(half record.Record) (asked bool)
 	// Disks returns those of the voters that are in touch.
 	Disks() []Disk
 }

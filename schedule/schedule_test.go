@@ -17,7 +17,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // soloLeader applies each command at once to a real state. Time is simulated,
@@ -38,10 +38,10 @@ type soloLeader struct {
 
 func (l *soloLeader) Now() time.Time { return time.Now() }
 
-func (l *soloLeader) CheckBack(half transport.Record) bool {
+func (l *soloLeader) CheckBack(half record.Record) bool {
 	if l.producerIsUp.Load() {
 		// No story has more than one transaction.
-		assert.Equal(l.t, strconv.Itoa(int(l.checks.Add(1))), half.Properties.Get(transport.PropertyCheckTimes))
+		assert.Equal(l.t, strconv.Itoa(int(l.checks.Add(1))), half.Properties.Get(record.PropertyCheckTimes))
 	}
 	return l.producerIsUp.Load()
 }
@@ -71,7 +71,7 @@ func (l *soloLeader) send(topic string, count int, delay fsm.Delay) {
 func (l *soloLeader) waits(topic string, start time.Time) (waits []time.Duration) {
 	page, err := l.state.Read(fsm.ReadRequest{Queue: fsm.QueueID{Topic: topic}, MaxMessages: 100, MaxBytes: 1 << 20})
 	require.NoError(l.t, err)
-	records, err := transport.DecodeRecords(page.Records)
+	records, err := record.DecodeAll(page.Records)
 	require.NoError(l.t, err)
 	for _, r := range records {
 		waits = append(waits, time.UnixMilli(r.StoreMillis).Sub(start))

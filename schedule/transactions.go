@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // checkPollInterval is how closely a check-back keeps to its time. Nearly all
@@ -33,8 +33,8 @@ func (s scheduler) check(halves []fsm.Half) error {
 		switch r := half.Record; {
 		case half.Checks >= s.MaxChecks:
 			s.Logger.Warn("giving up on a transaction; its message is kept in TRANS_CHECK_MAX_TIME_TOPIC",
-				zap.String("topic", r.Topic), zap.String("id", r.Properties.Get(transport.PropertyUniqueKey)), zap.Int("checks", half.Checks))
-			group := r.Properties.Get(transport.PropertyProducerGroup)
+				zap.String("topic", r.Topic), zap.String("id", r.Properties.Get(record.PropertyUniqueKey)), zap.Int("checks", half.Checks))
+			group := r.Properties.Get(record.PropertyProducerGroup)
 			if _, err := s.leader.Apply(&fsm.Decide{Position: r.Position, ProducerGroup: group, Decision: fsm.Abandon}); err != nil {
 				return err
 			}
@@ -50,8 +50,8 @@ func (s scheduler) check(halves []fsm.Half) error {
 
 // numbered returns a half message with the number of its next check, by which
 // applications decide when to give up and roll back.
-func numbered(half fsm.Half) transport.Record {
+func numbered(half fsm.Half) record.Record {
 	r := half.Record
-	r.Properties = r.Properties.With(transport.PropertyCheckTimes, strconv.Itoa(half.Checks+1))
+	r.Properties = r.Properties.With(record.PropertyCheckTimes, strconv.Itoa(half.Checks+1))
 	return r
 }

@@ -2,10 +2,6 @@ package transport
 
 import "time"
 
-// RequestActivity asks the leader what it has been doing. It has no header, and
-// is answered with an [Activity].
-const RequestActivity Code = 9060
-
 // Activity is the last five minutes of the leader's work. It is not replicated,
 // so a new leader starts afresh.
 type Activity struct {

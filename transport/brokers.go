@@ -2,12 +2,6 @@ package transport
 
 import "time"
 
-// The requests about a cluster's Raft groups, each of which has a broker name.
-const (
-	RequestBrokerReport  Code = 9090 // no header; answered with a [BrokerReport]
-	RequestSetBrokerMode Code = 9091 // [BrokerModeHeader]
-)
-
 // BrokerMode says what part a broker name takes in the cluster.
 type BrokerMode string
 
@@ -49,21 +43,4 @@ type BrokerReport struct {
 // Dead letters do not wait for anything.
 func (r BrokerReport) Drained() bool {
 	return r.Mode != ModeWritable && r.ClosesAt.IsZero() && r.Pending == 0 && r.Unconsumed == 0
-}
-
-// BrokerModeHeader heads [RequestSetBrokerMode]. It goes to the broker that it
-// names or, with [ModeRemoved], also to the others, which then forget that one.
-type BrokerModeHeader struct {
-	Broker string
-	Mode   BrokerMode
-
-	GraceMillis int64 // how long a broker that becomes read-only still accepts sends
-	Force       bool  // remove it whatever it holds
-}
-
-func (h *BrokerModeHeader) bind(b *binder) {
-	bindText(b, "broker", &h.Broker, required)
-	bindText(b, "mode", &h.Mode, required)
-	bindInt(b, "graceMillis", &h.GraceMillis, optional)
-	bindBool(b, "force", &h.Force)
 }

@@ -1,11 +1,5 @@
-// Package transport speaks Remoting, RocketMQ's binary TCP protocol.
+// Package transport is what callers and nodes say to each other, in no protocol:
+// reports, errors, and the names of topics and groups.
 //
-// It owns the bytes on the wire and nothing else. A [Frame] is one request or
-// reply; a [Header] is the typed form of a frame's fields; a [Record] is one
-// stored message, in the form that pull replies carry. A [Conn] sends and
-// receives frames in both directions, and matches replies to calls.
-//
-// Every decoder here takes bytes from strangers: it returns an error for bad
-// input, never panics, and allocates in proportion to the bytes that arrived,
-// not to the lengths that they claim.
+// Package record has a message's stored form, and package remoting the wire.
 package transport

@@ -34,7 +34,3 @@ func Errorf(code Code, format string, args ...any) error {
 func (e *ReplyError) Error() string {
 	return fmt.Sprintf("%s (reply code %d)", e.Remark, e.Code)
 }
-
-func malformed(what, format string, args ...any) error {
-	return fmt.Errorf("%w %s: %s", ErrMalformed, what, fmt.Sprintf(format, args...))
-}

@@ -2,17 +2,6 @@ package transport
 
 import "time"
 
-// LifeHeader heads [RequestLife].
-type LifeHeader struct {
-	Topic string // empty for any
-	Word  string // a unique key, a [MessageID] or a business key
-}
-
-func (h *LifeHeader) bind(b *binder) {
-	bindText(b, "topic", &h.Topic, optional)
-	bindText(b, "word", &h.Word, required)
-}
-
 // Life is what has happened to one message so far. A time that does not apply,
 // or whose record retention has removed, is zero.
 type Life struct {
@@ -91,23 +80,6 @@ type GroupLife struct {
 	Resent    time.Time `json:"resent,omitzero"` // when it was last sent again
 }
 
-// PropertyResent is tminus's own. It holds the Unix time, in milliseconds, at
-// which a dead letter was sent again, and stays on through later retries.
-const PropertyResent = "TMINUS_RESENT"
-
-// DeadLettersHeader heads [RequestDeadLetters].
-type DeadLettersHeader struct {
-	Group  string
-	Limit  int32  // of one page: 100 if it is 0, and at most 1000
-	Cursor string // the Next of the page before
-}
-
-func (h *DeadLettersHeader) bind(b *binder) {
-	bindText(b, "group", &h.Group, required)
-	bindInt(b, "limit", &h.Limit, optional)
-	bindText(b, "cursor", &h.Cursor, optional)
-}
-
 // DeadLetterPage is part of a group's dead letters, the newest first.
 type DeadLetterPage struct {
 	Letters []DeadLetter `json:"letters"`
@@ -126,21 +98,3 @@ type DeadLetter struct {
 	Died      time.Time `json:"died"`
 	Resent    time.Time `json:"resent,omitzero"`
 }
-
-// ResendHeader heads [RequestResend].
-type ResendHeader struct {
-	Group string
-	ID    string // a dead letter's OffsetID, or its ID for the newest that has it
-}
-
-func (h *ResendHeader) bind(b *binder) {
-	bindText(b, "group", &h.Group, required)
-	bindText(b, "id", &h.ID, required)
-}
-
-// ResendReply answers [RequestResend].
-type ResendReply struct {
-	Repeat bool // it had been sent again before, so nothing was done
-}
-
-func (h *ResendReply) bind(b *binder) { bindBool(b, "repeat", &h.Repeat) }

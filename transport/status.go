@@ -2,7 +2,7 @@ package transport
 
 import "time"
 
-// Status answers [RequestStatus]. It is the view of the node that was asked,
+// Status answers [remoting.RequestStatus]. It is the view of the node that was asked,
 // which answers even when there is no leader.
 type Status struct {
 	NodeID    string `json:"nodeId"`
@@ -19,7 +19,7 @@ type Status struct {
 	Version      int `json:"version"`
 	VersionLimit int `json:"versionLimit"`
 
-	// ReleasesHeld says that the cluster was restored, and waits for [RequestResume].
+	// ReleasesHeld says that the cluster was restored, and waits for [remoting.RequestResume].
 	ReleasesHeld bool `json:"releasesHeld"`
 
 	AppliedIndex   uint64 `json:"appliedIndex"`

@@ -2,31 +2,12 @@ package transport
 
 import (
 	"cmp"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 )
-
-// The requests that manage the users of one broker name.
-const (
-	RequestPutUser    Code = 9070 // the body is one user, from [SealUsers]
-	RequestDeleteUser Code = 9071 // [UserHeader]
-	RequestUsers      Code = 9072 // answered with a [UserList]
-	RequestCopyUsers  Code = 9073 // answered with all users, from [SealUsers]
-
-	RequestUnlockCluster Code = 9074 // removes all users, and lets anyone in
-)
-
-// WatchGroup is the group that a consumer names if it has none. Its pulls need only
-// the right to read the topic, as long as they commit no offset.
-const WatchGroup = "tminus-watch"
 
 const (
 	minSecretBytes = 7 // RocketMQ's, so that its users' secrets can be kept
@@ -55,20 +36,6 @@ type Rights struct {
 
 	Monitor bool `json:"monitor,omitempty"` // may see every list and figure, but no message's body
 	Admin   bool `json:"admin,omitempty"`   // may do everything
-}
-
-// UserHeader heads [RequestDeleteUser].
-type UserHeader struct {
-	Name string
-}
-
-func (h *UserHeader) bind(b *binder) { bindText(b, "name", &h.Name, required) }
-
-// UserList answers [RequestUsers].
-type UserList struct {
-	Users []User `json:"users"` // by name, without their secrets
-	// Open says that the broker asks nobody who they are.
-	Open bool `json:"open"`
 }
 
 var userName = regexp.MustCompile(`^[A-Za-z0-9_.@-]{1,64}$`)
@@ -105,29 +72,4 @@ func (r Rights) checkPatterns() error {
 		}
 	}
 	return nil
-}
-
-// SealUsers encrypts users with the secret of the admin who sends or asks for
-// them, so that no secret crosses a network in the clear, even without TLS. For a
-// broker that is open, the key is the empty secret, which hides nothing.
-func SealUsers(key Secret, users ...User) []byte {
-	return sealer(key).Seal(nil, nil, EncodeBody(users), nil)
-}
-
-// UnsealUsers undoes [SealUsers].
-func UnsealUsers(key Secret, sealed []byte) (users []User, err error) {
-	plain, err := sealer(key).Open(nil, nil, sealed, nil)
-	if err != nil {
-		return nil, errors.New("the users are not sealed with the caller's secret")
-	}
-	err = (&Frame{Body: plain}).DecodeBody(&users)
-	return users, err
-}
-
-// sealer has no errors to report: they are all about sizes, which are fixed here.
-func sealer(secret Secret) cipher.AEAD {
-	key, _ := hkdf.Key(sha256.New, []byte(secret), nil, "tminus users", 32)
-	block, _ := aes.NewCipher(key)
-	aead, _ := cipher.NewGCMWithRandomNonce(block)
-	return aead
 }

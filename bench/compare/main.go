@@ -22,7 +22,7 @@ import (
 	"github.com/tminusmq/tminus/bench/compare/internal/record"
 	"github.com/tminusmq/tminus/bench/compare/internal/report"
 	"github.com/tminusmq/tminus/bench/compare/internal/system"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func main() {
@@ -50,7 +50,7 @@ func newCommand() *cobra.Command {
 		SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if s.log = cmd.ErrOrStderr(); binaryHeaders {
-				s.tools.Form = transport.FormBinary
+				s.tools.Form = remoting.FormBinary
 			}
 			return s.resolve()
 		},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/textfile"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // addAccessFlags gives cmd, and the commands under it, the flags that say who is
@@ -27,7 +28,7 @@ func addAccessFlags(cmd *cobra.Command) *cobra.Command {
 }
 
 // dialerOf reads the flags of [addAccessFlags], and the files that they name.
-func dialerOf(cmd *cobra.Command) (d transport.Dialer, err error) {
+func dialerOf(cmd *cobra.Command) (d remoting.Dialer, err error) {
 	if err := checkNotEmpty(cmd, "user", "secret-file", "tls-ca"); err != nil {
 		return d, usageError{err}
 	}
@@ -44,8 +45,8 @@ func dialerOf(cmd *cobra.Command) (d transport.Dialer, err error) {
 	return d, err
 }
 
-func credentialsOf(user, secretFile string) (c transport.Credentials, err error) {
-	c = transport.Credentials{User: user, Secret: transport.Secret(os.Getenv("TMINUS_SECRET"))}
+func credentialsOf(user, secretFile string) (c remoting.Credentials, err error) {
+	c = remoting.Credentials{User: user, Secret: transport.Secret(os.Getenv("TMINUS_SECRET"))}
 	if secretFile != "" {
 		if c.Secret, err = transport.LoadSecret(secretFile); err != nil {
 			return c, usagef("--secret-file: %w", err)
@@ -86,7 +87,7 @@ type dialerKey struct{}
 // attachDialer puts a command's dialer in its context. It reads each file once, so
 // a secret can come from a pipe.
 func attachDialer(cmd *cobra.Command) error {
-	if _, done := cmd.Context().Value(dialerKey{}).(transport.Dialer); done || cmd.Flag("secret-file") == nil {
+	if _, done := cmd.Context().Value(dialerKey{}).(remoting.Dialer); done || cmd.Flag("secret-file") == nil {
 		return nil
 	}
 	dialer, err := dialerOf(cmd)
@@ -97,7 +98,7 @@ func attachDialer(cmd *cobra.Command) error {
 }
 
 // dialerFrom returns how the running command connects.
-func dialerFrom(ctx context.Context) transport.Dialer {
-	dialer, _ := ctx.Value(dialerKey{}).(transport.Dialer)
+func dialerFrom(ctx context.Context) remoting.Dialer {
+	dialer, _ := ctx.Value(dialerKey{}).(remoting.Dialer)
 	return dialer
 }

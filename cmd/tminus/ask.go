@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const pollInterval = 100 * time.Millisecond
 
 // ask makes one request of one particular node, which package client, being for
 // the cluster as a whole, does not.
-func ask(ctx context.Context, node string, request *transport.Frame) (*transport.Frame, error) {
+func ask(ctx context.Context, node string, request *remoting.Frame) (*remoting.Frame, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	conn, err := dialerFrom(ctx).Dial(ctx, node, nil)
@@ -28,7 +29,7 @@ func ask(ctx context.Context, node string, request *transport.Frame) (*transport
 }
 
 func statusOf(ctx context.Context, node string) (status transport.Status, err error) {
-	reply, err := ask(ctx, node, transport.NewRequest(transport.RequestStatus, nil, nil))
+	reply, err := ask(ctx, node, remoting.NewRequest(remoting.RequestStatus, nil, nil))
 	if err == nil {
 		err = reply.DecodeBody(&status)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // nodeTimeout is how long one node has to answer before the next is asked.
@@ -77,7 +78,7 @@ func askSettings(ctx context.Context, nodes []string) (all transport.Settings, e
 	var failures []error
 	for _, node := range nodes {
 		asking, cancel := context.WithTimeout(ctx, nodeTimeout)
-		reply, err := ask(asking, node, transport.NewRequest(transport.RequestSettings, nil, nil))
+		reply, err := ask(asking, node, remoting.NewRequest(remoting.RequestSettings, nil, nil))
 		if cancel(); err == nil {
 			err = reply.DecodeBody(&all)
 			return all, err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // routePollTime outlasts the 30 s after which stock clients ask for routes again.
@@ -54,7 +55,7 @@ It stays drained until it is restarted, or until "tminus drain --cancel".`,
 }
 
 func setDraining(ctx context.Context, node string, draining bool) error {
-	_, err := ask(ctx, node, transport.NewRequest(transport.RequestDrain, &transport.DrainHeader{Cancel: !draining}, nil))
+	_, err := ask(ctx, node, remoting.NewRequest(remoting.RequestDrain, &remoting.DrainHeader{Cancel: !draining}, nil))
 	return err
 }
 

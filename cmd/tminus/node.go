@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func newNodeCommand() *cobra.Command {
@@ -46,7 +47,7 @@ func removeNode(ctx context.Context, servers []string, id string) error {
 			failures = append(failures, err)
 			continue
 		}
-		if _, err := ask(ctx, server, transport.NewRequest(transport.RequestRemoveNode, &transport.RemoveNodeHeader{NodeID: id}, nil)); err != nil {
+		if _, err := ask(ctx, server, remoting.NewRequest(remoting.RequestRemoveNode, &remoting.RemoveNodeHeader{NodeID: id}, nil)); err != nil {
 			return err
 		}
 		return awaitStatus(ctx, server, func(s transport.Status) error {

@@ -22,6 +22,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const docs, deploy = "../../docs/", "../../deploy/"
@@ -149,7 +150,7 @@ func (s scene) testMetricsWithoutQuorum(t *testing.T) {
 	var sender sync.WaitGroup
 	t.Cleanup(sender.Wait)
 	sender.Go(func() {
-		for request := rig.SendRequest(transport.QueueHeader{Topic: "outage"}, "held", 0, []byte("x")); t.Context().Err() == nil; {
+		for request := rig.SendRequest(remoting.QueueHeader{Topic: "outage"}, "held", 0, []byte("x")); t.Context().Err() == nil; {
 			_, _ = rig.Call(t.Context(), s.node.Addr(), request) // the metrics tell how it went
 		}
 	})

@@ -21,7 +21,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/e2e/internal/browser"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // configuredHost is a name that the nodes are told to answer to.
@@ -116,7 +116,7 @@ func (s scene) abandon(t *testing.T, topic, group string) {
 	stop := s.consume(t, topic, group, accept)
 	defer stop()
 	eventually(t, func(c *assert.CollectT) {
-		_, err := s.cluster.CommittedOffset(t.Context(), group, transport.QueueHeader{Topic: topic})
+		_, err := s.cluster.CommittedOffset(t.Context(), group, remoting.QueueHeader{Topic: topic})
 		assert.NoError(c, err)
 	})
 }

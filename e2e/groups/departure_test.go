@@ -9,13 +9,14 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func (d desk) awaitMembers(want ...string) {
 	d.Helper()
 	d.until(func() error {
-		var list transport.ConsumerList
-		reply := d.call(transport.NewRequest(transport.RequestConsumerList, &transport.GroupHeader{Group: d.name}, nil))
+		var list remoting.ConsumerList
+		reply := d.call(remoting.NewRequest(remoting.RequestConsumerList, &remoting.GroupHeader{Group: d.name}, nil))
 		if err := reply.DecodeBody(&list); err != nil {
 			return err
 		}
@@ -40,8 +41,8 @@ func TestADepartureOutlivesTheLeaderThatHeardOfIt(t *testing.T) {
 	// The leader takes both departures, and can commit neither.
 	rig.Kill(followers...)
 	closes.Close()
-	require.NoError(t, unregisters.Notify(transport.NewRequest(transport.RequestUnregister,
-		&transport.UnregisterHeader{ClientID: "unregisters", Group: d.name}, nil)))
+	require.NoError(t, unregisters.Notify(remoting.NewRequest(remoting.RequestUnregister,
+		&remoting.UnregisterHeader{ClientID: "unregisters", Group: d.name}, nil)))
 	d.until(func() error { // the outage lasts longer than other requests wait
 		reply, err := rig.Call(t.Context(), leader.Addr(), rig.SendRequest(d.queue(), "", 0, []byte("x")))
 		if reply == nil || reply.Code != transport.ReplyUnavailable {

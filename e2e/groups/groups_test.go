@@ -14,6 +14,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -38,10 +39,10 @@ func (d desk) about(name string) desk {
 	return d
 }
 
-func (d desk) queue() transport.QueueHeader { return transport.QueueHeader{Topic: d.name} }
+func (d desk) queue() remoting.QueueHeader { return remoting.QueueHeader{Topic: d.name} }
 
 // call returns the cluster's reply, whatever its code.
-func (d desk) call(request *transport.Frame) *transport.Frame {
+func (d desk) call(request *remoting.Frame) *remoting.Frame {
 	d.Helper()
 	reply, err := d.cluster.Call(d.Context(), request)
 	require.NotNil(d, reply, "%v", err)
@@ -60,8 +61,8 @@ func (d desk) put(messages int) {
 }
 
 func (d desk) commit(offset int64) transport.Code {
-	return d.call(transport.NewRequest(transport.RequestCommitOffset,
-		&transport.CommitOffsetHeader{QueueHeader: d.queue(), Group: d.name, Offset: offset}, nil)).Code
+	return d.call(remoting.NewRequest(remoting.RequestCommitOffset,
+		&remoting.CommitOffsetHeader{QueueHeader: d.queue(), Group: d.name, Offset: offset}, nil)).Code
 }
 
 func (d desk) committed() int64 {
@@ -71,12 +72,12 @@ func (d desk) committed() int64 {
 }
 
 // pull is as a Java push consumer's, which commits as it pulls.
-func (d desk) pull(offset, commit int64) (reply *transport.Frame) {
+func (d desk) pull(offset, commit int64) (reply *remoting.Frame) {
 	d.Helper()
 	d.until(func() error {
-		reply = d.call(transport.NewRequest(transport.RequestPull, &transport.PullHeader{
+		reply = d.call(remoting.NewRequest(remoting.RequestPull, &remoting.PullHeader{
 			QueueHeader: d.queue(), Group: d.name, Offset: offset, CommitOffset: commit, MaxMessages: 1,
-			Flags: transport.PullHasFilter | transport.PullCommits, Filter: "*",
+			Flags: remoting.PullHasFilter | remoting.PullCommits, Filter: "*",
 		}, nil))
 		if reply.Code == transport.ReplyNothingNew { // every pull here has an answer, but not during an election
 			return reply.Err()
@@ -86,7 +87,7 @@ func (d desk) pull(offset, commit int64) (reply *transport.Frame) {
 	return reply
 }
 
-func (d desk) requireMoved(reply *transport.Frame, to int64) {
+func (d desk) requireMoved(reply *remoting.Frame, to int64) {
 	d.Helper()
 	require.Equal(d, transport.ReplyOffsetMoved, reply.Code, reply.Remark)
 	_, next, err := rig.DecodePull(reply)
@@ -94,9 +95,9 @@ func (d desk) requireMoved(reply *transport.Frame, to int64) {
 	require.Equal(d, to, next)
 }
 
-func (d desk) reset(h transport.ResetOffsetHeader) error {
+func (d desk) reset(h remoting.ResetOffsetHeader) error {
 	h.Group, h.Topic = d.name, d.name
-	return d.call(transport.NewRequest(transport.RequestResetOffset, &h, nil)).Err()
+	return d.call(remoting.NewRequest(remoting.RequestResetOffset, &h, nil)).Err()
 }
 
 // join makes the group a running one, through every node.
@@ -107,23 +108,23 @@ func (d desk) join(model string) {
 }
 
 // connect returns a new connection, which has sent a member's heartbeat.
-func (d desk) connect(through *rig.Node, clientID, model string) *transport.Conn {
-	beat := transport.EncodeBody(transport.Heartbeat{ClientID: clientID, Consumers: []transport.Consumer{{
-		Group: d.name, Model: model, Subscriptions: []transport.Subscription{{Topic: d.name, Filter: "*"}},
+func (d desk) connect(through *rig.Node, clientID, model string) *remoting.Conn {
+	beat := remoting.EncodeBody(remoting.Heartbeat{ClientID: clientID, Consumers: []remoting.Consumer{{
+		Group: d.name, Model: model, Subscriptions: []remoting.Subscription{{Topic: d.name, Filter: "*"}},
 	}}})
-	conn, err := transport.Dial(d.Context(), through.Addr(), nil)
+	conn, err := remoting.Dial(d.Context(), through.Addr(), nil)
 	require.NoError(d, err)
 	d.Cleanup(conn.Close)
 	d.until(func() error {
-		reply, err := conn.Call(d.Context(), transport.NewRequest(transport.RequestHeartbeat, nil, beat))
+		reply, err := conn.Call(d.Context(), remoting.NewRequest(remoting.RequestHeartbeat, nil, beat))
 		require.NoError(d, err)
 		return reply.Err()
 	})
 	return conn
 }
 
-func (d desk) config() (config transport.GroupConfig) {
-	reply := d.call(transport.NewRequest(transport.RequestGroupConfig, &transport.GroupConfigHeader{Group: d.name}, nil))
+func (d desk) config() (config remoting.GroupConfig) {
+	reply := d.call(remoting.NewRequest(remoting.RequestGroupConfig, &remoting.GroupConfigHeader{Group: d.name}, nil))
 	require.NoError(d, errors.Join(reply.Err(), reply.DecodeBody(&config)))
 	return config
 }
@@ -157,7 +158,7 @@ func TestAResetOutlastsCommitsAndAFailover(t *testing.T) {
 	d := start(t, "billing", "")
 	d.put(6)
 	require.Equal(t, transport.ReplySuccess, d.commit(5))
-	require.NoError(t, d.reset(transport.ResetOffsetHeader{QueueID: new(int32(0)), Offset: new(int64(2))}))
+	require.NoError(t, d.reset(remoting.ResetOffsetHeader{QueueID: new(int32(0)), Offset: new(int64(2))}))
 	d.requireMoved(d.pull(5, 5), 2)
 
 	d.killLeader()
@@ -169,17 +170,17 @@ func TestAResetOutlastsCommitsAndAFailover(t *testing.T) {
 	require.NoError(t, d.pull(3, 3).Err())
 	assert.EqualValues(t, 3, d.committed())
 
-	require.NoError(t, d.reset(transport.ResetOffsetHeader{Millis: transport.ResetToEnd}))
+	require.NoError(t, d.reset(remoting.ResetOffsetHeader{Millis: remoting.ResetToEnd}))
 	require.NoError(t, d.pull(4, 3).Err(), "without force, nothing is skipped")
-	require.NoError(t, d.reset(transport.ResetOffsetHeader{Millis: time.Now().Add(time.Hour).UnixMilli(), Force: true}))
+	require.NoError(t, d.reset(remoting.ResetOffsetHeader{Millis: time.Now().Add(time.Hour).UnixMilli(), Force: true}))
 	assert.EqualValues(t, 6, d.committed())
 
-	assert.ErrorContains(t, d.reset(transport.ResetOffsetHeader{QueueID: new(int32(0)), Offset: new(int64(99))}), "outside queue 0")
-	assert.ErrorContains(t, d.reset(transport.ResetOffsetHeader{QueueID: new(int32(1))}), "has queues 0 to 0")
+	assert.ErrorContains(t, d.reset(remoting.ResetOffsetHeader{QueueID: new(int32(0)), Offset: new(int64(99))}), "outside queue 0")
+	assert.ErrorContains(t, d.reset(remoting.ResetOffsetHeader{QueueID: new(int32(1))}), "has queues 0 to 0")
 	d = d.about("screens")
-	assert.ErrorContains(t, d.reset(transport.ResetOffsetHeader{}), "group not found")
+	assert.ErrorContains(t, d.reset(remoting.ResetOffsetHeader{}), "group not found")
 	d.join(transport.ModelBroadcasting)
-	assert.ErrorContains(t, d.reset(transport.ResetOffsetHeader{}), "keeps its own offsets")
+	assert.ErrorContains(t, d.reset(remoting.ResetOffsetHeader{}), "keeps its own offsets")
 }
 
 func TestASlowGroupIsSwitchedOffAndGetsAFairSecondChance(t *testing.T) {
@@ -210,8 +211,8 @@ func TestASlowGroupIsSwitchedOffAndGetsAFairSecondChance(t *testing.T) {
 	assert.Equal(t, transport.ReplyNoPermission, refusal.Code)
 	assert.Contains(t, refusal.Remark, reason)
 
-	on := transport.EncodeBody(transport.GroupConfig{Name: slow.name, Enabled: true})
-	require.NoError(t, slow.call(transport.NewRequest(transport.RequestUpdateGroup, nil, on)).Err())
+	on := remoting.EncodeBody(remoting.GroupConfig{Name: slow.name, Enabled: true})
+	require.NoError(t, slow.call(remoting.NewRequest(remoting.RequestUpdateGroup, nil, on)).Err())
 	slow.put(1)
 	witness.join(transport.ModelClustering)
 	witness.awaitOff()
@@ -226,8 +227,8 @@ func TestTheDailyCountsOutlastAFailover(t *testing.T) {
 	t.Parallel()
 	d := start(t, "counted", "")
 	totals := func(n *rig.Node) string {
-		var info transport.RuntimeInfo
-		reply, err := rig.Call(t.Context(), n.Addr(), transport.NewRequest(transport.RequestRuntimeInfo, nil, nil))
+		var info remoting.RuntimeInfo
+		reply, err := rig.Call(t.Context(), n.Addr(), remoting.NewRequest(remoting.RequestRuntimeInfo, nil, nil))
 		require.NoError(t, err)
 		require.NoError(t, reply.DecodeBody(&info))
 		return info.Table["msgPutTotalTodayNow"] + " in, " + info.Table["msgGetTotalTodayNow"] + " out"
@@ -259,7 +260,7 @@ func TestAWaitingSendLeavesAWaterMark(t *testing.T) {
 	assert.NotContains(t, alone.Log(), "water marks")
 
 	// Without a majority, a send is held for longer than the job's period.
-	_, err := rig.Call(t.Context(), alone.Addr(), rig.SendRequest(transport.QueueHeader{Topic: "orders"}, "", 0, []byte("x")))
+	_, err := rig.Call(t.Context(), alone.Addr(), rig.SendRequest(remoting.QueueHeader{Topic: "orders"}, "", 0, []byte("x")))
 	require.ErrorContains(t, err, "no leader")
 	assert.Regexp(t, `water marks\s+\{"send": \{"waiting": 1, "oldest": "[0-9.]+m?s"\}\}`, alone.Log())
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // The properties that steer Application.java.
@@ -96,7 +96,7 @@ func timerSentOnByJava(s *scene) {
 		if string(r.Body) == "delayed" {
 			assert.GreaterOrEqual(s.t, r.StoreMillis, sentOn.Add(levels[1]).UnixMilli())
 		} else {
-			assert.Equal(s.t, strconv.FormatInt(due.UnixMilli(), 10), r.Properties.Get(transport.PropertyDueMillis))
+			assert.Equal(s.t, strconv.FormatInt(due.UnixMilli(), 10), r.Properties.Get(record.PropertyDueMillis))
 		}
 	}
 }
@@ -105,7 +105,7 @@ func timerSentOnByJava(s *scene) {
 func checkTimes(s *scene) {
 	s.setQueues(s.topic, 1)
 	receipt := s.produce(driver.Transactional, driver.Outgoing{Body: "x", Properties: map[string]string{commitOnCheck: "2"}})[0]
-	assert.Equal(s.t, s.awaitStored(s.topic, 1)[0].Properties.Get(transport.PropertyUniqueKey), receipt.ID)
+	assert.Equal(s.t, s.awaitStored(s.topic, 1)[0].Properties.Get(record.PropertyUniqueKey), receipt.ID)
 }
 
 // A producer and a consumer that trace each leave their records in the trace topic.
@@ -119,14 +119,14 @@ func tracing(s *scene) {
 	for _, d := range got {
 		for _, step := range []string{"Pub", "SubBefore", "SubAfter"} {
 			s.eventually("the trace "+step+" of "+d.Body, func() bool {
-				return slices.ContainsFunc(s.stored(traceTopic), func(r transport.Record) bool { return hasTrace(s.t, r, step, d.ID) })
+				return slices.ContainsFunc(s.stored(traceTopic), func(r record.Record) bool { return hasTrace(s.t, r, step, d.ID) })
 			})
 		}
 	}
 }
 
 // hasTrace reports whether a message of the trace topic has a step of the message with an id.
-func hasTrace(t *testing.T, r transport.Record, step, id string) bool {
+func hasTrace(t *testing.T, r record.Record, step, id string) bool {
 	for trace := range strings.SplitSeq(inflated(t, r), "\x02") {
 		fields := strings.Split(trace, "\x01")
 		if fields[0] == step && slices.Contains(fields, id) {
@@ -137,8 +137,8 @@ func hasTrace(t *testing.T, r transport.Record, step, id string) bool {
 }
 
 // inflated returns a body as the application gave it to a stock producer.
-func inflated(t *testing.T, r transport.Record) string {
-	if r.SysFlag&transport.FlagCompressed == 0 {
+func inflated(t *testing.T, r record.Record) string {
+	if r.SysFlag&record.FlagCompressed == 0 {
 		return string(r.Body)
 	}
 	reader, err := zlib.NewReader(bytes.NewReader(r.Body))

@@ -11,6 +11,8 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // cppScenarios stand in for those that need more than the C++ client can be told,
@@ -38,12 +40,12 @@ func readsNotices(s *scene) {
 
 	wanted := []string{"start dorebalance for consumer:" + s.group}
 	for _, node := range s.target.nameServers {
-		wanted = append(wanted, fmt.Sprintf("processRequest, addr:%s, code:%d", node, transport.RequestMembersChanged))
+		wanted = append(wanted, fmt.Sprintf("processRequest, addr:%s, code:%d", node, remoting.RequestMembersChanged))
 	}
 	s.eventually("a notice from each node", func() bool {
 		visitor := s.target.dial(s.t, s.target.broker, nil)
 		defer visitor.Close()
-		require.NoError(s.t, s.heartbeat(visitor, s.group, transport.Subscription{Topic: s.topic}).Err())
+		require.NoError(s.t, s.heartbeat(visitor, s.group, remoting.Subscription{Topic: s.topic}).Err())
 		log := process.Log()
 		return !slices.ContainsFunc(wanted, func(text string) bool { return !strings.Contains(log, text) })
 	})
@@ -53,7 +55,7 @@ func readsNotices(s *scene) {
 // client logs the check-back once it has read it and finds no listener to ask.
 func readsCheckBacks(s *scene) {
 	s.setQueues(s.topic, 1)
-	s.produce(driver.Sync, driver.Outgoing{Body: "half", Properties: map[string]string{transport.PropertyTransaction: "true"}})
+	s.produce(driver.Sync, driver.Outgoing{Body: "half", Properties: map[string]string{record.PropertyTransaction: "true"}})
 	s.eventually("the check-back to be read", func() bool {
 		return strings.Contains(s.mentions(s.process.Log()), "producer not TransactionMQProducer")
 	})
@@ -63,7 +65,7 @@ func readsCheckBacks(s *scene) {
 // The client names no limit, so the broker's 16 applies. The message starts near it.
 func givesUpAtDefaultLimit(s *scene) {
 	s.setQueues(s.topic, 1)
-	s.must(transport.RequestSend, &transport.SendHeader{
+	s.must(remoting.RequestSend, &remoting.SendHeader{
 		ProducerGroup: inspectorGroup, Topic: s.topic, Template: transport.TemplateTopic, BornMillis: time.Now().UnixMilli(),
 		Properties: property(driver.FailUntil, "99"), ReconsumeTimes: 15,
 	}, []byte("poison"))

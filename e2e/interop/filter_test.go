@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var filterScenarios = []scenario{
@@ -45,7 +45,7 @@ func tagsSharingAHash(s *scene) {
 	a := s.join("a", driver.Subscription{Tags: "Aa"})
 	a.await(1)
 
-	sent := s.pull(transport.PullHeader{QueueHeader: transport.QueueHeader{Topic: s.topic}, Group: s.group})
+	sent := s.pull(remoting.PullHeader{QueueHeader: remoting.QueueHeader{Topic: s.topic}, Group: s.group})
 	assert.Equal(s.t, differs(s, []string{"Aa"}, []string{"BB", "Aa"}), storedBodies(sent))
 	a.getsExactly("Aa")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var groupScenarios = []scenario{
@@ -101,9 +102,9 @@ func (m member) hasFrom(queue int32, body string) bool {
 func toldOfChanges(s *scene) {
 	s.setQueues(s.topic, 2)
 	var notices atomic.Int64
-	watcher := s.target.dial(s.t, s.target.broker, func(f *transport.Frame) {
-		var header transport.GroupHeader
-		if f.Code == transport.RequestMembersChanged && f.Decode(&header) == nil && header.Group == s.group {
+	watcher := s.target.dial(s.t, s.target.broker, func(f *remoting.Frame) {
+		var header remoting.GroupHeader
+		if f.Code == remoting.RequestMembersChanged && f.Decode(&header) == nil && header.Group == s.group {
 			notices.Add(1)
 		}
 	})
@@ -116,7 +117,7 @@ func toldOfChanges(s *scene) {
 		})
 	}
 	toldAfter(1, func() {
-		all := transport.Subscription{Topic: s.topic, FilterKind: transport.FilterTag, Filter: "*"}
+		all := remoting.Subscription{Topic: s.topic, FilterKind: transport.FilterTag, Filter: "*"}
 		require.NoError(s.t, s.heartbeat(watcher, s.group, all).Err())
 	})
 	var a member

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // inspectorGroup is the consumer group of pulls that only look.
@@ -18,15 +20,15 @@ const inspectorGroup = "inspector"
 // a scenario need not take a client's word for what is stored.
 type inspector struct {
 	t          *testing.T
-	nameServer *transport.Conn
-	broker     *transport.Conn
+	nameServer *remoting.Conn
+	broker     *remoting.Conn
 }
 
 func inspect(t *testing.T, on target) inspector {
 	return inspector{t: t, nameServer: on.dial(t, on.nameServers[0], nil), broker: on.dial(t, on.broker, nil)}
 }
 
-func (on target) dial(t *testing.T, address string, handle func(*transport.Frame)) *transport.Conn {
+func (on target) dial(t *testing.T, address string, handle func(*remoting.Frame)) *remoting.Conn {
 	t.Helper()
 	conn, err := on.dialer.Dial(t.Context(), address, handle)
 	require.NoError(t, err)
@@ -35,23 +37,23 @@ func (on target) dial(t *testing.T, address string, handle func(*transport.Frame
 }
 
 // callOn returns the reply, whatever its code.
-func (in inspector) callOn(conn *transport.Conn, code transport.Code, header transport.Header, body []byte) *transport.Frame {
+func (in inspector) callOn(conn *remoting.Conn, code transport.Code, header remoting.Header, body []byte) *remoting.Frame {
 	in.t.Helper()
 	ctx, cancel := context.WithTimeout(in.t.Context(), patience)
 	defer cancel()
-	reply, err := conn.Call(ctx, transport.NewRequest(code, header, body))
+	reply, err := conn.Call(ctx, remoting.NewRequest(code, header, body))
 	require.NoError(in.t, err, "request %d", code)
 	return reply
 }
 
 // call returns the broker's reply, whatever its code.
-func (in inspector) call(code transport.Code, header transport.Header, body []byte) *transport.Frame {
+func (in inspector) call(code transport.Code, header remoting.Header, body []byte) *remoting.Frame {
 	in.t.Helper()
 	return in.callOn(in.broker, code, header, body)
 }
 
 // must returns the broker's reply, which has to be a success.
-func (in inspector) must(code transport.Code, header transport.Header, body []byte) *transport.Frame {
+func (in inspector) must(code transport.Code, header remoting.Header, body []byte) *remoting.Frame {
 	in.t.Helper()
 	reply := in.call(code, header, body)
 	require.NoError(in.t, reply.Err(), "request %d", code)
@@ -69,16 +71,16 @@ func (in inspector) eventually(what string, ok func() bool) {
 // setQueues creates or resizes a topic, and waits until routes say so.
 func (in inspector) setQueues(topic string, queues int32) {
 	in.t.Helper()
-	in.must(transport.RequestUpdateTopic, &transport.UpdateTopicHeader{
+	in.must(remoting.RequestUpdateTopic, &remoting.UpdateTopicHeader{
 		Topic: topic, ReadQueues: queues, WriteQueues: queues, Perm: transport.PermRead | transport.PermWrite,
 	}, nil)
 	in.eventually("the route of "+topic, func() bool { return in.queues(topic) == queues })
 }
 
 // route returns a topic's route, which is empty if there is none.
-func (in inspector) route(topic string) (route transport.Route) {
+func (in inspector) route(topic string) (route remoting.Route) {
 	in.t.Helper()
-	reply := in.callOn(in.nameServer, transport.RequestRoute, &transport.TopicHeader{Topic: topic}, nil)
+	reply := in.callOn(in.nameServer, remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)
 	if reply.Code != transport.ReplyNoTopic {
 		require.NoError(in.t, reply.Err())
 		require.NoError(in.t, reply.DecodeBody(&route))
@@ -99,9 +101,9 @@ func (in inspector) queues(topic string) int32 {
 }
 
 // trySend sends one message to a chosen queue, and returns the reply.
-func (in inspector) trySend(topic string, queue int32, body string, properties transport.Properties) *transport.Frame {
+func (in inspector) trySend(topic string, queue int32, body string, properties record.Properties) *remoting.Frame {
 	in.t.Helper()
-	return in.call(transport.RequestSend, &transport.SendHeader{
+	return in.call(remoting.RequestSend, &remoting.SendHeader{
 		ProducerGroup: inspectorGroup, Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 1,
 		QueueID: queue, BornMillis: time.Now().UnixMilli(), Properties: properties,
 	}, []byte(body))
@@ -116,47 +118,47 @@ func (in inspector) put(topic string, queue int32, bodies ...string) {
 }
 
 // pull repeats a pull from offset 0 until the queue has nothing more for it.
-func (in inspector) pull(header transport.PullHeader) []transport.Record {
+func (in inspector) pull(header remoting.PullHeader) []record.Record {
 	in.t.Helper()
-	var all []transport.Record
+	var all []record.Record
 	header.MaxMessages = 32
 	for {
-		reply := in.call(transport.RequestPull, &header, nil)
+		reply := in.call(remoting.RequestPull, &header, nil)
 		if reply.Code == transport.ReplyNothingNew || reply.Code == transport.ReplyNoTopic {
 			return all
 		}
 		if reply.Code != transport.ReplyNothingMatched {
 			all = append(all, in.records(reply)...)
 		}
-		var next transport.PullReply
+		var next remoting.PullReply
 		require.NoError(in.t, reply.Decode(&next))
 		header.Offset = next.NextOffset
 	}
 }
 
-func (in inspector) records(reply *transport.Frame) []transport.Record {
+func (in inspector) records(reply *remoting.Frame) []record.Record {
 	in.t.Helper()
 	require.NoError(in.t, reply.Err())
-	records, err := transport.DecodeRecords(reply.Body)
+	records, err := record.DecodeAll(reply.Body)
 	require.NoError(in.t, err)
 	return records
 }
 
 // stored returns all that stands in a topic, queue by queue.
-func (in inspector) stored(topic string) []transport.Record {
+func (in inspector) stored(topic string) []record.Record {
 	in.t.Helper()
-	var all []transport.Record
+	var all []record.Record
 	for queue := range in.queues(topic) {
-		all = append(all, in.pull(transport.PullHeader{
-			QueueHeader: transport.QueueHeader{Topic: topic, QueueID: queue},
-			Group:       inspectorGroup, Flags: transport.PullHasFilter, FilterKind: transport.FilterTag, Filter: "*",
+		all = append(all, in.pull(remoting.PullHeader{
+			QueueHeader: remoting.QueueHeader{Topic: topic, QueueID: queue},
+			Group:       inspectorGroup, Flags: remoting.PullHasFilter, FilterKind: transport.FilterTag, Filter: "*",
 		})...)
 	}
 	return all
 }
 
 // awaitStored waits until a topic holds at least n messages, and returns them all.
-func (in inspector) awaitStored(topic string, n int) (records []transport.Record) {
+func (in inspector) awaitStored(topic string, n int) (records []record.Record) {
 	in.t.Helper()
 	in.eventually("messages in "+topic, func() bool {
 		records = in.stored(topic)
@@ -176,14 +178,14 @@ func (in inspector) awaitReadable(topic, body string) {
 // committed returns a group's offset in a queue, or -1 if it has none.
 func (in inspector) committed(group, topic string, queue int32) int64 {
 	in.t.Helper()
-	reply := in.call(transport.RequestQueryOffset, &transport.QueryOffsetHeader{
-		QueueHeader: transport.QueueHeader{Topic: topic, QueueID: queue}, Group: group, StoredOnly: true,
+	reply := in.call(remoting.RequestQueryOffset, &remoting.QueryOffsetHeader{
+		QueueHeader: remoting.QueueHeader{Topic: topic, QueueID: queue}, Group: group, StoredOnly: true,
 	}, nil)
 	if reply.Code == transport.ReplyNotFound {
 		return -1
 	}
 	require.NoError(in.t, reply.Err())
-	var offset transport.OffsetReply
+	var offset remoting.OffsetReply
 	require.NoError(in.t, reply.Decode(&offset))
 	return offset.Offset
 }
@@ -191,30 +193,30 @@ func (in inspector) committed(group, topic string, queue int32) int64 {
 // members returns the client ids of a group.
 func (in inspector) members(group string) []string {
 	in.t.Helper()
-	reply := in.call(transport.RequestConsumerList, &transport.GroupHeader{Group: group}, nil)
+	reply := in.call(remoting.RequestConsumerList, &remoting.GroupHeader{Group: group}, nil)
 	if reply.Code == transport.ReplySystemError { // how an empty group is reported
 		return nil
 	}
 	require.NoError(in.t, reply.Err())
-	var list transport.ConsumerList
+	var list remoting.ConsumerList
 	require.NoError(in.t, reply.DecodeBody(&list))
 	return list.ClientIDs
 }
 
 // heartbeat makes conn a member of a group, and returns the reply.
-func (in inspector) heartbeat(conn *transport.Conn, group string, subscription transport.Subscription) *transport.Frame {
+func (in inspector) heartbeat(conn *remoting.Conn, group string, subscription remoting.Subscription) *remoting.Frame {
 	in.t.Helper()
 	subscription.Version = time.Now().UnixMilli()
-	return in.callOn(conn, transport.RequestHeartbeat, nil, transport.EncodeBody(transport.Heartbeat{
+	return in.callOn(conn, remoting.RequestHeartbeat, nil, remoting.EncodeBody(remoting.Heartbeat{
 		ClientID: inspectorGroup + "@" + group,
-		Consumers: []transport.Consumer{{
+		Consumers: []remoting.Consumer{{
 			Group: group, Type: transport.ConsumePush, Model: transport.ModelClustering, From: transport.FromFirstOffset,
-			Subscriptions: []transport.Subscription{subscription},
+			Subscriptions: []remoting.Subscription{subscription},
 		}},
 	}))
 }
 
-func storedBodies(records []transport.Record) []string {
+func storedBodies(records []record.Record) []string {
 	bodies := make([]string, len(records))
 	for i, record := range records {
 		bodies[i] = string(record.Body)

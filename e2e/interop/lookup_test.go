@@ -7,7 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var lookupScenarios = []scenario{
@@ -58,20 +59,20 @@ func (s *scene) ask(index driver.Index) finder {
 
 // viewRaw asks the broker that an offset id names, as mqadmin does.
 func (s *scene) viewRaw(offsetID string) ([]string, error) {
-	host, position, err := transport.ParseMessageID(offsetID)
+	host, position, err := record.ParseMessageID(offsetID)
 	if err != nil {
 		return nil, err
 	}
-	header := &transport.ViewMessageHeader{Topic: s.topic, Position: position}
-	return s.found(s.callOn(s.target.dial(s.t, host.String(), nil), transport.RequestViewMessage, header, nil))
+	header := &remoting.ViewMessageHeader{Topic: s.topic, Position: position}
+	return s.found(s.callOn(s.target.dial(s.t, host.String(), nil), remoting.RequestViewMessage, header, nil))
 }
 
 func (s *scene) queryRaw(key string) ([]string, error) {
-	header := &transport.QueryByKeyHeader{Topic: s.topic, Key: key, MaxMessages: 32, UntilMillis: math.MaxInt64}
-	return s.found(s.call(transport.RequestQueryByKey, header, nil))
+	header := &remoting.QueryByKeyHeader{Topic: s.topic, Key: key, MaxMessages: 32, UntilMillis: math.MaxInt64}
+	return s.found(s.call(remoting.RequestQueryByKey, header, nil))
 }
 
-func (s *scene) found(reply *transport.Frame) ([]string, error) {
+func (s *scene) found(reply *remoting.Frame) ([]string, error) {
 	if err := reply.Err(); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const clusterName = "DefaultCluster"
@@ -49,8 +50,8 @@ func administer(t *testing.T, module string, with client, release string) {
 	consumer := a.join("a", driver.Subscription{Tags: "new"})
 	consumer.await(2)
 	// This is the commit that the consumer would make ten seconds after its start.
-	a.must(transport.RequestCommitOffset, &transport.CommitOffsetHeader{
-		QueueHeader: transport.QueueHeader{Topic: a.topic}, Group: a.group, Offset: 3,
+	a.must(remoting.RequestCommitOffset, &remoting.CommitOffsetHeader{
+		QueueHeader: remoting.QueueHeader{Topic: a.topic}, Group: a.group, Offset: 3,
 	}, nil)
 	a.describesGroup(consumer, release)
 	a.findsMessages(receipts)
@@ -77,8 +78,8 @@ func (a administration) describesTopic() {
 
 func (a administration) switchesGroup() {
 	pull := func() error {
-		return a.call(transport.RequestPull, &transport.PullHeader{
-			QueueHeader: transport.QueueHeader{Topic: a.topic}, Group: a.group, Flags: transport.PullHasFilter, Filter: "*",
+		return a.call(remoting.RequestPull, &remoting.PullHeader{
+			QueueHeader: remoting.QueueHeader{Topic: a.topic}, Group: a.group, Flags: remoting.PullHasFilter, Filter: "*",
 		}, nil).Err()
 	}
 	a.run("updateSubGroup", "-c", clusterName, "-g", a.group, "-s", "false").has(`create subscription group to \S+ success\.`)
@@ -144,7 +145,7 @@ func (a administration) changesSettings() {
 
 func (a administration) deletesAll() {
 	a.run("deleteSubGroup", "-c", clusterName, "-g", a.group, "-r", "true").has(`delete subscription group \[%s\] .*success\.`, a.group)
-	assert.Equal(a.scene.t, transport.ReplyNoGroup, a.call(transport.RequestGroupConfig, &transport.GroupConfigHeader{Group: a.group}, nil).Code)
+	assert.Equal(a.scene.t, transport.ReplyNoGroup, a.call(remoting.RequestGroupConfig, &remoting.GroupConfigHeader{Group: a.group}, nil).Code)
 	assert.EqualValues(a.scene.t, -1, a.committed(a.group, a.topic, 0))
 	a.run("deleteTopic", "-c", clusterName, "-t", a.topic).has(`delete topic \[%s\] from cluster \[%s\] success\.`, a.topic, clusterName)
 	list := a.run("topicList")

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // TestUnderLoad changes a cluster or a group while clients are busy. Each case
@@ -145,7 +145,7 @@ func startBehindHAProxy(t *testing.T) target {
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // killed by the test's context
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
-		_, err := rig.Call(ctx, shared, transport.NewRequest(transport.RequestClusterInfo, nil, nil))
+		_, err := rig.Call(ctx, shared, remoting.NewRequest(remoting.RequestClusterInfo, nil, nil))
 		return err
 	}))
 	return target{nameServers: []string{shared}, broker: shared, cluster: cluster}

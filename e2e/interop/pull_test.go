@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var pullScenarios = []scenario{
@@ -25,9 +26,9 @@ func pullLimit(s *scene) {
 	require.NoError(s.t, err)
 	assert.Len(s.t, found, 32)
 
-	own := s.call(transport.RequestPull, &transport.PullHeader{
-		QueueHeader: transport.QueueHeader{Topic: s.topic}, Group: s.group, MaxMessages: 100,
-		Flags: transport.PullHasFilter, FilterKind: transport.FilterTag, Filter: "*",
+	own := s.call(remoting.RequestPull, &remoting.PullHeader{
+		QueueHeader: remoting.QueueHeader{Topic: s.topic}, Group: s.group, MaxMessages: 100,
+		Flags: remoting.PullHasFilter, FilterKind: transport.FilterTag, Filter: "*",
 	}, nil)
 	assert.Len(s.t, s.records(own), differs(s, stored, 32))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -58,7 +59,7 @@ func TestPythonWithCredentials(t *testing.T) {
 	needPythonClient(t)
 	t.Parallel()
 	keys := rig.MakeKeys(t)
-	asAdmin := transport.Dialer{Credentials: keys.Admin.Credentials}
+	asAdmin := remoting.Dialer{Credentials: keys.Admin.Credentials}
 	cluster := rig.Start(t, rig.Options{Nodes: 1, Conf: strings.Join(settings(), "\n"), Customize: func(n *rig.Node) {
 		n.Args, n.Dialer = append(n.Args, "--admin-secret-file", keys.File("admin.secret")), asAdmin
 	}})

@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // rawScenarios use no client library, so they run in just one client's turn.
@@ -16,20 +18,20 @@ var rawScenarios = []scenario{
 	{name: "raw-sql-dialect", run: sqlDialect, only: []family{stockGo}},
 }
 
-func property(name, value string) transport.Properties {
-	return transport.Properties("").With(name, value)
+func property(name, value string) record.Properties {
+	return record.Properties("").With(name, value)
 }
 
 // Clients choose whether to resend by the reply's code.
 func rawSends(s *scene) {
 	const maxBodyBytes = 4 << 20
 	s.setQueues(s.topic, 1)
-	replies := func(what string, want transport.Code, reply *transport.Frame) {
+	replies := func(what string, want transport.Code, reply *remoting.Frame) {
 		s.t.Helper()
 		assert.Equal(s.t, want, reply.Code, "%s: %s", what, reply.Remark)
 	}
-	level := func(text string) *transport.Frame {
-		return s.trySend(s.topic, 0, "x", property(transport.PropertyDelayLevel, text))
+	level := func(text string) *remoting.Frame {
+		return s.trySend(s.topic, 0, "x", property(record.PropertyDelayLevel, text))
 	}
 	replies("level 0", transport.ReplySuccess, level("0"))
 	replies("a negative level", transport.ReplySuccess, level("-1"))
@@ -49,16 +51,16 @@ func rawReads(s *scene) {
 	s.setQueues(s.topic, 2)
 	s.put(s.topic, 0, "one", "two")
 	s.awaitStored(s.topic, 2)
-	full, empty := transport.QueueHeader{Topic: s.topic}, transport.QueueHeader{Topic: s.topic, QueueID: 1}
+	full, empty := remoting.QueueHeader{Topic: s.topic}, remoting.QueueHeader{Topic: s.topic, QueueID: 1}
 
-	pulls := func(queue transport.QueueHeader, offset int64, filter string, want transport.Code, next int64) {
+	pulls := func(queue remoting.QueueHeader, offset int64, filter string, want transport.Code, next int64) {
 		s.t.Helper()
-		reply := s.call(transport.RequestPull, &transport.PullHeader{
+		reply := s.call(remoting.RequestPull, &remoting.PullHeader{
 			QueueHeader: queue, Group: s.group, Offset: offset, MaxMessages: 1,
-			Flags: transport.PullHasFilter, FilterKind: transport.FilterTag, Filter: filter,
+			Flags: remoting.PullHasFilter, FilterKind: transport.FilterTag, Filter: filter,
 		}, nil)
 		assert.Equal(s.t, want, reply.Code, reply.Remark)
-		var header transport.PullReply
+		var header remoting.PullReply
 		require.NoError(s.t, reply.Decode(&header))
 		assert.Equal(s.t, next, header.NextOffset)
 	}
@@ -69,20 +71,20 @@ func rawReads(s *scene) {
 	pulls(empty, 9, "*", transport.ReplyOffsetMoved, 0)
 	pulls(full, 0, "absent", transport.ReplyNothingMatched, 2)
 
-	offset := func(code transport.Code, header transport.Header) int64 {
+	offset := func(code transport.Code, header remoting.Header) int64 {
 		s.t.Helper()
-		var reply transport.OffsetReply
+		var reply remoting.OffsetReply
 		require.NoError(s.t, s.must(code, header, nil).Decode(&reply))
 		return reply.Offset
 	}
-	assert.EqualValues(s.t, 0, offset(transport.RequestMinOffset, &full))
-	assert.EqualValues(s.t, 2, offset(transport.RequestMaxOffset, &full))
-	assert.EqualValues(s.t, 0, offset(transport.RequestSearchOffset, &transport.SearchOffsetHeader{QueueHeader: full, Millis: 1}))
-	assert.EqualValues(s.t, 2, offset(transport.RequestSearchOffset, &transport.SearchOffsetHeader{QueueHeader: full, Millis: 1 << 50}))
+	assert.EqualValues(s.t, 0, offset(remoting.RequestMinOffset, &full))
+	assert.EqualValues(s.t, 2, offset(remoting.RequestMaxOffset, &full))
+	assert.EqualValues(s.t, 0, offset(remoting.RequestSearchOffset, &remoting.SearchOffsetHeader{QueueHeader: full, Millis: 1}))
+	assert.EqualValues(s.t, 2, offset(remoting.RequestSearchOffset, &remoting.SearchOffsetHeader{QueueHeader: full, Millis: 1 << 50}))
 
 	assert.EqualValues(s.t, -1, s.committed(s.group, s.topic, 0))
 	for _, commit := range []int64{2, 1} { // a commit may go back
-		s.must(transport.RequestCommitOffset, &transport.CommitOffsetHeader{QueueHeader: full, Group: s.group, Offset: commit}, nil)
+		s.must(remoting.RequestCommitOffset, &remoting.CommitOffsetHeader{QueueHeader: full, Group: s.group, Offset: commit}, nil)
 		assert.Equal(s.t, commit, s.committed(s.group, s.topic, 0))
 	}
 }
@@ -95,10 +97,10 @@ func sqlDialect(s *scene) {
 		require.NoError(s.t, s.trySend(s.topic, 0, value, property("a", value)).Err())
 	}
 	s.awaitStored(s.topic, 6)
-	header := func(filter string) transport.PullHeader {
-		return transport.PullHeader{
-			QueueHeader: transport.QueueHeader{Topic: s.topic}, Group: s.group, MaxMessages: 1,
-			Flags: transport.PullHasFilter, FilterKind: transport.FilterSQL, Filter: filter,
+	header := func(filter string) remoting.PullHeader {
+		return remoting.PullHeader{
+			QueueHeader: remoting.QueueHeader{Topic: s.topic}, Group: s.group, MaxMessages: 1,
+			Flags: remoting.PullHasFilter, FilterKind: transport.FilterSQL, Filter: filter,
 		}
 	}
 	for filter, want := range map[string]string{
@@ -133,12 +135,12 @@ func sqlDialect(s *scene) {
 		"a > 'x'":     transport.ReplyBadFilter,
 		"a = 1 b = 2": differs(s, transport.ReplyBadFilter, transport.ReplySuccess),
 	} {
-		check := transport.FilterCheck{
+		check := remoting.FilterCheck{
 			ClientID: inspectorGroup, Group: s.group,
-			Subscription: transport.Subscription{Topic: s.topic, FilterKind: transport.FilterSQL, Filter: filter},
+			Subscription: remoting.Subscription{Topic: s.topic, FilterKind: transport.FilterSQL, Filter: filter},
 		}
-		assert.Equal(s.t, want, s.call(transport.RequestCheckFilter, nil, transport.EncodeBody(check)).Code, filter)
+		assert.Equal(s.t, want, s.call(remoting.RequestCheckFilter, nil, remoting.EncodeBody(check)).Code, filter)
 	}
-	unchecked := s.call(transport.RequestPull, new(header("a != 1")), nil)
+	unchecked := s.call(remoting.RequestPull, new(header("a != 1")), nil)
 	assert.Equal(s.t, differs(s, transport.ReplyBadFilter, transport.ReplySuccess), unchecked.Code, "a pull with a bad filter")
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var resendScenarios = []scenario{
@@ -25,8 +26,8 @@ func resendsDeadLetter(sub driver.Subscription) func(*scene) {
 		id := s.produce(driver.Sync, driver.Outgoing{Body: "poison", Properties: failUntil(99)})[0].ID
 		a := s.join("a", sub)
 		letter := s.awaitStored(transport.DeadLetterPrefix+s.group, 1)[0].ID()
-		resend := func() (reply transport.ResendReply) {
-			require.NoError(s.t, s.must(transport.RequestResend, &transport.ResendHeader{Group: s.group, ID: letter}, nil).Decode(&reply))
+		resend := func() (reply remoting.ResendReply) {
+			require.NoError(s.t, s.must(remoting.RequestResend, &remoting.ResendHeader{Group: s.group, ID: letter}, nil).Decode(&reply))
 			return reply
 		}
 
@@ -41,7 +42,7 @@ func resendsDeadLetter(sub driver.Subscription) func(*scene) {
 		}
 
 		var lives []transport.Life
-		require.NoError(s.t, s.must(transport.RequestLife, &transport.LifeHeader{Topic: s.topic, Word: id}, nil).DecodeBody(&lives))
+		require.NoError(s.t, s.must(remoting.RequestLife, &remoting.LifeHeader{Topic: s.topic, Word: id}, nil).DecodeBody(&lives))
 		require.Len(s.t, lives, 1)
 		require.Len(s.t, lives[0].Groups, 1)
 		assert.Equal(s.t, transport.FateDead, lives[0].Groups[0].Fate)

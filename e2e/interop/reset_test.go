@@ -2,7 +2,7 @@ package interop
 
 import (
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var resetScenarios = []scenario{
@@ -23,7 +23,7 @@ func resetWhileRunning(style driver.Style) func(*scene) {
 		consumer := s.join("a", driver.Subscription{Style: style})
 		consumer.await(3)
 
-		s.must(transport.RequestResetOffset, &transport.ResetOffsetHeader{
+		s.must(remoting.RequestResetOffset, &remoting.ResetOffsetHeader{
 			Group: s.group, Topic: s.topic, QueueID: new(int32(0)), Offset: new(int64(1)),
 		}, nil)
 		consumer.await(5)

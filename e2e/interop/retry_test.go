@@ -9,6 +9,8 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var retryScenarios = []scenario{
@@ -57,10 +59,10 @@ func retriesThenGivesUp(sub driver.Subscription) func(*scene) {
 		}
 		assert.Len(s.t, s.stored(transport.RetryPrefix+s.group), 2)
 		require.Equal(s.t, []string{"poison"}, storedBodies(dead))
-		assert.Equal(s.t, s.topic, dead[0].Properties.Get(transport.PropertyRetryTopic))
-		assert.Equal(s.t, receipt.ID, dead[0].Properties.Get(transport.PropertyUniqueKey))
+		assert.Equal(s.t, s.topic, dead[0].Properties.Get(record.PropertyRetryTopic))
+		assert.Equal(s.t, receipt.ID, dead[0].Properties.Get(record.PropertyUniqueKey))
 		if !sub.BreakSendBack { // otherwise the client says where the message came from
-			assert.Equal(s.t, receipt.OffsetID, dead[0].Properties.Get(transport.PropertyOriginID))
+			assert.Equal(s.t, receipt.OffsetID, dead[0].Properties.Get(record.PropertyOriginID))
 		}
 	}
 }
@@ -73,7 +75,7 @@ func sentBackTwice(s *scene) {
 	s.join("a", driver.Subscription{})
 	s.awaitStored(retries, 1)
 
-	s.must(transport.RequestSendBack, &transport.SendBackHeader{
+	s.must(remoting.RequestSendBack, &remoting.SendBackHeader{
 		Group: s.group, Position: s.stored(s.topic)[0].Position, MaxReconsumeTimes: new(int32(16)),
 	}, nil)
 	// A level is first in, first out, so a second retry would come before this one's.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 var sendScenarios = []scenario{
@@ -53,8 +53,8 @@ func delayLevel(s *scene) {
 	}
 	stored := s.stored(s.topic)
 	require.Len(s.t, stored, len(messages))
-	for _, record := range stored {
-		assert.Equal(s.t, differs(s, "", "2"), record.Properties.Get(transport.PropertyDelayLevel))
+	for _, rec := range stored {
+		assert.Equal(s.t, differs(s, "", "2"), rec.Properties.Get(record.PropertyDelayLevel))
 	}
 }
 
@@ -96,7 +96,7 @@ func sendCompressed(s *scene) {
 
 	assert.Equal(s.t, body, s.join("a", driver.Subscription{}).await(1)[0].Body)
 	if s.client.family != tminusGo {
-		assert.NotZero(s.t, s.stored(s.topic)[0].SysFlag&transport.FlagCompressed)
+		assert.NotZero(s.t, s.stored(s.topic)[0].SysFlag&record.FlagCompressed)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var startScenarios = []scenario{
@@ -114,7 +115,7 @@ func topicMadeAgain(s *scene) {
 	a := s.join("a", driver.Subscription{Start: driver.FromLast})
 	s.eventually("a commit", func() bool { return s.committed(s.group, s.topic, 0) == 3 })
 
-	s.must(transport.RequestDeleteTopic, &transport.TopicHeader{Topic: s.topic}, nil)
+	s.must(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: s.topic}, nil)
 	s.setQueues(s.topic, 1)
 	s.put(s.topic, 0, "1", "2", "3", "4", "5")
 	a.getsExactly("one", "two", "three", "1", "2", "3", "4", "5")

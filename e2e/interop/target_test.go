@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // levels is every target's delay table. Levels 3 and 4 time the first two retries.
@@ -30,10 +30,10 @@ func settings() []string {
 // target is a broker under test.
 type target struct {
 	nameServers []string
-	broker      string           // where raw requests go
-	cluster     *rig.Cluster     // nil for RocketMQ
-	dialer      transport.Dialer // for raw requests
-	historyID   string           // see historyTopic
+	broker      string          // where raw requests go
+	cluster     *rig.Cluster    // nil for RocketMQ
+	dialer      remoting.Dialer // for raw requests
+	historyID   string          // see historyTopic
 }
 
 func (on target) isRocketMQ() bool { return on.cluster == nil }

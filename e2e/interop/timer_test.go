@@ -12,6 +12,8 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var timerScenarios = []scenario{
@@ -63,7 +65,7 @@ func (s *scene) dueAt(m driver.Outgoing, millis int64) driver.Outgoing {
 		m.AtMillis = millis
 		return m
 	}
-	properties := map[string]string{transport.PropertyDueMillis: strconv.FormatInt(millis, 10)}
+	properties := map[string]string{record.PropertyDueMillis: strconv.FormatInt(millis, 10)}
 	maps.Copy(properties, m.Properties)
 	m.Properties = properties
 	return m
@@ -93,7 +95,7 @@ func timerKeepsItsTime(sub driver.Subscription) func(*scene) {
 		due := time.Now().Add(time.Second).UnixMilli()
 		s.produce(driver.Sync, s.dueAt(driver.Outgoing{Body: "x", Properties: failUntil(1)}, due))
 		for _, d := range s.join("a", sub).await(2) {
-			assert.Equal(s.t, strconv.FormatInt(due, 10), d.Properties[transport.PropertyDueMillis], "try %d", d.Retries)
+			assert.Equal(s.t, strconv.FormatInt(due, 10), d.Properties[record.PropertyDueMillis], "try %d", d.Retries)
 		}
 	}
 }
@@ -102,7 +104,7 @@ func timerKeepsItsTime(sub driver.Subscription) func(*scene) {
 func timerByStartTime(s *scene) {
 	s.setQueues(s.topic, 1)
 	startingAt := func(body string, at time.Time) driver.Outgoing {
-		return driver.Outgoing{Body: body, Properties: map[string]string{transport.PropertyStartMillis: strconv.FormatInt(at.UnixMilli(), 10)}}
+		return driver.Outgoing{Body: body, Properties: map[string]string{record.PropertyStartMillis: strconv.FormatInt(at.UnixMilli(), 10)}}
 	}
 	soon := time.Now().Add(2 * time.Second)
 	s.produce(driver.Sync, startingAt("tomorrow", soon.AddDate(0, 0, 1)), startingAt("soon", soon))
@@ -158,7 +160,7 @@ func timerRecalledWithForeignHandle(s *scene) {
 		assert.ErrorContains(s.t, s.recall(driver.Receipt{RecallHandle: handle}), "CODE: 22  DESC: not found", what)
 	}
 	var page transport.PendingPage
-	count := &transport.PendingHeader{Selector: transport.Selector{Topic: s.topic}}
-	require.NoError(s.t, s.must(transport.RequestCountPending, count, nil).DecodeBody(&page))
+	count := &remoting.PendingHeader{Selector: remoting.Selector{Topic: s.topic}}
+	require.NoError(s.t, s.must(remoting.RequestCountPending, count, nil).DecodeBody(&page))
 	assert.EqualValues(s.t, 1, page.Count)
 }

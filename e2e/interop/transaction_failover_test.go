@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Transactions that are open when the leader dies, or whose decision dies with
@@ -56,8 +57,8 @@ func transactionsThroughFailover(t *testing.T) {
 // pendingCount returns how many of the topic's messages are undecided or not yet due.
 func (s *scene) pendingCount() int64 {
 	s.t.Helper()
-	header := &transport.PendingHeader{Selector: transport.Selector{Topic: s.topic}}
-	reply, err := s.target.cluster.Call(s.t.Context(), transport.NewRequest(transport.RequestCountPending, header, nil))
+	header := &remoting.PendingHeader{Selector: remoting.Selector{Topic: s.topic}}
+	reply, err := s.target.cluster.Call(s.t.Context(), remoting.NewRequest(remoting.RequestCountPending, header, nil))
 	require.NoError(s.t, err)
 	var page transport.PendingPage
 	require.NoError(s.t, reply.DecodeBody(&page))

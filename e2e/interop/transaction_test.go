@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 var transactionScenarios = []scenario{
@@ -84,7 +85,7 @@ func transactionSentOn(s *scene) {
 	received := consumer.await(1)[0].Properties
 	consumer.leave()
 	fromVersion1 := maps.Clone(received)
-	fromVersion1[transport.PropertyTransaction] = "true"
+	fromVersion1[record.PropertyTransaction] = "true"
 	// A producer of the first group would commit it, if it were asked.
 	received[driver.DecisionOnCheck], fromVersion1[driver.DecisionOnCheck] = undecided, undecided
 
@@ -93,11 +94,11 @@ func transactionSentOn(s *scene) {
 	s.produce(driver.Batch, messages...)
 	// The tested clients take TRAN_MSG off the send that asks for a retry. Java before 4.6.1 does not.
 	retries := transport.RetryPrefix + s.group
-	fallback := property(transport.PropertyTransaction, "true").With(transport.PropertyProducerGroup, inspectorGroup)
+	fallback := property(record.PropertyTransaction, "true").With(record.PropertyProducerGroup, inspectorGroup)
 	require.NoError(s.t, s.trySend(retries, 0, "retry", fallback).Err())
 
 	for _, r := range append(s.awaitStored(s.topic, 5)[1:], s.awaitStored(retries, 1)...) {
-		assert.Zero(s.t, r.SysFlag&transport.FlagTransaction)
-		assert.Empty(s.t, r.Properties.Get(transport.PropertyTransaction))
+		assert.Zero(s.t, r.SysFlag&record.FlagTransaction)
+		assert.Empty(s.t, r.Properties.Get(record.PropertyTransaction))
 	}
 }

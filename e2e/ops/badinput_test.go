@@ -16,53 +16,55 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-func sendWith(change func(*transport.SendHeader), body []byte) *transport.Frame {
-	h := transport.SendHeader{Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 4}
+func sendWith(change func(*remoting.SendHeader), body []byte) *remoting.Frame {
+	h := remoting.SendHeader{Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 4}
 	change(&h)
-	return transport.NewRequest(transport.RequestSend, &h, body)
+	return remoting.NewRequest(remoting.RequestSend, &h, body)
 }
 
 func TestABadRequestGetsItsCodeAndItsCause(t *testing.T) {
 	t.Parallel()
 	c := rig.Start(t, rig.Options{Nodes: 1, Conf: "maxMessageSize=50000"})
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
-	to := func(name string) *transport.Frame {
-		return sendWith(func(h *transport.SendHeader) { h.Topic = name }, []byte("x"))
+	to := func(name string) *remoting.Frame {
+		return sendWith(func(h *remoting.SendHeader) { h.Topic = name }, []byte("x"))
 	}
-	with := func(name, value string) *transport.Frame {
-		return sendWith(func(h *transport.SendHeader) { h.Properties = h.Properties.With(name, value) }, []byte("x"))
+	with := func(name, value string) *remoting.Frame {
+		return sendWith(func(h *remoting.SendHeader) { h.Properties = h.Properties.With(name, value) }, []byte("x"))
 	}
-	batch := func(header transport.Properties, body []byte) *transport.Frame {
-		return sendWith(func(h *transport.SendHeader) { h.Batch, h.Properties = true, header }, body)
+	batch := func(header record.Properties, body []byte) *remoting.Frame {
+		return sendWith(func(h *remoting.SendHeader) { h.Batch, h.Properties = true, header }, body)
 	}
-	good := transport.AppendBatch(nil, transport.BatchMember{Body: []byte("x")})
-	badDelay := transport.BatchMember{Body: []byte("x"), Properties: "DELAY\x01soon"}
+	good := record.AppendBatch(nil, record.BatchMember{Body: []byte("x")})
+	badDelay := record.BatchMember{Body: []byte("x"), Properties: "DELAY\x01soon"}
 
 	conn := dial(t, c.Nodes[0])
 	for _, tc := range []struct {
-		request *transport.Frame
+		request *remoting.Frame
 		code    transport.Code
 		cause   string
 	}{
-		{transport.NewRequest(4242, nil, nil), 3, "request code 4242"},
-		{transport.NewRequest(9101, nil, nil), 3, "request code 9101"},
-		{transport.NewRequest(transport.RequestSend, nil, []byte("x")), 29, "lacks the field"},
+		{remoting.NewRequest(4242, nil, nil), 3, "request code 4242"},
+		{remoting.NewRequest(9101, nil, nil), 3, "request code 9101"},
+		{remoting.NewRequest(remoting.RequestSend, nil, []byte("x")), 29, "lacks the field"},
 		{to("my.topic"), 29, `contains '.'`},
 		{to(strings.Repeat("t", 128)), 29, "the limit is 127"},
 		{to(transport.ScheduleTopic), 16, "reserved"},
-		{sendWith(func(h *transport.SendHeader) { h.QueueID = 1 }, []byte("x")), 29, "has queues 0 to 0"},
+		{sendWith(func(h *remoting.SendHeader) { h.QueueID = 1 }, []byte("x")), 29, "has queues 0 to 0"},
 		{with("DELAY", "soon"), 13, `DELAY is "soon"`},
 		{with("TIMER_DELAY_SEC", "9223372036854775807"), 13, "ten years"},
 		{with("big", strings.Repeat("v", 32_000)), 13, "the limit is 31743"},
-		{sendWith(func(*transport.SendHeader) {}, make([]byte, 50_001)), 13, "the limit is 50000"},
-		{sendWith(func(*transport.SendHeader) {}, nil), 13, "empty"},
+		{sendWith(func(*remoting.SendHeader) {}, make([]byte, 50_001)), 13, "the limit is 50000"},
+		{sendWith(func(*remoting.SendHeader) {}, nil), 13, "empty"},
 		{batch("DELAY\x011", good), 13, "as a whole cannot be delayed"},
 		{batch("", good[:10]), 13, "runs past the end"},
-		{batch("", transport.AppendBatch(good, badDelay)), 13, `DELAY is "soon"`},
-		{rig.PullRequest(transport.QueueHeader{Topic: "missing"}, 0, 0), 17, "missing"},
-		{transport.NewRequest(transport.RequestHeartbeat, nil, []byte("{")), 29, "JSON"},
+		{batch("", record.AppendBatch(good, badDelay)), 13, `DELAY is "soon"`},
+		{rig.PullRequest(remoting.QueueHeader{Topic: "missing"}, 0, 0), 17, "missing"},
+		{remoting.NewRequest(remoting.RequestHeartbeat, nil, []byte("{")), 29, "JSON"},
 	} {
 		reply, err := conn.Call(t.Context(), tc.request)
 		require.NoError(t, err)
@@ -123,7 +125,7 @@ func oddRequest(t *testing.T, random *rand.Rand, opaque int) []byte {
 	if code == 10 {
 		fields["sysFlag"] = number("0")
 	}
-	own := transport.NewRequest(0, nil, nil) // only our own client is told of every refusal
+	own := remoting.NewRequest(0, nil, nil) // only our own client is told of every refusal
 	header, err := json.Marshal(struct {
 		Code     int               `json:"code"`
 		Language string            `json:"language"`
@@ -155,9 +157,9 @@ func TestNoRequestStopsANodeOrItsReplay(t *testing.T) {
 			require.NoError(t, err)
 		}
 		for range 100 {
-			reply, err := transport.ReadFrame(socket)
+			reply, err := remoting.ReadFrame(socket)
 			for err == nil && !reply.IsReply() { // a notice to the group
-				reply, err = transport.ReadFrame(socket)
+				reply, err = remoting.ReadFrame(socket)
 			}
 			require.NoError(t, err)
 			if reply.Err() == nil {

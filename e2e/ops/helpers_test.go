@@ -16,11 +16,12 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const topic = "orders"
 
-var queue = transport.QueueHeader{Topic: topic}
+var queue = remoting.QueueHeader{Topic: topic}
 
 // run runs a command of tminus, and returns all that it printed.
 func run(t *testing.T, args ...string) (string, error) {
@@ -155,8 +156,8 @@ func leaderOf(t *testing.T, c *rig.Cluster) *rig.Node {
 	return leader
 }
 
-func dial(t *testing.T, n *rig.Node) *transport.Conn {
-	conn, err := transport.Dial(t.Context(), n.Addr(), nil)
+func dial(t *testing.T, n *rig.Node) *remoting.Conn {
+	conn, err := remoting.Dial(t.Context(), n.Addr(), nil)
 	require.NoError(t, err)
 	t.Cleanup(conn.Close)
 	return conn

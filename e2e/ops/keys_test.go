@@ -14,6 +14,8 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func manyKeys(count int) (keys []string) {
@@ -46,16 +48,16 @@ func TestKeysAreLimitedInAMessageInABatchAndInAllThatWait(t *testing.T) {
 	// Each of these takes the leader far longer to store than to read.
 	leader := leaderOf(t, c)
 	conn := dial(t, leader)
-	header := &transport.SendHeader{ProducerGroup: "p", Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 1, Batch: true}
+	header := &remoting.SendHeader{ProducerGroup: "p", Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 1, Batch: true}
 	var body []byte
 	for range 60 {
-		body = transport.AppendBatch(body, transport.BatchMember{Body: []byte("x"), Properties: transport.Properties("").With(transport.PropertyKeys, strings.Join(most, " "))})
+		body = record.AppendBatch(body, record.BatchMember{Body: []byte("x"), Properties: record.Properties("").With(record.PropertyKeys, strings.Join(most, " "))})
 	}
 	var replies sync.WaitGroup
 	remarks := make([]string, 16)
 	for i := range remarks {
 		replies.Add(1)
-		conn.Go(transport.NewRequest(transport.RequestSendBatch, header, body), rig.Patience, func(reply *transport.Frame, err error) {
+		conn.Go(remoting.NewRequest(remoting.RequestSendBatch, header, body), rig.Patience, func(reply *remoting.Frame, err error) {
 			defer replies.Done()
 			if assert.NoError(t, err) {
 				remarks[i] = fmt.Sprint(reply.Code, " ", reply.Remark)

@@ -11,15 +11,16 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // brokersOf returns the broker names in a route, as one node gives it.
 func brokersOf(ctx context.Context, n *rig.Node, name string) (brokers []string, err error) {
-	reply, err := rig.Call(ctx, n.Addr(), transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: name}, nil))
+	reply, err := rig.Call(ctx, n.Addr(), remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: name}, nil))
 	if err != nil {
 		return nil, err
 	}
-	var route transport.Route
+	var route remoting.Route
 	err = reply.DecodeBody(&route)
 	for _, b := range route.Brokers {
 		brokers = append(brokers, b.Name)

@@ -11,9 +11,11 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-func mustCall(t *testing.T, conn *transport.Conn, request *transport.Frame) *transport.Frame {
+func mustCall(t *testing.T, conn *remoting.Conn, request *remoting.Frame) *remoting.Frame {
 	t.Helper()
 	reply, err := conn.Call(t.Context(), request)
 	require.NoError(t, err)
@@ -21,24 +23,24 @@ func mustCall(t *testing.T, conn *transport.Conn, request *transport.Frame) *tra
 	return reply
 }
 
-func commit(t *testing.T, conn *transport.Conn, in transport.QueueHeader, offset int64) {
+func commit(t *testing.T, conn *remoting.Conn, in remoting.QueueHeader, offset int64) {
 	t.Helper()
-	mustCall(t, conn, transport.NewRequest(transport.RequestCommitOffset, &transport.CommitOffsetHeader{QueueHeader: in, Group: "billing", Offset: offset}, nil))
+	mustCall(t, conn, remoting.NewRequest(remoting.RequestCommitOffset, &remoting.CommitOffsetHeader{QueueHeader: in, Group: "billing", Offset: offset}, nil))
 }
 
 // join makes conn a push consumer of the group billing that wants only new messages.
-func join(t *testing.T, conn *transport.Conn) {
-	mustCall(t, conn, transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(transport.Heartbeat{
+func join(t *testing.T, conn *remoting.Conn) {
+	mustCall(t, conn, remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(remoting.Heartbeat{
 		ClientID: "worker-7",
-		Consumers: []transport.Consumer{{
+		Consumers: []remoting.Consumer{{
 			Group: "billing", Type: transport.ConsumePush, Model: transport.ModelClustering, From: transport.FromLastOffset,
-			Subscriptions: []transport.Subscription{{Topic: topic, FilterKind: transport.FilterTag, Filter: "*"}},
+			Subscriptions: []remoting.Subscription{{Topic: topic, FilterKind: transport.FilterTag, Filter: "*"}},
 		}},
 	})))
 }
 
 // withMessages starts a node whose topic has one queue, with so many messages.
-func withMessages(t *testing.T, count int) (*rig.Node, *transport.Conn) {
+func withMessages(t *testing.T, count int) (*rig.Node, *remoting.Conn) {
 	c := rig.Start(t, rig.Options{Nodes: 1})
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
 	conn := dial(t, c.Nodes[0])
@@ -64,8 +66,8 @@ func TestAClientThatWantsOnlyAStoredOffsetIsStillToldWhereToStart(t *testing.T) 
 	t.Parallel()
 	_, conn := withMessages(t, 3)
 	join(t, conn)
-	query := transport.NewRequest(transport.RequestQueryOffset, &transport.QueryOffsetHeader{QueueHeader: queue, Group: "billing", StoredOnly: true}, nil)
-	start := transport.OffsetReply{Offset: -1}
+	query := remoting.NewRequest(remoting.RequestQueryOffset, &remoting.QueryOffsetHeader{QueueHeader: queue, Group: "billing", StoredOnly: true}, nil)
+	start := remoting.OffsetReply{Offset: -1}
 	require.NoError(t, mustCall(t, conn, sentBy(t, "JAVA", 413, query)).Decode(&start))
 	assert.Zero(t, start.Offset)
 }
@@ -76,12 +78,12 @@ func TestAConsumerThatMissedItsOffsetSkipsNothing(t *testing.T) {
 	_, conn := withMessages(t, 5)
 	join(t, conn)
 	commit(t, conn, queue, 2)
-	pull := func() *transport.Frame {
-		return sentBy(t, "CPP", 301, transport.NewRequest(transport.RequestPull, &transport.PullHeader{
+	pull := func() *remoting.Frame {
+		return sentBy(t, "CPP", 301, remoting.NewRequest(remoting.RequestPull, &remoting.PullHeader{
 			QueueHeader: queue, Group: "billing", Offset: 5, MaxMessages: 32,
 		}, nil))
 	}
-	records, err := transport.DecodeRecords(mustCall(t, conn, pull()).Body)
+	records, err := record.DecodeAll(mustCall(t, conn, pull()).Body)
 	require.NoError(t, err)
 	assert.Len(t, records, 3)
 
@@ -93,14 +95,14 @@ func TestAConsumerThatMissedItsOffsetSkipsNothing(t *testing.T) {
 func TestCreatingATopicAgainChangesOnlyWhatIsGiven(t *testing.T) {
 	t.Parallel()
 	c := rig.Start(t, rig.Options{Nodes: 1})
-	conn, last := dial(t, c.Nodes[0]), transport.QueueHeader{Topic: topic, QueueID: 15}
+	conn, last := dial(t, c.Nodes[0]), remoting.QueueHeader{Topic: topic, QueueID: 15}
 	assert.Contains(t, succeed(t, "topic", "create", servers(c), topic), "queues 0 to 3")
 	assert.Contains(t, succeed(t, "topic", "create", servers(c), "--queues=16", topic), "queues 0 to 15")
 	for i := range 3 {
 		mustCall(t, conn, rig.SendRequest(last, fmt.Sprint(i), 0, []byte("x")))
 	}
-	mustCall(t, conn, transport.NewRequest(transport.RequestUpdateTopic,
-		&transport.UpdateTopicHeader{Topic: topic, ReadQueues: 16, WriteQueues: 16, Perm: transport.PermRead}, nil))
+	mustCall(t, conn, remoting.NewRequest(remoting.RequestUpdateTopic,
+		&remoting.UpdateTopicHeader{Topic: topic, ReadQueues: 16, WriteQueues: 16, Perm: transport.PermRead}, nil))
 
 	assert.Contains(t, succeed(t, "topic", "create", servers(c), topic), "queues 0 to 15")
 	assert.Contains(t, fail(t, "topic", "create", servers(c), "--queues=4", topic), "3 unread messages")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // With no leader nothing drains, so the node's limit is reached for certain.
@@ -24,13 +25,13 @@ func TestMoreThanANodeCanHoldGetsBusy(t *testing.T) {
 	idOf(t, n)
 
 	// An offset query is held the longest, and a body makes it count for much.
-	held := transport.NewRequest(transport.RequestQueryOffset, &transport.QueryOffsetHeader{QueueHeader: queue, Group: "g"}, make([]byte, 1<<20))
+	held := remoting.NewRequest(remoting.RequestQueryOffset, &remoting.QueryOffsetHeader{QueueHeader: queue, Group: "g"}, make([]byte, 1<<20))
 	for range connections {
 		conn := dial(t, n)
 		for range eachSends {
 			require.NoError(t, conn.Send(held))
 		}
-		_, err := conn.Call(t.Context(), transport.NewRequest(transport.RequestStatus, nil, nil))
+		_, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestStatus, nil, nil))
 		require.NoError(t, err, "status is answered whatever the load")
 	}
 	reply, err := dial(t, n).Call(t.Context(), rig.SendRequest(queue, "id", 0, make([]byte, 2<<20)))
@@ -47,7 +48,7 @@ func TestFramesThatStopHalfwayHoldUpOnlyLargeOnes(t *testing.T) {
 	c := rig.Start(t, rig.Options{Nodes: 1})
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
 	conn := dial(t, c.Nodes[0])
-	codeOf := func(request *transport.Frame) transport.Code {
+	codeOf := func(request *remoting.Frame) transport.Code {
 		reply, err := conn.Call(t.Context(), request)
 		require.NoError(t, err)
 		return reply.Code

@@ -12,6 +12,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // fill stores one of each thing that must survive, and returns the check.
@@ -21,8 +22,8 @@ func fill(t *testing.T, c *rig.Cluster) (requireWhole func(*rig.Cluster)) {
 	send(t, producer, "plain")
 	send(t, producer, "soon", client.After(3*time.Second))
 	due := send(t, producer, "far off", client.Level(18)).Due
-	commit := &transport.CommitOffsetHeader{QueueHeader: queue, Group: "billing", Offset: 1}
-	_, err := c.Call(t.Context(), transport.NewRequest(transport.RequestCommitOffset, commit, nil))
+	commit := &remoting.CommitOffsetHeader{QueueHeader: queue, Group: "billing", Offset: 1}
+	_, err := c.Call(t.Context(), remoting.NewRequest(remoting.RequestCommitOffset, commit, nil))
 	require.NoError(t, err)
 
 	return func(c *rig.Cluster) {

@@ -12,11 +12,13 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // sentBy returns a request as another client would write it. Its version must have three digits.
-func sentBy(t *testing.T, language string, version int, request *transport.Frame) *transport.Frame {
-	request.Form = transport.FormJSON
+func sentBy(t *testing.T, language string, version int, request *remoting.Frame) *remoting.Frame {
+	request.Form = remoting.FormJSON
 	encoded, err := request.Encode()
 	require.NoError(t, err)
 	own := fmt.Appendf(nil, `"language":%q,"version":%d`, request.Language(), request.Version())
@@ -24,7 +26,7 @@ func sentBy(t *testing.T, language string, version int, request *transport.Frame
 	encoded = bytes.Replace(encoded, own, other, 1)
 	encoded[3] += byte(len(other) - len(own)) // the lengths of the frame and of its header
 	encoded[7] += byte(len(other) - len(own))
-	decoded, err := transport.ReadFrame(bytes.NewReader(encoded))
+	decoded, err := remoting.ReadFrame(bytes.NewReader(encoded))
 	require.NoError(t, err)
 	require.Equal(t, language, decoded.Language())
 	return decoded
@@ -42,20 +44,20 @@ func TestARefusalGoesOnlyToAClientThatReadsItAsOne(t *testing.T) {
 		version        int
 	}{{"stock Go", "GO", 317}, {"Java", "JAVA", 409}, {"tminus", "GO", 479}, {"unknown", "RUST", 100}}
 	for code, c := range map[transport.Code]struct {
-		header transport.Header
+		header remoting.Header
 		told   []string
 	}{
-		transport.RequestSendBack:     {&transport.SendBackHeader{Group: "g"}, []string{"Java", "tminus"}},
-		transport.RequestConsumerList: {&transport.GroupHeader{Group: "g"}, []string{"Java", "tminus"}},
-		transport.RequestUpdateTopic:  {nil, []string{"Java", "tminus"}},
-		transport.RequestQueryOffset:  {&transport.QueryOffsetHeader{QueueHeader: queue, Group: "g"}, []string{"tminus"}},
-		transport.RequestMaxOffset:    {&queue, []string{"stock Go", "Java", "tminus", "unknown"}},
+		remoting.RequestSendBack:     {&remoting.SendBackHeader{Group: "g"}, []string{"Java", "tminus"}},
+		remoting.RequestConsumerList: {&remoting.GroupHeader{Group: "g"}, []string{"Java", "tminus"}},
+		remoting.RequestUpdateTopic:  {nil, []string{"Java", "tminus"}},
+		remoting.RequestQueryOffset:  {&remoting.QueryOffsetHeader{QueueHeader: queue, Group: "g"}, []string{"tminus"}},
+		remoting.RequestMaxOffset:    {&queue, []string{"stock Go", "Java", "tminus", "unknown"}},
 	} {
 		t.Run(fmt.Sprint(code), func(t *testing.T) {
 			t.Parallel()
 			conn, replies := dial(t, alone), make(chan string, len(clients))
 			for _, client := range clients {
-				request := sentBy(t, client.language, client.version, transport.NewRequest(code, c.header, nil))
+				request := sentBy(t, client.language, client.version, remoting.NewRequest(code, c.header, nil))
 				go func() {
 					if reply, err := conn.Call(t.Context(), request); err == nil && assert.Equal(t, transport.ReplyUnavailable, reply.Code) {
 						replies <- client.name
@@ -87,13 +89,13 @@ func TestASendBackOfTheCPPClientOutlastsAnOutageAndItsConnection(t *testing.T) {
 	survivor := leaderOf(t, c)
 	conn := dial(t, survivor)
 	mustCall(t, conn, rig.SendRequest(queue, "id", 0, []byte("failed")))
-	records, err := transport.DecodeRecords(mustCall(t, conn, rig.PullRequest(queue, 0, 0)).Body)
+	records, err := record.DecodeAll(mustCall(t, conn, rig.PullRequest(queue, 0, 0)).Body)
 	require.NoError(t, err)
 	rig.Kill(c.Others(survivor)...)
 	awaitStatus(t, survivor, func(s transport.Status) bool { return s.LeaderID == "" })
 
-	sendBack := &transport.SendBackHeader{Group: "billing", Position: records[0].Position, DelayLevel: -1}
-	require.NoError(t, conn.Send(sentBy(t, "CPP", 301, transport.NewRequest(transport.RequestSendBack, sendBack, nil))))
+	sendBack := &remoting.SendBackHeader{Group: "billing", Position: records[0].Position, DelayLevel: -1}
+	require.NoError(t, conn.Send(sentBy(t, "CPP", 301, remoting.NewRequest(remoting.RequestSendBack, sendBack, nil))))
 	reply, err := conn.Call(t.Context(), rig.SendRequest(queue, "later", 0, []byte("x")))
 	require.NoError(t, err)
 	require.Equal(t, transport.ReplyUnavailable, reply.Code, "other requests have been given up on by now")

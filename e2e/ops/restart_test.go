@@ -18,6 +18,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // A stream of sends through a follower goes on while the leader stops. Nothing
@@ -57,7 +58,7 @@ func TestSIGTERMHandsOverWithoutFailingASend(t *testing.T) {
 
 // stream pipelines a send every millisecond before, during and after an event.
 // It returns the bodies that were acknowledged, in the order sent, and a failure.
-func stream(conn *transport.Conn, event func()) (acknowledged []string, failure error) {
+func stream(conn *remoting.Conn, event func()) (acknowledged []string, failure error) {
 	const margin = 100
 	happened := make(chan struct{})
 	var mu sync.Mutex
@@ -67,7 +68,7 @@ func stream(conn *transport.Conn, event func()) (acknowledged []string, failure 
 		for i, left := 0, margin; left > 0; i++ {
 			body := strconv.FormatInt(time.Now().UnixNano(), 10)
 			calls.Add(1)
-			conn.Go(rig.SendRequest(queue, body, 0, []byte(body)), rig.Patience, func(reply *transport.Frame, err error) {
+			conn.Go(rig.SendRequest(queue, body, 0, []byte(body)), rig.Patience, func(reply *remoting.Frame, err error) {
 				defer calls.Done()
 				mu.Lock()
 				defer mu.Unlock()
@@ -104,7 +105,7 @@ func TestADrainedNodeLeavesTheRoutesAndGoesOnRelaying(t *testing.T) {
 	awaitRouted := func(want bool) {
 		for _, n := range c.Nodes {
 			require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
-				reply, err := rig.Call(ctx, n.Addr(), transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: topic}, nil))
+				reply, err := rig.Call(ctx, n.Addr(), remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil))
 				if err == nil && strings.Contains(string(reply.Body), drained.Addr()) != want {
 					err = fmt.Errorf("the route of %s is %s", n, reply.Body)
 				}
@@ -142,7 +143,7 @@ func TestWithoutALeaderEachRequestEndsAsStockClientsNeed(t *testing.T) {
 
 	reply, err = conn.Call(t.Context(), rig.PullRequest(queue, 7, time.Minute))
 	require.NoError(t, err)
-	var pulled transport.PullReply
+	var pulled remoting.PullReply
 	require.NoError(t, reply.Decode(&pulled))
 	assert.Equal(t, transport.ReplyNothingNew, reply.Code)
 	assert.EqualValues(t, 7, pulled.NextOffset)

@@ -12,27 +12,29 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // These tests cover what real clients in e2e/interop cannot be made to do: they
 // pull only from the leader, and the Python package has no transactions.
 
 // asJava returns a request that names Java as its sender.
-func asJava(t *testing.T, request *transport.Frame) *transport.Frame {
+func asJava(t *testing.T, request *remoting.Frame) *remoting.Frame {
 	wire, err := request.Encode()
 	require.NoError(t, err)
 	const languageAt = 10 // in the binary form, after two lengths and the code
 	wire[languageAt] = 0
-	request, err = transport.ReadFrame(bytes.NewReader(wire))
+	request, err = remoting.ReadFrame(bytes.NewReader(wire))
 	require.NoError(t, err)
-	require.Equal(t, transport.LanguageJava, request.Language())
+	require.Equal(t, remoting.LanguageJava, request.Language())
 	return request
 }
 
 // listen connects to a node, and returns the requests with one code that it sends.
-func listen(t *testing.T, n *rig.Node, code transport.Code) (*transport.Conn, <-chan *transport.Frame) {
-	requests := make(chan *transport.Frame, 1)
-	conn, err := transport.Dial(t.Context(), n.Addr(), func(f *transport.Frame) {
+func listen(t *testing.T, n *rig.Node, code transport.Code) (*remoting.Conn, <-chan *remoting.Frame) {
+	requests := make(chan *remoting.Frame, 1)
+	conn, err := remoting.Dial(t.Context(), n.Addr(), func(f *remoting.Frame) {
 		if f.Code == code && !f.IsReply() && len(requests) == 0 {
 			requests <- f
 		}
@@ -42,7 +44,7 @@ func listen(t *testing.T, n *rig.Node, code transport.Code) (*transport.Conn, <-
 	return conn, requests
 }
 
-func awaitRequest(t *testing.T, requests <-chan *transport.Frame) *transport.Frame {
+func awaitRequest(t *testing.T, requests <-chan *remoting.Frame) *remoting.Frame {
 	select {
 	case f := <-requests:
 		return f
@@ -56,16 +58,16 @@ func TestACheckBackIsJSONOnEveryNode(t *testing.T) {
 	t.Parallel()
 	c := rig.Start(t, rig.Options{Conf: "transactionTimeOut=100\ntransactionCheckInterval=300"})
 	for _, n := range c.Nodes {
-		conn, checks := listen(t, n, transport.RequestCheckTransaction)
+		conn, checks := listen(t, n, remoting.RequestCheckTransaction)
 		group := "producer-" + n.Name
-		beat := transport.Heartbeat{ClientID: group, Producers: []transport.Producer{{Group: group}}}
-		_, err := conn.Call(t.Context(), transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(beat)))
+		beat := remoting.Heartbeat{ClientID: group, Producers: []remoting.Producer{{Group: group}}}
+		_, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(beat)))
 		require.NoError(t, err)
-		_, err = c.Call(t.Context(), transport.NewRequest(transport.RequestSend, &transport.SendHeader{
-			ProducerGroup: group, Topic: topic, Properties: transport.Properties("").With(transport.PropertyTransaction, "true"),
+		_, err = c.Call(t.Context(), remoting.NewRequest(remoting.RequestSend, &remoting.SendHeader{
+			ProducerGroup: group, Topic: topic, Properties: record.Properties("").With(record.PropertyTransaction, "true"),
 		}, []byte("half")))
 		require.NoError(t, err)
-		assert.Equal(t, transport.FormJSON, awaitRequest(t, checks).Form, n.Name)
+		assert.Equal(t, remoting.FormJSON, awaitRequest(t, checks).Form, n.Name)
 	}
 }
 
@@ -76,19 +78,19 @@ func TestAConsumerIsAskedForItsFilterThroughARelay(t *testing.T) {
 	producer := connect(t, c)
 	send(t, producer, "old", client.Tag("old"))
 	send(t, producer, "new", client.Tag("new"))
-	subscribed := func(tag string, version int64) []transport.Subscription {
-		return []transport.Subscription{{Topic: topic, FilterKind: transport.FilterSQL, Filter: "TAGS = '" + tag + "'", Version: version}}
+	subscribed := func(tag string, version int64) []remoting.Subscription {
+		return []remoting.Subscription{{Topic: topic, FilterKind: transport.FilterSQL, Filter: "TAGS = '" + tag + "'", Version: version}}
 	}
 
-	conn, questions := listen(t, c.Others(leaderOf(t, c))[0], transport.RequestRunningInfo)
-	beat := transport.Heartbeat{ClientID: "c", Consumers: []transport.Consumer{{Group: "g", Subscriptions: subscribed("old", 1)}}}
-	_, err := conn.Call(t.Context(), transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(beat)))
+	conn, questions := listen(t, c.Others(leaderOf(t, c))[0], remoting.RequestRunningInfo)
+	beat := remoting.Heartbeat{ClientID: "c", Consumers: []remoting.Consumer{{Group: "g", Subscriptions: subscribed("old", 1)}}}
+	_, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(beat)))
 	require.NoError(t, err)
 	go func() {
 		for {
 			select {
 			case question := <-questions:
-				info := transport.EncodeBody(transport.RunningInfo{Subscriptions: subscribed("new", 2)})
+				info := remoting.EncodeBody(remoting.RunningInfo{Subscriptions: subscribed("new", 2)})
 				_ = conn.Send(question.Reply(transport.ReplySuccess, nil, info)) // if it is lost, the pull fails
 			case <-conn.Done():
 				return
@@ -96,13 +98,13 @@ func TestAConsumerIsAskedForItsFilterThroughARelay(t *testing.T) {
 		}
 	}()
 
-	pull := asJava(t, transport.NewRequest(transport.RequestPull,
-		&transport.PullHeader{QueueHeader: queue, Group: "g", MaxMessages: 9, SubVersion: 2, FilterKind: transport.FilterSQL}, nil))
-	var records []transport.Record
+	pull := asJava(t, remoting.NewRequest(remoting.RequestPull,
+		&remoting.PullHeader{QueueHeader: queue, Group: "g", MaxMessages: 9, SubVersion: 2, FilterKind: transport.FilterSQL}, nil))
+	var records []record.Record
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
 		reply, err := conn.Call(ctx, pull)
 		require.NoError(t, err)
-		records, err = transport.DecodeRecords(reply.Body)
+		records, err = record.DecodeAll(reply.Body)
 		require.NoError(t, err)
 		return reply.Err() // a pull that has spent its time waiting gets nothing, and is repeated
 	}))
@@ -119,7 +121,7 @@ func TestTheLimitOnAStockPullCanBeChanged(t *testing.T) {
 		send(t, producer, "x")
 	}
 	own := rig.PullRequest(queue, 0, 0)
-	for want, pull := range map[int]*transport.Frame{2: asJava(t, own), 3: own} {
+	for want, pull := range map[int]*remoting.Frame{2: asJava(t, own), 3: own} {
 		reply, err := c.Call(t.Context(), pull)
 		require.NoError(t, err)
 		records, _, err := rig.DecodePull(reply)

@@ -9,6 +9,8 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestAPullAheadOfItsHeartbeatNeitherStallsNorSkips(t *testing.T) {
@@ -20,18 +22,18 @@ func TestAPullAheadOfItsHeartbeatNeitherStallsNorSkips(t *testing.T) {
 	send(t, producer, "x", client.Tag("new"))
 
 	conn := dial(t, c.Nodes[0])
-	reply, err := conn.Call(t.Context(), transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(transport.Heartbeat{
+	reply, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(remoting.Heartbeat{
 		ClientID:  "c",
-		Consumers: []transport.Consumer{{Group: "g", Subscriptions: []transport.Subscription{{Topic: topic, Filter: "old", Version: 1}}}},
+		Consumers: []remoting.Consumer{{Group: "g", Subscriptions: []remoting.Subscription{{Topic: topic, Filter: "old", Version: 1}}}},
 	})))
 	require.NoError(t, err)
 	require.NoError(t, reply.Err())
 
 	pull := func(version int64, kind string) (transport.Code, int) {
-		h := &transport.PullHeader{QueueHeader: queue, Group: "g", MaxMessages: 9, SubVersion: version, FilterKind: kind}
-		reply, err := conn.Call(t.Context(), transport.NewRequest(transport.RequestPull, h, nil))
+		h := &remoting.PullHeader{QueueHeader: queue, Group: "g", MaxMessages: 9, SubVersion: version, FilterKind: kind}
+		reply, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestPull, h, nil))
 		require.NoError(t, err)
-		records, err := transport.DecodeRecords(reply.Body)
+		records, err := record.DecodeAll(reply.Body)
 		require.NoError(t, err)
 		return reply.Code, len(records)
 	}

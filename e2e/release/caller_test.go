@@ -8,7 +8,8 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // caller talks to a fixture's node, as the user that the rig has for it.
@@ -16,7 +17,7 @@ type caller struct {
 	t           *testing.T
 	ctx         context.Context
 	cluster     *rig.Cluster
-	credentials transport.Credentials
+	credentials remoting.Credentials
 	client      *client.Client
 }
 
@@ -26,13 +27,13 @@ func newCaller(t *testing.T, cluster *rig.Cluster) caller {
 }
 
 // call makes a request that package client has no method for.
-func (c caller) call(request *transport.Frame) *transport.Frame {
+func (c caller) call(request *remoting.Frame) *remoting.Frame {
 	reply, err := c.cluster.Call(c.ctx, c.credentials.Sign(request))
 	require.NoError(c.t, err)
 	return reply
 }
 
-func connect(t *testing.T, cluster *rig.Cluster, as transport.Credentials) *client.Client {
+func connect(t *testing.T, cluster *rig.Cluster, as remoting.Credentials) *client.Client {
 	c, err := client.New(cluster.Addrs(), client.WithCredentials(as.User, string(as.Secret)))
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
@@ -40,7 +41,7 @@ func connect(t *testing.T, cluster *rig.Cluster, as transport.Credentials) *clie
 }
 
 func positionOf(t *testing.T, m *message) int64 {
-	_, position, err := transport.ParseMessageID(m.OffsetID)
+	_, position, err := record.ParseMessageID(m.OffsetID)
 	require.NoError(t, err)
 	return position
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // A fixture is a folder of two files: its contents, and an archive.
@@ -91,6 +92,6 @@ const (
 	producerGroup = "checkout"
 )
 
-func credentialsOf(user transport.User) transport.Credentials {
-	return transport.Credentials{User: user.Name, Secret: user.Secret}
+func credentialsOf(user transport.User) remoting.Credentials {
+	return remoting.Credentials{User: user.Name, Secret: user.Secret}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func (c caller) findUsers(want []transport.User) {
@@ -17,7 +19,7 @@ func (c caller) findUsers(want []transport.User) {
 	for _, user := range want {
 		_, err := connect(c.t, c.cluster, credentialsOf(user)).Status(c.ctx)
 		assert.NoError(c.t, err, user.Name)
-		_, err = connect(c.t, c.cluster, transport.Credentials{User: user.Name, Secret: "a wrong one"}).Status(c.ctx)
+		_, err = connect(c.t, c.cluster, remoting.Credentials{User: user.Name, Secret: "a wrong one"}).Status(c.ctx)
 		assert.ErrorIs(c.t, err, client.ErrDenied, user.Name)
 		listed = append(listed, transport.User{Name: user.Name, Rights: user.Rights})
 	}
@@ -178,8 +180,8 @@ func (r reader) release(m *message) (err error) {
 	case m.State == transport.StatePending:
 		_, err = r.client.Move(r.ctx, r.Name, client.ByID(m.OffsetID), client.After(0))
 	case m.State == transport.StateUndecided:
-		r.call(transport.NewRequest(transport.RequestEndTransaction, &transport.EndTransactionHeader{
-			ProducerGroup: producerGroup, Position: positionOf(r.t, m), Decision: transport.FlagCommitted,
+		r.call(remoting.NewRequest(remoting.RequestEndTransaction, &remoting.EndTransactionHeader{
+			ProducerGroup: producerGroup, Position: positionOf(r.t, m), Decision: record.FlagCommitted,
 		}, nil))
 	case m.Fate == transport.FateRetrying:
 		_, err = r.client.Move(r.ctx, transport.RetryPrefix+r.Group, client.ByID(m.ID), client.After(0))

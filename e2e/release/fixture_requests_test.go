@@ -10,6 +10,8 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // writer makes requests, and notes in a topic what each was promised.
@@ -64,16 +66,16 @@ func (w writer) cancel(to *topic, m *message) {
 
 // fail does what a consumer does whose handler has failed on m.
 func (w writer) fail(to *topic, m *message, level int32, fate transport.Fate) {
-	w.call(transport.NewRequest(transport.RequestSendBack,
-		&transport.SendBackHeader{Group: to.Group, Position: positionOf(w.t, m), DelayLevel: level}, nil))
+	w.call(remoting.NewRequest(remoting.RequestSendBack,
+		&remoting.SendBackHeader{Group: to.Group, Position: positionOf(w.t, m), DelayLevel: level}, nil))
 	m.Fate, m.Failures = fate, 1
 }
 
 func (w writer) commitAll(to *topic) {
 	for queue := range to.Offsets {
 		to.Offsets[queue] = to.end(queue)
-		w.call(transport.NewRequest(transport.RequestCommitOffset, &transport.CommitOffsetHeader{
-			QueueHeader: transport.QueueHeader{Topic: to.Name, QueueID: int32(queue)}, Group: to.Group, Offset: to.Offsets[queue],
+		w.call(remoting.NewRequest(remoting.RequestCommitOffset, &remoting.CommitOffsetHeader{
+			QueueHeader: remoting.QueueHeader{Topic: to.Name, QueueID: int32(queue)}, Group: to.Group, Offset: to.Offsets[queue],
 		}, nil))
 	}
 }
@@ -81,14 +83,14 @@ func (w writer) commitAll(to *topic) {
 // sendHalf opens a transaction. It stays open, since only a check that reaches a producer counts.
 func (w writer) sendHalf(to *topic, key string) {
 	m := &message{Key: key, Repeats: 1, ID: "HALF-" + to.Name, State: transport.StateUndecided}
-	properties := transport.Properties("").
-		With(transport.PropertyUniqueKey, m.ID).With(transport.PropertyKeys, key).
-		With(transport.PropertyTags, m.tag()).With(labelProperty, m.label()).
-		With(transport.PropertyTransaction, "true").With(transport.PropertyProducerGroup, producerGroup)
-	var reply transport.SendReply
-	require.NoError(w.t, w.call(transport.NewRequest(transport.RequestSend, &transport.SendHeader{
+	properties := record.Properties("").
+		With(record.PropertyUniqueKey, m.ID).With(record.PropertyKeys, key).
+		With(record.PropertyTags, m.tag()).With(labelProperty, m.label()).
+		With(record.PropertyTransaction, "true").With(record.PropertyProducerGroup, producerGroup)
+	var reply remoting.SendReply
+	require.NoError(w.t, w.call(remoting.NewRequest(remoting.RequestSend, &remoting.SendHeader{
 		ProducerGroup: producerGroup, Topic: to.Name, Template: transport.TemplateTopic, TemplateQueues: fixtureQueues,
-		SysFlag: transport.FlagPrepared, BornMillis: time.Now().UnixMilli(), Properties: properties,
+		SysFlag: record.FlagPrepared, BornMillis: time.Now().UnixMilli(), Properties: properties,
 	}, m.body())).Decode(&reply))
 	m.OffsetID = reply.MessageIDs
 	to.Messages = append(to.Messages, m)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/internal/variant"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var newFixtures = flag.String("write-fixtures", "", "first write fixtures with $TMINUS_BINARY or this build, as testdata/`NAME`-*")
@@ -109,7 +109,7 @@ func startFixture(t *testing.T, binary, dir string, want contents) *rig.Cluster 
 // makeLeader drains all nodes but one, and waits until that one leads.
 func (c caller) makeLeader(chosen *rig.Node) {
 	for _, n := range c.cluster.Nodes {
-		drain := transport.NewRequest(transport.RequestDrain, &transport.DrainHeader{Cancel: n == chosen}, nil)
+		drain := remoting.NewRequest(remoting.RequestDrain, &remoting.DrainHeader{Cancel: n == chosen}, nil)
 		require.NoError(c.t, rig.Until(c.ctx, func(ctx context.Context) error {
 			_, err := rig.Call(ctx, n.Addr(), c.credentials.Sign(drain))
 			return err

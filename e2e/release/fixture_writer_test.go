@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // snapshotTaken is what a node logs for each snapshot.
@@ -75,7 +75,7 @@ func startWriter(t *testing.T, nodes int) (_ writer, dataDirs string) {
 		n.Host = "127.0.0.77" // whoever opens the data calls its old address, where no other test's node must be
 		n.DataDir = filepath.Join(dataDirs, n.Name)
 	}})
-	require.NoError(t, connect(t, cluster, transport.Credentials{}).PutUser(patiently(t), fixtureUsers[0]))
+	require.NoError(t, connect(t, cluster, remoting.Credentials{}).PutUser(patiently(t), fixtureUsers[0]))
 	for _, n := range cluster.Nodes {
 		n.Dialer.Credentials = credentialsOf(fixtureUsers[0])
 	}

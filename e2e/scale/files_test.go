@@ -19,6 +19,7 @@ import (
 	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -33,7 +34,7 @@ const (
 
 var (
 	shares      = filelimit.Divide(fileLimit)
-	ordersQueue = transport.QueueHeader{Topic: "orders"}
+	ordersQueue = remoting.QueueHeader{Topic: "orders"}
 )
 
 func underFileLimit(limit int) func(*rig.Node) {
@@ -79,18 +80,18 @@ func openIdle(t *testing.T, address string) (closeAll func()) {
 }
 
 // dialAdmitted returns a connection that a node has answered on.
-func dialAdmitted(t *testing.T, n *rig.Node) (conn *transport.Conn) {
+func dialAdmitted(t *testing.T, n *rig.Node) (conn *remoting.Conn) {
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) (err error) {
 		if conn, err = n.Dialer.Dial(ctx, n.Addr(), nil); err != nil {
 			return err
 		}
 		t.Cleanup(conn.Close)
-		return call(ctx, conn, transport.NewRequest(transport.RequestClusterInfo, nil, nil))
+		return call(ctx, conn, remoting.NewRequest(remoting.RequestClusterInfo, nil, nil))
 	}))
 	return conn
 }
 
-func call(ctx context.Context, conn *transport.Conn, request *transport.Frame) error {
+func call(ctx context.Context, conn *remoting.Conn, request *remoting.Frame) error {
 	reply, err := conn.Call(ctx, request)
 	if err != nil {
 		return err
@@ -103,7 +104,7 @@ func segmentBody(i int) []byte {
 }
 
 // rollSegments sends messages that take a segment each. It rides out an election.
-func rollSegments(t *testing.T, conn *transport.Conn, count int) {
+func rollSegments(t *testing.T, conn *remoting.Conn, count int) {
 	for i := range count {
 		require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
 			err := call(ctx, conn, rig.SendRequest(ordersQueue, strconv.Itoa(i), 0, segmentBody(i)))
@@ -125,7 +126,7 @@ func awaitLog(t *testing.T, n *rig.Node, message string, share int, what string)
 }
 
 // get fetches a page on a new connection, as a probe does.
-func get(ctx context.Context, n *rig.Node, as transport.Credentials, path string) (status int, body string, err error) {
+func get(ctx context.Context, n *rig.Node, as remoting.Credentials, path string) (status int, body string, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, n.URL(path), nil)
 	if err != nil {
 		return 0, "", err
@@ -214,17 +215,17 @@ func TestALeaderRefusesSurplusRelays(t *testing.T) {
 	}})
 	leader, follower := cluster.Nodes[0], cluster.Nodes[1]
 	for _, n := range cluster.Others(leader) { // so that leadership comes back after an election
-		require.NoError(t, call(t.Context(), dialAdmitted(t, n), transport.NewRequest(transport.RequestDrain, &transport.DrainHeader{}, nil)))
+		require.NoError(t, call(t.Context(), dialAdmitted(t, n), remoting.NewRequest(remoting.RequestDrain, &remoting.DrainHeader{}, nil)))
 	}
 	producer := dialAdmitted(t, leader)
 	rollSegments(t, producer, 1)
 
-	conns := make([]*transport.Conn, idleConnections)
+	conns := make([]*remoting.Conn, idleConnections)
 	for i := range conns {
 		conns[i] = dialAdmitted(t, follower)
 	}
-	question := transport.NewRequest(transport.RequestMaxOffset, &ordersQueue, nil)
-	var refused *transport.Conn
+	question := remoting.NewRequest(remoting.RequestMaxOffset, &ordersQueue, nil)
+	var refused *remoting.Conn
 	eventually(t, func(c *assert.CollectT) {
 		answers := make([]error, len(conns))
 		var calls errgroup.Group
@@ -265,7 +266,7 @@ func TestEachClientOfAFullFollowerHasARelay(t *testing.T) {
 	leader, err := cluster.Leader(t.Context())
 	require.NoError(t, err)
 	follower := cluster.Others(leader)[0]
-	conns := make([]*transport.Conn, shares.Clients)
+	conns := make([]*remoting.Conn, shares.Clients)
 	for i := range conns {
 		conns[i] = dialAdmitted(t, follower)
 	}
@@ -282,9 +283,9 @@ func TestTheConsoleServesMoreUsersThanItHasConnections(t *testing.T) {
 	cluster := startUnderFileLimit(t, 1, keys.Secure)
 	n, admin := cluster.Nodes[0], keys.Admin.Credentials
 	c := connect(t, cluster, client.WithCredentials(admin.User, string(admin.Secret)), client.WithTLS(keys.Admin.TLS))
-	users := make([]transport.Credentials, shares.Clients)
+	users := make([]remoting.Credentials, shares.Clients)
 	for i := range users {
-		users[i] = transport.Credentials{User: fmt.Sprint("user-", i), Secret: "not-a-secret"}
+		users[i] = remoting.Credentials{User: fmt.Sprint("user-", i), Secret: "not-a-secret"}
 		require.NoError(t, c.PutUser(t.Context(), transport.User{Name: users[i].User, Secret: users[i].Secret, Rights: transport.Rights{Monitor: true}}))
 	}
 
@@ -334,7 +335,7 @@ func TestMoreSegmentsThanOpenFiles(t *testing.T) {
 	require.NoError(t, cluster.Start(t.Context()))
 	readAll()
 
-	status, backup, err := get(t.Context(), n, transport.Credentials{}, "/api/backup")
+	status, backup, err := get(t.Context(), n, remoting.Credentials{}, "/api/backup")
 	require.NoError(t, err)
 	require.Equal(t, http.StatusOK, status)
 	assert.Greater(t, len(backup), segments*segmentBodyBytes)

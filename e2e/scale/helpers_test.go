@@ -17,6 +17,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const nameA, nameB = "broker-a", "broker-b"
@@ -38,8 +39,8 @@ func eventually(t *testing.T, check func(*assert.CollectT)) {
 	require.EventuallyWithT(t, check, rig.Patience, 25*time.Millisecond)
 }
 
-func routeAt(ctx context.Context, n *rig.Node, topic string) (route transport.Route, err error) {
-	reply, err := rig.Call(ctx, n.Addr(), transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: topic}, nil))
+func routeAt(ctx context.Context, n *rig.Node, topic string) (route remoting.Route, err error) {
+	reply, err := rig.Call(ctx, n.Addr(), remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil))
 	if err == nil {
 		err = reply.DecodeBody(&route)
 	}
@@ -68,7 +69,7 @@ func awaitRoutes(t *testing.T, topic string, brokers []string, groups ...*rig.Cl
 
 // holds reports whether a group itself has a topic, whatever routes say.
 func holds(ctx context.Context, group *rig.Cluster, topic string) bool {
-	_, err := group.Call(ctx, transport.NewRequest(transport.RequestTopics, &transport.OverviewHeader{Name: topic}, nil))
+	_, err := group.Call(ctx, remoting.NewRequest(remoting.RequestTopics, &remoting.OverviewHeader{Name: topic}, nil))
 	return err == nil
 }
 

@@ -13,15 +13,16 @@ import (
 	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestANodeTakesItsLimitOfConnectionsAndNoMore(t *testing.T) {
 	limit := filelimit.Current().Clients // the node inherits this process's limit on open files
 	n := rig.Start(t, rig.Options{Nodes: 1}).Nodes[0]
-	question := transport.NewRequest(transport.RequestClusterInfo, nil, nil)
-	var held []*transport.Conn
+	question := remoting.NewRequest(remoting.RequestClusterInfo, nil, nil)
+	var held []*remoting.Conn
 	hold := func(ctx context.Context) error {
-		conn, err := transport.Dial(ctx, n.Addr(), nil)
+		conn, err := remoting.Dial(ctx, n.Addr(), nil)
 		require.NoError(t, err)
 		t.Cleanup(conn.Close)
 		if _, err = conn.Call(ctx, question); err == nil {
@@ -35,7 +36,7 @@ func TestANodeTakesItsLimitOfConnectionsAndNoMore(t *testing.T) {
 
 	require.Error(t, hold(t.Context()))
 	assert.Contains(t, n.Log(), "refused a connection")
-	reply, err := held[0].Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: "orders"}, "id", 0, []byte("served")))
+	reply, err := held[0].Call(t.Context(), rig.SendRequest(remoting.QueueHeader{Topic: "orders"}, "id", 0, []byte("served")))
 	require.NoError(t, err)
 	require.NoError(t, reply.Err())
 
@@ -46,10 +47,10 @@ func TestANodeTakesItsLimitOfConnectionsAndNoMore(t *testing.T) {
 func TestAGroupTakesItsLimitOfTopicsAndNoMore(t *testing.T) {
 	const limit, ownTopics = 100_000, 2
 	group := rig.Start(t, rig.Options{Nodes: 1})
-	conn, err := transport.Dial(t.Context(), group.Nodes[0].Addr(), nil)
+	conn, err := remoting.Dial(t.Context(), group.Nodes[0].Addr(), nil)
 	require.NoError(t, err)
 	defer conn.Close()
-	call := func(request *transport.Frame) error {
+	call := func(request *remoting.Frame) error {
 		reply, err := conn.Call(t.Context(), request)
 		if err != nil {
 			return err
@@ -57,12 +58,12 @@ func TestAGroupTakesItsLimitOfTopicsAndNoMore(t *testing.T) {
 		return reply.Err()
 	}
 	create := func(topic string) error {
-		return call(transport.NewRequest(transport.RequestUpdateTopic, &transport.UpdateTopicHeader{
+		return call(remoting.NewRequest(remoting.RequestUpdateTopic, &remoting.UpdateTopicHeader{
 			Topic: topic, ReadQueues: 1, WriteQueues: 1, Perm: transport.PermRead | transport.PermWrite,
 		}, nil))
 	}
 	sendTo := func(topic string) error {
-		return call(rig.SendRequest(transport.QueueHeader{Topic: topic}, "id", 0, []byte("body")))
+		return call(rig.SendRequest(remoting.QueueHeader{Topic: topic}, "id", 0, []byte("body")))
 	}
 
 	var creators errgroup.Group
@@ -80,11 +81,11 @@ func TestAGroupTakesItsLimitOfTopicsAndNoMore(t *testing.T) {
 	reason := fmt.Sprintf("the limit is %d topics", limit)
 	assert.ErrorContains(t, create("more"), reason)
 	assert.ErrorContains(t, sendTo("more"), reason)
-	assert.ErrorContains(t, call(transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(transport.Heartbeat{
-		ClientID: "client", Consumers: []transport.Consumer{{Group: "more"}},
+	assert.ErrorContains(t, call(remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(remoting.Heartbeat{
+		ClientID: "client", Consumers: []remoting.Consumer{{Group: "more"}},
 	}))), reason)
 	require.NoError(t, sendTo("0"))
 
-	require.NoError(t, call(transport.NewRequest(transport.RequestDeleteTopic, &transport.TopicHeader{Topic: "0"}, nil)))
+	require.NoError(t, call(remoting.NewRequest(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: "0"}, nil)))
 	require.NoError(t, create("more"))
 }

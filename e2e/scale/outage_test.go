@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/internal/stock"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // withCerts returns the options of a one-node group that has mutual TLS and a gossip key.
@@ -129,7 +130,7 @@ func TestAWholeGroupIsDownAndComesBack(t *testing.T) {
 		require.NoError(t, b.Start(t.Context()))
 		awaitRoutes(t, transport.TemplateTopic, []string{nameA}, a)
 		eventually(t, func(c *assert.CollectT) {
-			_, err := rig.Call(t.Context(), b.Addrs()[0], rig.SendRequest(transport.QueueHeader{Topic: topic}, "late", 0, []byte("x")))
+			_, err := rig.Call(t.Context(), b.Addrs()[0], rig.SendRequest(remoting.QueueHeader{Topic: topic}, "late", 0, []byte("x")))
 			assert.ErrorContains(c, err, "is removed")
 		})
 	})

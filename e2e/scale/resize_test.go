@@ -17,6 +17,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // load sends delayed messages, one at a time. None may fail.
@@ -85,7 +86,7 @@ func TestAGroupComesAndGoesUnderLoad(t *testing.T) {
 	awaitRoutes(t, topic, both, a, b)
 
 	tminus(t, a, 0, "broker", "read-only", "--grace", "0s", nameB)
-	_, err := rig.Call(t.Context(), b.Addrs()[0], rig.SendRequest(transport.QueueHeader{Topic: topic}, "late", 0, []byte("x")))
+	_, err := rig.Call(t.Context(), b.Addrs()[0], rig.SendRequest(remoting.QueueHeader{Topic: topic}, "late", 0, []byte("x")))
 	assert.ErrorContains(t, err, "is read-only")
 	eventually(t, func(collect *assert.CollectT) {
 		report, err := c.Broker(t.Context(), nameB)
@@ -116,15 +117,15 @@ func TestANewGroupAdoptsTensOfThousandsOfTopics(t *testing.T) {
 	t.Parallel()
 	const count = 20_000
 	a := rig.Start(t, rig.Options{Nodes: 1})
-	conn, err := transport.Dial(t.Context(), a.Addrs()[0], nil)
+	conn, err := remoting.Dial(t.Context(), a.Addrs()[0], nil)
 	require.NoError(t, err)
 	defer conn.Close()
 	creations, ctx := errgroup.WithContext(t.Context())
 	creations.SetLimit(500)
 	for i := range count {
 		creations.Go(func() error {
-			header := &transport.UpdateTopicHeader{Topic: fmt.Sprint("t", i), ReadQueues: 1, WriteQueues: 1, Perm: transport.PermRead | transport.PermWrite}
-			reply, err := conn.Call(ctx, transport.NewRequest(transport.RequestUpdateTopic, header, nil))
+			header := &remoting.UpdateTopicHeader{Topic: fmt.Sprint("t", i), ReadQueues: 1, WriteQueues: 1, Perm: transport.PermRead | transport.PermWrite}
+			reply, err := conn.Call(ctx, remoting.NewRequest(remoting.RequestUpdateTopic, header, nil))
 			if err != nil {
 				return err
 			}
@@ -135,9 +136,9 @@ func TestANewGroupAdoptsTensOfThousandsOfTopics(t *testing.T) {
 
 	// A group is in the template's route only once it has adopted everything.
 	b := addGroup(t, a, rig.Options{Nodes: 1})
-	var lists [2]transport.TopicList
+	var lists [2]remoting.TopicList
 	for i, group := range []*rig.Cluster{a, b} {
-		reply, err := group.Call(t.Context(), transport.NewRequest(transport.RequestTopicList, nil, nil))
+		reply, err := group.Call(t.Context(), remoting.NewRequest(remoting.RequestTopicList, nil, nil))
 		require.NoError(t, err)
 		require.NoError(t, reply.DecodeBody(&lists[i]))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/internal/stock"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // pair is a cluster of two groups, and a client that was told only of the first.
@@ -194,7 +195,7 @@ func (p pair) testRepeatedCancel(t *testing.T) {
 func (p pair) testDeletion(t *testing.T) {
 	const topic = "short-lived"
 	require.NoError(t, p.CreateTopic(t.Context(), topic, 1))
-	_, err := p.a.Call(t.Context(), transport.NewRequest(transport.RequestDeleteTopic, &transport.TopicHeader{Topic: topic}, nil))
+	_, err := p.a.Call(t.Context(), remoting.NewRequest(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: topic}, nil))
 	require.NoError(t, err)
 	// Once a has adopted a later topic, it has seen a table that offers the deleted one.
 	require.NoError(t, p.b.CreateTopic(t.Context(), "witness", 1))

@@ -10,6 +10,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestANewGroupEntersRoutesWithTheUsers(t *testing.T) {
@@ -25,7 +26,7 @@ func TestANewGroupEntersRoutesWithTheUsers(t *testing.T) {
 	b, err := a.NewGroup(nameB, options)
 	require.NoError(t, err)
 	for _, n := range b.Nodes {
-		n.Dialer.Credentials = transport.Credentials{User: "root", Secret: secret}
+		n.Dialer.Credentials = remoting.Credentials{User: "root", Secret: secret}
 	}
 	require.NoError(t, b.EndWith(t).Start(t.Context()))
 	awaitRoutes(t, topic, both, a, b)

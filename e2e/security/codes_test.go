@@ -14,28 +14,29 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // harmless is what a user with no rights may ask.
 var harmless = []transport.Code{
-	transport.RequestRoute, transport.RequestClusterInfo, transport.RequestStatus, transport.RequestGetConfig, transport.RequestSettings,
-	transport.RequestCheckFilter, transport.RequestUploadFilter, transport.RequestDeleteKeyValue,
+	remoting.RequestRoute, remoting.RequestClusterInfo, remoting.RequestStatus, remoting.RequestGetConfig, remoting.RequestSettings,
+	remoting.RequestCheckFilter, remoting.RequestUploadFilter, remoting.RequestDeleteKeyValue,
 }
 
 // anyRequest has every field that some request needs, and names the topic t and the group g.
-func anyRequest(t *testing.T, code transport.Code) *transport.Frame {
+func anyRequest(t *testing.T, code transport.Code) *remoting.Frame {
 	fields := `"topic":"t","b":"t","name":"t","consumerGroup":"g","group":"g","groupName":"g"`
 	for name := range strings.FieldsSeq(`a c d e f g h producerGroup defaultTopic defaultTopicQueueNums queueId sysFlag bornTimestamp flag
 		offset delayLevel readQueueNums writeQueueNums perm key maxNum beginTimestamp endTimestamp queueOffset maxMsgNums commitOffset
 		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis`) {
 		fields += fmt.Sprintf(`,%q:"0"`, name)
 	}
-	ownVersion := transport.NewRequest(code, nil, nil).Version() // some refusals go only to our own client
+	ownVersion := remoting.NewRequest(code, nil, nil).Version() // some refusals go only to our own client
 	header := fmt.Sprintf(`{"code":%d,"language":"GO","version":%d,"extFields":{%s}}`, code, ownVersion, fields)
 	body := `{"groupName":"g","consumerGroup":"g","consumerDataSet":[{"groupName":"g"}]}`
 	wire := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
 	wire = binary.BigEndian.AppendUint32(wire, uint32(len(header)))
-	request, err := transport.ReadFrame(bytes.NewReader(append(wire, header+body...)))
+	request, err := remoting.ReadFrame(bytes.NewReader(append(wire, header+body...)))
 	require.NoError(t, err)
 	return request
 }
@@ -43,12 +44,12 @@ func anyRequest(t *testing.T, code transport.Code) *transport.Frame {
 // servedCodes finds every code that has a handler, on the leader or on any node,
 // by asking an open node. So it cannot miss one that is added.
 func servedCodes(t *testing.T) (served []transport.Code) {
-	open := dial(t, rig.Start(t, rig.Options{Nodes: 1}).Nodes[0], transport.Dialer{}, nil)
+	open := dial(t, rig.Start(t, rig.Options{Nodes: 1}).Nodes[0], remoting.Dialer{}, nil)
 	var mu sync.Mutex
 	var replies sync.WaitGroup
 	for code := range transport.Code(10_000) {
 		replies.Add(1)
-		open.Go(transport.NewRequest(code, nil, nil), rig.Patience, func(reply *transport.Frame, err error) {
+		open.Go(remoting.NewRequest(code, nil, nil), rig.Patience, func(reply *remoting.Frame, err error) {
 			defer replies.Done()
 			mu.Lock()
 			defer mu.Unlock()
@@ -58,7 +59,7 @@ func servedCodes(t *testing.T) (served []transport.Code) {
 		})
 	}
 	replies.Wait()
-	require.Subset(t, served, append(harmless, transport.RequestSend, transport.RequestDrain, transport.RequestCopyUsers))
+	require.Subset(t, served, append(harmless, remoting.RequestSend, remoting.RequestDrain, remoting.RequestCopyUsers))
 	return served
 }
 
@@ -70,13 +71,13 @@ func (s *site) everyCodeIsGuarded(t *testing.T) {
 	leader, follower := s.roles(t)
 	for _, n := range []*rig.Node{leader, follower} {
 		var calls sync.WaitGroup
-		for who, d := range map[string]transport.Dialer{
+		for who, d := range map[string]remoting.Dialer{
 			"nobody": s.as("", ""), "a stranger": s.as("stranger", "some secret"), "no secret": s.as("stranger", ""), "a wrong secret": s.as("admin", "some secret"),
 		} {
 			for _, code := range served {
 				c := dial(t, n, d, nil) // one each, since a wrong secret holds its connection up
 				calls.Go(func() {
-					if err := c.do(anyRequest(t, code)).Err(); code == transport.RequestRoute {
+					if err := c.do(anyRequest(t, code)).Err(); code == remoting.RequestRoute {
 						assert.ErrorContains(t, err, "topic", "routes are for anyone")
 						assert.False(t, transport.IsDenial(err))
 					} else {
@@ -86,13 +87,13 @@ func (s *site) everyCodeIsGuarded(t *testing.T) {
 			}
 		}
 		calls.Wait()
-		for _, d := range []transport.Dialer{rightless, neighbour} {
+		for _, d := range []remoting.Dialer{rightless, neighbour} {
 			c := dial(t, n, d, nil)
 			for _, code := range served {
 				switch reply := c.do(anyRequest(t, code)); {
 				case slices.Contains(harmless, code):
 					assert.False(t, transport.IsDenial(reply.Err()), "request %d: %v", code, reply.Err())
-				case code == transport.RequestEndTransaction: // it names only a position
+				case code == remoting.RequestEndTransaction: // it names only a position
 					assert.Contains(t, reply.Remark, "no message that the user")
 				default:
 					denied(t, reply.Err(), "(does it have a rule?)", n, code)

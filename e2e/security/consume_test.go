@@ -10,6 +10,8 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func (s *site) watchingNeedsOnlyTheTopic(t *testing.T) {
@@ -21,8 +23,8 @@ func (s *site) watchingNeedsOnlyTheTopic(t *testing.T) {
 	tminus(t, s.variables(s.user(t, transport.Rights{})), "consume", "watched").fails(t, 1, "may not see the topic")
 	tminus(t, s.variables(s.user(t, transport.Rights{Send: only("watched")})), "consume", "watched").fails(t, 1, "may not read the topic")
 
-	committing := &transport.PullHeader{QueueHeader: transport.QueueHeader{Topic: "watched"}, Group: transport.WatchGroup, Flags: transport.PullCommits}
-	denied(t, s.relayed(t, reader).ask(transport.RequestPull, committing))
+	committing := &remoting.PullHeader{QueueHeader: remoting.QueueHeader{Topic: "watched"}, Group: remoting.WatchGroup, Flags: remoting.PullCommits}
+	denied(t, s.relayed(t, reader).ask(remoting.RequestPull, committing))
 
 	// The right ends while a member is at work.
 	member := s.user(t, transport.Rights{Consume: only("watched"), Groups: only("watchers")})
@@ -41,19 +43,19 @@ func (s *site) watchingNeedsOnlyTheTopic(t *testing.T) {
 func (s *site) retriesNameOnlyReadableTopics(t *testing.T) {
 	user := s.user(t, transport.Rights{Send: only("shop%*"), Consume: only("shop%orders"), Groups: only("shop%*")})
 	c := s.relayed(t, user)
-	from := func(topic string) transport.Properties {
-		return transport.Properties("").With(transport.PropertyRetryTopic, topic)
+	from := func(topic string) record.Properties {
+		return record.Properties("").With(record.PropertyRetryTopic, topic)
 	}
 	storedOrigin := func(position int64) string {
-		record, _, err := transport.DecodeRecord(c.do(transport.NewRequest(transport.RequestViewMessage, &transport.ViewMessageHeader{Position: position}, nil)).Body)
+		rec, _, err := record.Decode(c.do(remoting.NewRequest(remoting.RequestViewMessage, &remoting.ViewMessageHeader{Position: position}, nil)).Body)
 		require.NoError(t, err)
-		return record.Properties.Get(transport.PropertyRetryTopic)
+		return rec.Properties.Get(record.PropertyRetryTopic)
 	}
 
 	assert.Equal(t, "shop%orders", storedOrigin(c.store("%RETRY%shop%billing", from("orders"))), `not "orders", which is another's`)
 	assert.Empty(t, storedOrigin(c.store("shop%orders", from("vault"))), "a send-back would carry it into the retry")
 	denied(t, c.do(send("%RETRY%shop%billing", from("vault"))).Err())
 	denied(t, c.do(send("%DLQ%shop%billing", from("bank%orders"))).Err())
-	batch := &transport.SendHeader{Topic: "%DLQ%shop%billing", Batch: true}
-	denied(t, c.ask(transport.RequestSendBatch, batch), "its messages could each name an origin")
+	batch := &remoting.SendHeader{Topic: "%DLQ%shop%billing", Batch: true}
+	denied(t, c.ask(remoting.RequestSendBatch, batch), "its messages could each name an origin")
 }

@@ -15,19 +15,20 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // lockByUser adds an admin to an open cluster, whose nodes have no --admin-secret-file.
-func lockByUser(t *testing.T, cluster *rig.Cluster) (root transport.Dialer) {
+func lockByUser(t *testing.T, cluster *rig.Cluster) (root remoting.Dialer) {
 	secret := tminus(t, []string{"TMINUS_SERVER=" + cluster.NameServers()}, "user", "add", "root", "--admin").succeeds(t)
-	root.Credentials = transport.Credentials{User: "root", Secret: transport.Secret(secret)}
+	root.Credentials = remoting.Credentials{User: "root", Secret: transport.Secret(secret)}
 	for _, n := range cluster.Nodes {
 		n.Dialer = root
 	}
 	return root
 }
 
-func variablesOf(cluster *rig.Cluster, d transport.Dialer) []string {
+func variablesOf(cluster *rig.Cluster, d remoting.Dialer) []string {
 	return []string{"TMINUS_SERVER=" + cluster.NameServers(), "TMINUS_USER=" + d.Credentials.User, "TMINUS_SECRET=" + string(d.Credentials.Secret)}
 }
 
@@ -35,7 +36,7 @@ func variablesOf(cluster *rig.Cluster, d transport.Dialer) []string {
 func neverServes(t *testing.T, n *rig.Node) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var callers sync.WaitGroup
-	for _, request := range []*transport.Frame{send("t", ""), transport.NewRequest(transport.RequestSettings, nil, nil)} {
+	for _, request := range []*remoting.Frame{send("t", ""), remoting.NewRequest(remoting.RequestSettings, nil, nil)} {
 		callers.Go(func() {
 			err := rig.Until(ctx, func(ctx context.Context) error {
 				_, err := rig.Call(ctx, n.Addr(), request)
@@ -85,7 +86,7 @@ func TestNoNodeThatJoinsALockedClusterIsEverOpen(t *testing.T) {
 		}
 		return nil
 	}))
-	tminus(t, variablesOf(a, transport.Dialer{}), "user", "unlock").fails(t, 1, "not signed")
+	tminus(t, variablesOf(a, remoting.Dialer{}), "user", "unlock").fails(t, 1, "not signed")
 	tminus(t, variablesOf(a, root), "user", "unlock").succeeds(t)
 	for _, n := range append(a.Running(), added) {
 		awaitOpen(t, n)
@@ -100,7 +101,7 @@ func awaitOpen(t *testing.T, n *rig.Node) {
 func TestAClusterStaysLockedWithoutItsAdminsFile(t *testing.T) {
 	t.Parallel()
 	keys := rig.MakeKeys(t)
-	admin := transport.Dialer{Credentials: keys.Admin.Credentials}
+	admin := remoting.Dialer{Credentials: keys.Admin.Credentials}
 	cluster := rig.Start(t, rig.Options{Nodes: 1, Customize: func(n *rig.Node) {
 		n.Args, n.Dialer = []string{"--admin-secret-file", keys.File("admin.secret")}, admin
 	}})
@@ -111,8 +112,8 @@ func TestAClusterStaysLockedWithoutItsAdminsFile(t *testing.T) {
 	n.Args = nil
 	require.NoError(t, n.Restart())
 	awaitLog(t, n, "it serves nobody; start its nodes with --admin-secret-file")
-	denied(t, dial(t, n, transport.Dialer{}, nil).do(send("t", "")).Err())
-	status, _ := fetch(t, n, transport.Dialer{}, "/api/backup", "")
+	denied(t, dial(t, n, remoting.Dialer{}, nil).do(send("t", "")).Err())
+	status, _ := fetch(t, n, remoting.Dialer{}, "/api/backup", "")
 	assert.Equal(t, http.StatusUnauthorized, status)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func (s *site) commands(t *testing.T) {
@@ -62,7 +63,7 @@ func (s *site) httpNeedsLogin(t *testing.T) {
 	require.NoError(t, err)
 	message := "/api/topics/web/messages/" + sent.OffsetID
 	_, n := s.roles(t)
-	callers := []transport.Dialer{
+	callers := []remoting.Dialer{
 		s.as("", ""), s.as("admin", "not the secret"), s.as("stranger", ""),
 		s.user(t, transport.Rights{Consume: only("web")}), s.user(t, transport.Rights{Monitor: true}), s.keys.Admin,
 	}
@@ -96,8 +97,8 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 	for _, n := range s.Nodes { // a command learns of the broker names from any of them
 		c := dial(t, n, s.keys.Admin, nil)
 		require.NoError(t, rig.Until(t.Context(), func(context.Context) error {
-			var info transport.ClusterInfo
-			err := c.do(transport.NewRequest(transport.RequestClusterInfo, nil, nil)).DecodeBody(&info)
+			var info remoting.ClusterInfo
+			err := c.do(remoting.NewRequest(remoting.RequestClusterInfo, nil, nil)).DecodeBody(&info)
 			if err != nil || len(info.Brokers)+len(info.Absent) != 2 {
 				return fmt.Errorf("%s knows %+v: %w", n, info, err)
 			}
@@ -110,19 +111,19 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 
 	// A change that reaches one broker name alone is mended by a sync.
 	admin := s.variables(s.keys.Admin)
-	require.NoError(t, dial(t, added, s.keys.Admin, nil).ask(transport.RequestDeleteUser, &transport.UserHeader{Name: early.Credentials.User}))
+	require.NoError(t, dial(t, added, s.keys.Admin, nil).ask(remoting.RequestDeleteUser, &remoting.UserHeader{Name: early.Credentials.User}))
 	assert.Contains(t, tminus(t, admin, "user", "list").succeeds(t), early.Credentials.User+" is missing or has other rights in broker-b")
 	tminus(t, admin, "user", "sync", "broker-c").fails(t, 5, "no such broker name")
 	tminus(t, admin, "user", "sync", "broker-a").succeeds(t)
 	assert.NotContains(t, tminus(t, admin, "user", "list").succeeds(t), "warning")
 	dial(t, added, early, nil).store("spread", "")
 
-	require.NoError(t, dial(t, added, s.keys.Admin, nil).do(transport.NewRequest(transport.RequestUpdateTopic,
-		&transport.UpdateTopicHeader{Topic: "only-in-b", ReadQueues: 1, WriteQueues: 1, Perm: transport.PermRead | transport.PermWrite}, nil)).Err())
+	require.NoError(t, dial(t, added, s.keys.Admin, nil).do(remoting.NewRequest(remoting.RequestUpdateTopic,
+		&remoting.UpdateTopicHeader{Topic: "only-in-b", ReadQueues: 1, WriteQueues: 1, Perm: transport.PermRead | transport.PermWrite}, nil)).Err())
 	for _, n := range s.Nodes {
 		c := dial(t, n, s.as("", ""), nil)
 		require.NoError(t, rig.Until(t.Context(), func(context.Context) error {
-			return c.ask(transport.RequestRoute, &transport.TopicHeader{Topic: "only-in-b"})
+			return c.ask(remoting.RequestRoute, &remoting.TopicHeader{Topic: "only-in-b"})
 		}), "topic tables pass between broker names")
 	}
 
@@ -137,11 +138,11 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 func (s *site) noSecretIsShown(t *testing.T) {
 	admin, n := s.variables(s.keys.Admin), s.Nodes[0]
 	// A secret in the place of a name must not be logged as one.
-	denied(t, dial(t, n, s.as(s.secrets[0], "admin"), nil).ask(transport.RequestStatus, nil))
+	denied(t, dial(t, n, s.as(s.secrets[0], "admin"), nil).ask(remoting.RequestStatus, nil))
 	fetch(t, n, s.as(s.secrets[0], "admin"), "/", "")
 	_, metrics := fetch(t, n, s.keys.Admin, "/metrics", "")
 	raw := func(code transport.Code) string {
-		reply := dial(t, n, s.keys.Admin, nil).do(transport.NewRequest(code, nil, nil))
+		reply := dial(t, n, s.keys.Admin, nil).do(remoting.NewRequest(code, nil, nil))
 		require.NoError(t, reply.Err())
 		return string(reply.Body)
 	}
@@ -150,8 +151,8 @@ func (s *site) noSecretIsShown(t *testing.T) {
 		"tminus user list":    tminus(t, admin, "user", "list", "--json").succeeds(t),
 		"the help":            tminus(t, admin, "user", "--help").succeeds(t),
 		"a secret for a file": tminus(t, admin, "status", "--secret-file", s.secrets[0]).stderr,
-		"getBrokerConfig":     raw(transport.RequestGetConfig),
-		"a copy of the users": raw(transport.RequestCopyUsers),
+		"getBrokerConfig":     raw(remoting.RequestGetConfig),
+		"a copy of the users": raw(remoting.RequestCopyUsers),
 		"the metrics":         metrics,
 	}
 	for _, n := range s.Nodes {
@@ -176,9 +177,9 @@ func TestTheFirstUserLocksAnOpenCluster(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Start(t, rig.Options{Nodes: 2})
 	n, nobody := cluster.Nodes[1], []string{"TMINUS_SERVER=" + cluster.NameServers()}
-	early := dial(t, n, transport.Dialer{}, nil)
+	early := dial(t, n, remoting.Dialer{}, nil)
 	early.store("t", "")
-	dial(t, n, transport.Dialer{Credentials: transport.Credentials{User: "not yet", Secret: "a user"}}, nil).store("t", "")
+	dial(t, n, remoting.Dialer{Credentials: remoting.Credentials{User: "not yet", Secret: "a user"}}, nil).store("t", "")
 
 	tminus(t, nobody, "user", "add", "app", "--send", "t").fails(t, 1, "add one with --admin first")
 	snapshots := strings.Count(n.Log(), "took a snapshot")
@@ -191,17 +192,17 @@ func TestTheFirstUserLocksAnOpenCluster(t *testing.T) {
 	require.Eventually(t, func() bool { return strings.Count(n.Log(), "took a snapshot") > snapshots }, rig.Patience, 10*time.Millisecond)
 	cluster.Kill()
 	for _, n := range cluster.Nodes {
-		n.Dialer.Credentials = transport.Credentials{User: "root", Secret: transport.Secret(secret)}
+		n.Dialer.Credentials = remoting.Credentials{User: "root", Secret: transport.Secret(secret)}
 	}
 	require.NoError(t, n.Start())
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error { return second(n.Status(ctx)) }))
-	denied(t, dial(t, n, transport.Dialer{}, nil).ask(transport.RequestDrain, nil))
-	status, _ := fetch(t, n, transport.Dialer{}, "/metrics", "")
+	denied(t, dial(t, n, remoting.Dialer{}, nil).ask(remoting.RequestDrain, nil))
+	status, _ := fetch(t, n, remoting.Dialer{}, "/metrics", "")
 	assert.Equal(t, http.StatusUnauthorized, status)
 
 	require.NoError(t, cluster.Start(t.Context()))
 	tminus(t, root, "user", "remove", "root").fails(t, 1, `"root" is the last user`)
-	denied(t, dial(t, n, transport.Dialer{}, nil).do(send("t", "")).Err())
+	denied(t, dial(t, n, remoting.Dialer{}, nil).do(send("t", "")).Err())
 	tminus(t, root, "user", "unlock").succeeds(t)
 	awaitOpen(t, n)
 }
@@ -213,7 +214,7 @@ func TestANodeWithAnAdminRelaysNoStrangerToAnOpenLeader(t *testing.T) {
 	require.NoError(t, err)
 	locked.Args, locked.Dialer.Credentials = []string{"--admin-secret-file", keys.File("admin.secret")}, keys.Admin.Credentials
 	require.NoError(t, cluster.Start(t.Context()))
-	denied(t, dial(t, locked, transport.Dialer{}, nil).do(send("t", "")).Err())
+	denied(t, dial(t, locked, remoting.Dialer{}, nil).do(send("t", "")).Err())
 }
 
 func TestANodeBeyondLoopbackSaysWhatItNeeds(t *testing.T) {

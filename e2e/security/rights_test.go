@@ -14,6 +14,8 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func only(patterns ...string) []string { return patterns }
@@ -21,7 +23,7 @@ func only(patterns ...string) []string { return patterns }
 func second[T any](_ T, err error) error { return err }
 
 func positionOf(t *testing.T, offsetID string) int64 {
-	_, position, err := transport.ParseMessageID(offsetID)
+	_, position, err := record.ParseMessageID(offsetID)
 	require.NoError(t, err)
 	return position
 }
@@ -94,56 +96,56 @@ func (s *site) rightsGoByPattern(t *testing.T) {
 	}
 }
 
-func send(topic string, properties transport.Properties) *transport.Frame {
-	header := &transport.SendHeader{ProducerGroup: "p", Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 1, Properties: properties}
-	return transport.NewRequest(transport.RequestSend, header, []byte("private"))
+func send(topic string, properties record.Properties) *remoting.Frame {
+	header := &remoting.SendHeader{ProducerGroup: "p", Topic: topic, Template: transport.TemplateTopic, TemplateQueues: 1, Properties: properties}
+	return remoting.NewRequest(remoting.RequestSend, header, []byte("private"))
 }
 
 // store sends, and returns the message's position.
-func (c caller) store(topic string, properties transport.Properties) int64 {
+func (c caller) store(topic string, properties record.Properties) int64 {
 	c.t.Helper()
-	reply, header := c.do(send(topic, properties)), new(transport.SendReply)
+	reply, header := c.do(send(topic, properties)), new(remoting.SendReply)
 	require.NoError(c.t, reply.Err())
 	require.NoError(c.t, reply.Decode(header))
 	return positionOf(c.t, header.MessageIDs)
 }
 
-func pull(topic string, hold time.Duration) *transport.Frame {
-	return rig.PullRequest(transport.QueueHeader{Topic: topic}, 0, hold) // as the group "rig"
+func pull(topic string, hold time.Duration) *remoting.Frame {
+	return rig.PullRequest(remoting.QueueHeader{Topic: topic}, 0, hold) // as the group "rig"
 }
 
 func (s *site) noWayRound(t *testing.T) {
-	var none transport.Properties
+	var none record.Properties
 	admin := s.relayed(t, s.keys.Admin)
 	user := s.user(t, transport.Rights{Send: only("mine*"), Consume: only("mine*"), Groups: only("rig")})
 	c := s.relayed(t, user)
 
 	own, parked := c.store("mine", none), c.store("mine", none.With("TIMER_DELAY_SEC", "3600"))
-	assert.NoError(t, c.ask(transport.RequestViewMessage, &transport.ViewMessageHeader{Position: own}))
-	assert.NoError(t, c.ask(transport.RequestViewMessage, &transport.ViewMessageHeader{Position: parked}))
-	assert.NoError(t, c.ask(transport.RequestSendBack, &transport.SendBackHeader{Group: "rig", Position: own}))
-	denied(t, c.ask(transport.RequestSendBack, &transport.SendBackHeader{Group: "vault", Position: own}))
+	assert.NoError(t, c.ask(remoting.RequestViewMessage, &remoting.ViewMessageHeader{Position: own}))
+	assert.NoError(t, c.ask(remoting.RequestViewMessage, &remoting.ViewMessageHeader{Position: parked}))
+	assert.NoError(t, c.ask(remoting.RequestSendBack, &remoting.SendBackHeader{Group: "rig", Position: own}))
+	denied(t, c.ask(remoting.RequestSendBack, &remoting.SendBackHeader{Group: "vault", Position: own}))
 
 	for what, position := range map[string]int64{
 		"in its queue":        admin.store("vault", none),
-		"that names my topic": admin.store("vault", none.With(transport.PropertyRealTopic, "mine").With(transport.PropertyRetryTopic, "mine")),
+		"that names my topic": admin.store("vault", none.With(record.PropertyRealTopic, "mine").With(record.PropertyRetryTopic, "mine")),
 		"parked":              admin.store("vault", none.With("TIMER_DELAY_SEC", "3600")),
-		"half":                admin.store("vault", none.With(transport.PropertyTransaction, "true")),
-		"another's retry":     admin.store("%RETRY%vault", none.With(transport.PropertyRetryTopic, "mine")),
+		"half":                admin.store("vault", none.With(record.PropertyTransaction, "true")),
+		"another's retry":     admin.store("%RETRY%vault", none.With(record.PropertyRetryTopic, "mine")),
 		"another's dead":      admin.store("%DLQ%vault", none),
 	} {
-		require.NoError(t, admin.ask(transport.RequestViewMessage, &transport.ViewMessageHeader{Position: position}), what)
-		for code, header := range map[transport.Code]transport.Header{
-			transport.RequestViewMessage:    &transport.ViewMessageHeader{Topic: "mine", Position: position},
-			transport.RequestSendBack:       &transport.SendBackHeader{Group: "rig", Position: position, OriginTopic: "mine"},
-			transport.RequestEndTransaction: &transport.EndTransactionHeader{ProducerGroup: "p", Position: position, Decision: transport.FlagRolledBack},
+		require.NoError(t, admin.ask(remoting.RequestViewMessage, &remoting.ViewMessageHeader{Position: position}), what)
+		for code, header := range map[transport.Code]remoting.Header{
+			remoting.RequestViewMessage:    &remoting.ViewMessageHeader{Topic: "mine", Position: position},
+			remoting.RequestSendBack:       &remoting.SendBackHeader{Group: "rig", Position: position, OriginTopic: "mine"},
+			remoting.RequestEndTransaction: &remoting.EndTransactionHeader{ProducerGroup: "p", Position: position, Decision: record.FlagRolledBack},
 		} {
 			assert.ErrorContains(t, c.ask(code, header), "no message that the user", "request %d for a message %s", code, what)
 		}
 	}
 
-	assert.NoError(t, c.do(send("%RETRY%rig", none.With(transport.PropertyRetryTopic, "mine"))).Err())
-	denied(t, c.do(send("%RETRY%rig", none.With(transport.PropertyRetryTopic, "vault"))).Err(), "a retry that passes for another topic's")
+	assert.NoError(t, c.do(send("%RETRY%rig", none.With(record.PropertyRetryTopic, "mine"))).Err())
+	denied(t, c.do(send("%RETRY%rig", none.With(record.PropertyRetryTopic, "vault"))).Err(), "a retry that passes for another topic's")
 
 	// A pattern of topics reaches neither a group's topics nor the broker's own.
 	wide := s.relayed(t, s.user(t, transport.Rights{Send: only("*"), Consume: only("*"), AdminTopics: only("*"), Groups: only("rig")}))
@@ -151,8 +153,8 @@ func (s *site) noWayRound(t *testing.T) {
 	for _, topic := range []string{"%RETRY%vault", "%DLQ%vault", transport.ScheduleTopic, transport.TimerTopic, "TRANS_CHECK_MAX_TIME_TOPIC"} {
 		denied(t, wide.do(pull(topic, 0)).Err(), topic)
 		denied(t, wide.do(send(topic, none)).Err(), topic)
-		denied(t, wide.ask(transport.RequestQueryByKey, &transport.QueryByKeyHeader{Topic: topic, Key: "k"}), topic)
-		denied(t, wide.ask(transport.RequestDeleteTopic, &transport.TopicHeader{Topic: topic}), topic)
+		denied(t, wide.ask(remoting.RequestQueryByKey, &remoting.QueryByKeyHeader{Topic: topic, Key: "k"}), topic)
+		denied(t, wide.ask(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: topic}), topic)
 	}
 
 	// An offset id leads to its message's life whatever the topic, so that must be checked too.
@@ -165,11 +167,11 @@ func (s *site) noWayRound(t *testing.T) {
 	// So it must for a pending message, which an offset id can cancel, move and list.
 	pending, err := s.admin.Send(t.Context(), "vault", []byte("private"), client.After(time.Hour))
 	require.NoError(t, err)
-	which := transport.Selector{Topic: "mine", ID: pending.OffsetID}
-	assert.NotContains(t, string(c.do(transport.NewRequest(transport.RequestListPending, &transport.PendingHeader{Selector: which}, nil)).Body), pending.OffsetID)
-	for _, code := range []transport.Code{transport.RequestMove, transport.RequestCancel} {
-		var verdict transport.AmendReply
-		require.NoError(t, c.do(transport.NewRequest(code, &transport.AmendHeader{Selector: which}, nil)).Decode(&verdict))
+	which := remoting.Selector{Topic: "mine", ID: pending.OffsetID}
+	assert.NotContains(t, string(c.do(remoting.NewRequest(remoting.RequestListPending, &remoting.PendingHeader{Selector: which}, nil)).Body), pending.OffsetID)
+	for _, code := range []transport.Code{remoting.RequestMove, remoting.RequestCancel} {
+		var verdict remoting.AmendReply
+		require.NoError(t, c.do(remoting.NewRequest(code, &remoting.AmendHeader{Selector: which}, nil)).Decode(&verdict))
 		assert.Equal(t, transport.StateNotFound, verdict.State)
 	}
 	assert.NoError(t, second(s.admin.LookupPending(t.Context(), "vault", pending.OffsetID)))
@@ -186,26 +188,26 @@ func (s *site) noWayRound(t *testing.T) {
 	assert.ErrorIs(t, second(s.admin.Topic(t.Context(), "unsent")), client.ErrNotFound, "a one-way send is checked too")
 }
 
-func heartbeat(beat transport.Heartbeat) *transport.Frame {
-	return transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(beat))
+func heartbeat(beat remoting.Heartbeat) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(beat))
 }
 
 func (s *site) checksGoToSenders(t *testing.T) {
 	_, follower := s.roles(t)
 	listen := func(rights transport.Rights) (caller, *atomic.Int32) {
 		asked := new(atomic.Int32)
-		c := dial(t, follower, s.user(t, rights), func(f *transport.Frame) {
-			if f.Code == transport.RequestCheckTransaction {
+		c := dial(t, follower, s.user(t, rights), func(f *remoting.Frame) {
+			if f.Code == remoting.RequestCheckTransaction {
 				asked.Add(1)
 			}
 		})
-		require.NoError(t, c.do(heartbeat(transport.Heartbeat{ClientID: "c", Producers: []transport.Producer{{Group: "payers"}}})).Err())
+		require.NoError(t, c.do(heartbeat(remoting.Heartbeat{ClientID: "c", Producers: []remoting.Producer{{Group: "payers"}}})).Err())
 		return c, asked
 	}
 	_, outsiderAsked := listen(transport.Rights{Send: only("elsewhere")})
 	sender, senderAsked := listen(transport.Rights{Send: only("payments")})
 	for range 8 { // each check goes to one of the group's producers, at random
-		sender.store("payments", transport.Properties("").With(transport.PropertyTransaction, "true").With(transport.PropertyProducerGroup, "payers"))
+		sender.store("payments", record.Properties("").With(record.PropertyTransaction, "true").With(record.PropertyProducerGroup, "payers"))
 	}
 	require.Eventually(t, func() bool { return senderAsked.Load() >= 40 }, rig.Patience, 10*time.Millisecond)
 	assert.Zero(t, outsiderAsked.Load())
@@ -215,9 +217,9 @@ func (s *site) rightsEndAtOnce(t *testing.T) {
 	require.NoError(t, s.admin.CreateTopic(t.Context(), "news", 1))
 	user := s.user(t, transport.Rights{Consume: only("news"), Groups: only("rig")})
 	c, name := s.relayed(t, user), user.Credentials.User
-	held := make(chan *transport.Frame, 1)
-	c.Go(pull("news", 20*time.Second), rig.Patience, func(reply *transport.Frame, _ error) { held <- reply })
-	require.NoError(t, c.ask(transport.RequestMaxOffset, &transport.QueueHeader{Topic: "news"}), "the pull has reached the leader")
+	held := make(chan *remoting.Frame, 1)
+	c.Go(pull("news", 20*time.Second), rig.Patience, func(reply *remoting.Frame, _ error) { held <- reply })
+	require.NoError(t, c.ask(remoting.RequestMaxOffset, &remoting.QueueHeader{Topic: "news"}), "the pull has reached the leader")
 
 	require.NoError(t, s.admin.PutUser(t.Context(), transport.User{Name: name, Rights: transport.Rights{Groups: only("rig")}}))
 	require.NoError(t, second(s.admin.Send(t.Context(), "news", []byte("private"))))
@@ -233,7 +235,7 @@ func (s *site) rightsEndAtOnce(t *testing.T) {
 // A node tells the leader which groups a connection is in, from its last heartbeat.
 // One that was denied would otherwise take a member's place, and end it by leaving.
 func (s *site) deniedHeartbeatsClaimNothing(t *testing.T) {
-	beat := heartbeat(transport.Heartbeat{ClientID: "member", Consumers: []transport.Consumer{{Group: "club", Model: transport.ModelClustering}}})
+	beat := heartbeat(remoting.Heartbeat{ClientID: "member", Consumers: []remoting.Consumer{{Group: "club", Model: transport.ModelClustering}}})
 	require.NoError(t, s.relayed(t, s.user(t, transport.Rights{Groups: only("club")})).do(beat).Err())
 	before, err := s.admin.Group(t.Context(), "club")
 	require.NoError(t, err)

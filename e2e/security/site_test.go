@@ -18,6 +18,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // site is three nodes with all of their protection on.
@@ -54,7 +55,7 @@ func TestLockedCluster(t *testing.T) {
 }
 
 // user adds one with a new name and secret.
-func (s *site) user(t *testing.T, rights transport.Rights) transport.Dialer {
+func (s *site) user(t *testing.T, rights transport.Rights) remoting.Dialer {
 	t.Helper()
 	user := transport.User{Name: "u" + rand.Text()[:8], Secret: transport.Secret(rand.Text()), Rights: rights}
 	require.NoError(t, s.admin.PutUser(t.Context(), user))
@@ -62,11 +63,11 @@ func (s *site) user(t *testing.T, rights transport.Rights) transport.Dialer {
 	return s.as(user.Name, user.Secret)
 }
 
-func (s *site) as(user string, secret transport.Secret) transport.Dialer {
-	return transport.Dialer{Credentials: transport.Credentials{User: user, Secret: secret}, TLS: s.keys.Admin.TLS}
+func (s *site) as(user string, secret transport.Secret) remoting.Dialer {
+	return remoting.Dialer{Credentials: remoting.Credentials{User: user, Secret: secret}, TLS: s.keys.Admin.TLS}
 }
 
-func (s *site) client(t *testing.T, d transport.Dialer) *client.Client {
+func (s *site) client(t *testing.T, d remoting.Dialer) *client.Client {
 	t.Helper()
 	c, err := client.New(s.Addrs(), client.WithCredentials(d.Credentials.User, string(d.Credentials.Secret)), client.WithTLS(d.TLS))
 	require.NoError(t, err)
@@ -84,10 +85,10 @@ func (s *site) roles(t *testing.T) (leader, follower *rig.Node) {
 // caller makes raw requests of one node.
 type caller struct {
 	t *testing.T
-	*transport.Conn
+	*remoting.Conn
 }
 
-func dial(t *testing.T, n *rig.Node, d transport.Dialer, handle func(*transport.Frame)) caller {
+func dial(t *testing.T, n *rig.Node, d remoting.Dialer, handle func(*remoting.Frame)) caller {
 	t.Helper()
 	conn, err := d.Dial(t.Context(), n.Addr(), handle)
 	require.NoError(t, err)
@@ -96,14 +97,14 @@ func dial(t *testing.T, n *rig.Node, d transport.Dialer, handle func(*transport.
 }
 
 // relayed connects to a follower, so that requests take the longer way.
-func (s *site) relayed(t *testing.T, d transport.Dialer) caller {
+func (s *site) relayed(t *testing.T, d remoting.Dialer) caller {
 	t.Helper()
 	_, follower := s.roles(t)
 	return dial(t, follower, d, nil)
 }
 
 // do repeats a request that met an election, as any may on a busy machine.
-func (c caller) do(request *transport.Frame) (reply *transport.Frame) {
+func (c caller) do(request *remoting.Frame) (reply *remoting.Frame) {
 	c.t.Helper()
 	require.NoError(c.t, rig.Until(c.t.Context(), func(ctx context.Context) (err error) {
 		if reply, err = c.Call(ctx, request); err == nil && (reply.Code == transport.ReplyUnavailable || reply.Code == transport.ReplyOutcomeUnknown) {
@@ -114,9 +115,9 @@ func (c caller) do(request *transport.Frame) (reply *transport.Frame) {
 	return reply
 }
 
-func (c caller) ask(code transport.Code, header transport.Header) error {
+func (c caller) ask(code transport.Code, header remoting.Header) error {
 	c.t.Helper()
-	return c.do(transport.NewRequest(code, header, nil)).Err()
+	return c.do(remoting.NewRequest(code, header, nil)).Err()
 }
 
 func denied(t *testing.T, err error, what ...any) {
@@ -158,7 +159,7 @@ func (o outcome) fails(t *testing.T, exit int, reason string) {
 	assert.Contains(t, o.stderr, reason)
 }
 
-func (s *site) variables(d transport.Dialer) []string {
+func (s *site) variables(d remoting.Dialer) []string {
 	return []string{
 		"TMINUS_SERVER=" + s.NameServers(), "TMINUS_TLS_CA=" + s.keys.File("ca.crt"),
 		"TMINUS_USER=" + d.Credentials.User, "TMINUS_SECRET=" + string(d.Credentials.Secret),
@@ -166,7 +167,7 @@ func (s *site) variables(d transport.Dialer) []string {
 }
 
 // fetch makes a GET, or a POST if there is a body.
-func fetch(t *testing.T, n *rig.Node, d transport.Dialer, path, body string) (status int, text string) {
+func fetch(t *testing.T, n *rig.Node, d remoting.Dialer, path, body string) (status int, text string) {
 	t.Helper()
 	url, method := n.URL(path), http.MethodGet
 	if d.TLS != nil {

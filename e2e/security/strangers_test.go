@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func awaitLog(t *testing.T, n *rig.Node, text string) {
@@ -23,8 +24,8 @@ func awaitLog(t *testing.T, n *rig.Node, text string) {
 	require.Eventually(t, func() bool { return strings.Contains(n.Log(), text) }, rig.Patience, 10*time.Millisecond, text)
 }
 
-func route(topic string) *transport.Frame {
-	return transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: topic}, nil)
+func route(topic string) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)
 }
 
 // All connections come from one address, as they do behind a balancer.
@@ -43,7 +44,7 @@ func TestStrangersCannotUseUpConnections(t *testing.T) {
 		early := dial(t, n, root, nil)
 		early.store("t", "")
 		for i := range 2 * shares.Clients {
-			stranger := dial(t, n, transport.Dialer{}, nil)
+			stranger := dial(t, n, remoting.Dialer{}, nil)
 			switch i % 3 { // the third kind says nothing
 			case 0:
 				assert.Equal(t, transport.ReplyNoTopic, stranger.do(route("absent")).Code)
@@ -59,7 +60,7 @@ func TestStrangersCannotUseUpConnections(t *testing.T) {
 		}
 
 		early.store("t", "")
-		assert.NoError(t, dial(t, n, transport.Dialer{}, nil).do(route("t")).Err(), "as a stock client asks")
+		assert.NoError(t, dial(t, n, remoting.Dialer{}, nil).do(route("t")).Err(), "as a stock client asks")
 		dial(t, n, root, nil).store("t", "")
 		status, text := fetch(t, n, root, "/metrics", "")
 		assert.Equal(t, http.StatusOK, status, text)
@@ -78,18 +79,18 @@ func TestGuessingIsSlowedDownAndLocksNobodyOut(t *testing.T) {
 	admin, err := client.New(cluster.Addrs(), client.WithCredentials(root.Credentials.User, string(root.Credentials.Secret)))
 	require.NoError(t, err)
 	defer admin.Close()
-	shop := transport.Credentials{User: "shop", Secret: "a chosen secret"}
+	shop := remoting.Credentials{User: "shop", Secret: "a chosen secret"}
 	require.NoError(t, admin.PutUser(t.Context(), transport.User{Name: shop.User, Secret: shop.Secret, Rights: transport.Rights{Send: only("t")}}))
 	_, err = cluster.WaitCaughtUp(t.Context())
 	require.NoError(t, err)
 
-	n, wrong := cluster.Nodes[1], transport.Credentials{User: shop.User, Secret: "a guess"}
-	insider := dial(t, n, transport.Dialer{}, nil)
+	n, wrong := cluster.Nodes[1], remoting.Credentials{User: shop.User, Secret: "a guess"}
+	insider := dial(t, n, remoting.Dialer{}, nil)
 	require.NoError(t, insider.do(root.Credentials.Sign(send("t", ""))).Err())
 	for way, guess := range map[string]func(){
-		"on new connections":     func() { denied(t, dial(t, n, transport.Dialer{Credentials: wrong}, nil).do(send("t", "")).Err()) },
+		"on new connections":     func() { denied(t, dial(t, n, remoting.Dialer{Credentials: wrong}, nil).do(send("t", "")).Err()) },
 		"on another user's":      func() { denied(t, insider.do(wrong.Sign(send("t", ""))).Err()) },
-		"as a login to the HTTP": func() { fetch(t, n, transport.Dialer{Credentials: wrong}, "/api/status", "") },
+		"as a login to the HTTP": func() { fetch(t, n, remoting.Dialer{Credentials: wrong}, "/api/status", "") },
 	} {
 		// A busy machine only makes a guess slower.
 		guesses := 0
@@ -108,12 +109,12 @@ func TestGuessingIsSlowedDownAndLocksNobodyOut(t *testing.T) {
 
 	// The user logs in from the guessers' address, and under the name that they try.
 	for range 10 {
-		guesser := dial(t, n, transport.Dialer{Credentials: wrong}, nil)
+		guesser := dial(t, n, remoting.Dialer{Credentials: wrong}, nil)
 		for range 30 {
 			require.NoError(t, guesser.Notify(send("t", "")))
 		}
 	}
-	dial(t, n, transport.Dialer{Credentials: shop}, nil).store("t", "")
-	status, text := fetch(t, n, transport.Dialer{Credentials: shop}, "/api/status", "")
+	dial(t, n, remoting.Dialer{Credentials: shop}, nil).store("t", "")
+	status, text := fetch(t, n, remoting.Dialer{Credentials: shop}, "/api/status", "")
 	assert.Equal(t, http.StatusOK, status, text)
 }

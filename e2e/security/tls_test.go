@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // A node's ports, from that for clients.
@@ -30,8 +30,8 @@ const clientPort, peerPort, gossipPort, httpPort = 0, 1, 2, 3
 func portOf(n *rig.Node, port int) string { return net.JoinHostPort(n.Host, strconv.Itoa(n.Port+port)) }
 
 func (s *site) clientsNeedTLS(t *testing.T) {
-	n, plain := s.Nodes[0], transport.Dialer{Credentials: s.keys.Admin.Credentials}
-	assert.ErrorContains(t, dial(t, n, plain, nil).ask(transport.RequestStatus, nil), "only TLS")
+	n, plain := s.Nodes[0], remoting.Dialer{Credentials: s.keys.Admin.Credentials}
+	assert.ErrorContains(t, dial(t, n, plain, nil).ask(remoting.RequestStatus, nil), "only TLS")
 	status, _ := fetch(t, n, plain, "/api/status", "")
 	assert.Equal(t, http.StatusBadRequest, status)
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // eachWayToName runs test on a message that waits for an hour, for each kind of
@@ -186,8 +187,8 @@ func TestARetryAfterALostReplyGetsTheFirstAnswer(t *testing.T) {
 		send(t, c, topic, key, client.After(time.Hour), client.Keys(key))
 	}
 	var replies atomic.Int32
-	wire.apply(t, rules{cut: func(request, _ *transport.Frame) bool {
-		changes := isSend(request) || request.Code == transport.RequestCancel || request.Code == transport.RequestMove
+	wire.apply(t, rules{cut: func(request, _ *remoting.Frame) bool {
+		changes := isSend(request) || request.Code == remoting.RequestCancel || request.Code == remoting.RequestMove
 		return changes && replies.Add(1)%2 == 1
 	}})
 	assert.Equal(t, 1, cancel(t, c, topic, client.ByKey("cancelled")))
@@ -201,8 +202,8 @@ func TestARetryAfterALostReplyGetsTheFirstAnswer(t *testing.T) {
 }
 
 func TestWhatRocketMQCannotDoToPendingMessagesIsRefused(t *testing.T) {
-	wire.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
-		if request.Code == transport.RequestStatus { // by which a client knows RocketMQ
+	wire.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
+		if request.Code == remoting.RequestStatus { // by which a client knows RocketMQ
 			return refusal(request, transport.ReplyNotSupported)
 		}
 		return nil

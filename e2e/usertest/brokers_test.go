@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // twoBrokerNames dresses two nodes up as the masters of a RocketMQ cluster
@@ -24,12 +25,12 @@ func twoBrokerNames(t *testing.T, topic string) (a, b *proxy) {
 			{"brokerName":"b","perm":6,"readQueueNums":2,"writeQueueNums":2},
 			{"brokerName":"a","perm":6,"readQueueNums":2,"writeQueueNums":2}]}`, b.addr(), a.addr())
 	for _, p := range []*proxy{a, b} {
-		p.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
-			var asked transport.TopicHeader
-			if request.Code == transport.RequestRoute && request.Decode(&asked) == nil && asked.Topic == topic {
+		p.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
+			var asked remoting.TopicHeader
+			if request.Code == remoting.RequestRoute && request.Decode(&asked) == nil && asked.Topic == topic {
 				return request.Reply(transport.ReplySuccess, nil, route)
 			}
-			if request.Code == transport.RequestStatus {
+			if request.Code == remoting.RequestStatus {
 				return refusal(request, transport.ReplyNotSupported)
 			}
 			return nil
@@ -57,7 +58,7 @@ func TestSeveralBrokerNames(t *testing.T) {
 	}
 	assert.Equal(t, map[string]int{"a": 4, "b": 4}, counts)
 
-	a.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
+	a.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
 		return refusal(request, transport.ReplyUnavailable)
 	}})
 	for range 4 {

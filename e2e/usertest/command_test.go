@@ -16,6 +16,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // command is one run of a program against the shared cluster.
@@ -168,7 +169,7 @@ func TestErrorsAreOneLineWithAUsefulExitCode(t *testing.T) {
 }
 
 func TestASendOfUnknownOutcomeExitsWith3(t *testing.T) {
-	wire.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
+	wire.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
 		if isSend(request) {
 			return refusal(request, transport.ReplySystemError)
 		}

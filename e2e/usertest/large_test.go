@@ -13,6 +13,7 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // This test runs alone, because its entries would slow the others' clusters.
@@ -96,9 +97,9 @@ func largeLookups(t *testing.T, cluster *rig.Cluster, body string) {
 
 // The client would find the leader, so these requests are raw.
 func largeThroughFollower(t *testing.T, cluster *rig.Cluster, body string) {
-	queue := transport.QueueHeader{Topic: newName()}
+	queue := remoting.QueueHeader{Topic: newName()}
 	require.NoError(t, cluster.CreateTopic(t.Context(), queue.Topic, 1))
-	call := func(request *transport.Frame) (reply *transport.Frame) {
+	call := func(request *remoting.Frame) (reply *remoting.Frame) {
 		require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
 			leader, err := cluster.Leader(ctx)
 			if err != nil {

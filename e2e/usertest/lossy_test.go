@@ -14,6 +14,8 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // throughProxy returns a client of the proxied node, and a new topic of one queue.
@@ -34,13 +36,13 @@ func TestLostRepliesAndRefusalsNeitherRepeatNorReorder(t *testing.T) {
 	c, topic := throughProxy(t)
 	var requests, replies atomic.Int32
 	wire.apply(t, rules{
-		answer: func(request *transport.Frame) *transport.Frame {
+		answer: func(request *remoting.Frame) *remoting.Frame {
 			if isSend(request) && requests.Add(1)%7 == 0 {
 				return refusal(request, transport.ReplyBusy)
 			}
 			return nil
 		},
-		cut: func(request, _ *transport.Frame) bool { return isSend(request) && replies.Add(1)%5 == 1 },
+		cut: func(request, _ *remoting.Frame) bool { return isSend(request) && replies.Add(1)%5 == 1 },
 	})
 	var batch client.Batch
 	batch.Add([]byte("0"))
@@ -57,13 +59,13 @@ func TestAfterALostReplyTheOutcomeStaysUnknown(t *testing.T) {
 	c, topic := throughProxy(t)
 	var lost atomic.Bool
 	wire.apply(t, rules{
-		answer: func(request *transport.Frame) *transport.Frame {
+		answer: func(request *remoting.Frame) *remoting.Frame {
 			if isSend(request) && lost.Load() {
 				return refusal(request, transport.ReplyNoPermission)
 			}
 			return nil
 		},
-		cut: func(request, _ *transport.Frame) bool { return isSend(request) && !lost.Swap(true) },
+		cut: func(request, _ *remoting.Frame) bool { return isSend(request) && !lost.Swap(true) },
 	})
 	_, err := c.Send(t.Context(), topic, []byte("stored"))
 	require.ErrorIs(t, err, client.ErrUnknown)
@@ -81,7 +83,7 @@ func TestAfterALostReplyTheOutcomeStaysUnknown(t *testing.T) {
 func TestNothingPassesAnEarlierMessageOfItsKey(t *testing.T) {
 	c, topic := throughProxy(t)
 	held := newGate(t)
-	wire.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
+	wire.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
 		if isSend(request) && string(request.Body) == "fails" {
 			<-held.opened
 			return refusal(request, transport.ReplyIllegalMessage)
@@ -106,11 +108,11 @@ func TestNothingPassesAnEarlierMessageOfItsKey(t *testing.T) {
 
 func TestDelaysThatRocketMQWouldIgnoreAreRefused(t *testing.T) {
 	// A broker that has no status is RocketMQ, and this one has no timerWheelEnable.
-	wire.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
+	wire.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
 		switch request.Code {
-		case transport.RequestStatus:
+		case remoting.RequestStatus:
 			return refusal(request, transport.ReplyNotSupported)
-		case transport.RequestGetConfig:
+		case remoting.RequestGetConfig:
 			return request.Reply(transport.ReplySuccess, nil, []byte("brokerName=old\n"))
 		default:
 			return nil
@@ -137,9 +139,9 @@ func TestAConsumerReadsOnlySoFarAhead(t *testing.T) {
 			c, topic := throughProxy(t)
 			sendAll(t, c, topic, slices.Repeat([]string{strings.Repeat("x", bodyBytes)}, total))
 			var pulled, handled atomic.Int32
-			wire.apply(t, rules{cut: func(request, reply *transport.Frame) bool {
-				if request.Code == transport.RequestPull {
-					records, err := transport.DecodeRecords(reply.Body)
+			wire.apply(t, rules{cut: func(request, reply *remoting.Frame) bool {
+				if request.Code == remoting.RequestPull {
+					records, err := record.DecodeAll(reply.Body)
 					assert.NoError(t, err)
 					assert.LessOrEqual(t, pulled.Add(int32(len(records)))-handled.Load(), int32(ahead))
 				}
@@ -158,8 +160,8 @@ func TestAConsumerReadsOnlySoFarAhead(t *testing.T) {
 
 func TestAMessageThatCannotBeSentBackIsSentAgain(t *testing.T) {
 	c, topic := throughProxy(t)
-	wire.apply(t, rules{answer: func(request *transport.Frame) *transport.Frame {
-		if request.Code == transport.RequestSendBack {
+	wire.apply(t, rules{answer: func(request *remoting.Frame) *remoting.Frame {
+		if request.Code == remoting.RequestSendBack {
 			return refusal(request, transport.ReplySystemError) // as when retention has removed it
 		}
 		return nil
@@ -174,8 +176,8 @@ func TestAConsumerOutlastsBrokenConnections(t *testing.T) {
 	c, topic := throughProxy(t)
 	sendAll(t, c, topic, numbers(0, 50), client.OrderKey("k"))
 	var pulls atomic.Int32
-	wire.apply(t, rules{cut: func(request, _ *transport.Frame) bool {
-		return request.Code == transport.RequestPull && pulls.Add(1)%3 == 0
+	wire.apply(t, rules{cut: func(request, _ *remoting.Frame) bool {
+		return request.Code == remoting.RequestPull && pulls.Add(1)%3 == 0
 	}})
 	in := receive(t, c, topic, newName(), 50, client.Prefetch(8, 1<<20), client.Concurrency(1))
 	assert.Equal(t, numbers(0, 50), in.bodies())
@@ -185,13 +187,13 @@ func TestAConsumerStoppedDuringAHeartbeatLeavesAfterItsReply(t *testing.T) {
 	c, topic := throughProxy(t)
 	ctx, stop := context.WithCancel(t.Context())
 	var answered, left atomic.Bool
-	wire.apply(t, rules{cut: func(request, _ *transport.Frame) bool {
+	wire.apply(t, rules{cut: func(request, _ *remoting.Frame) bool {
 		switch request.Code {
-		case transport.RequestHeartbeat:
+		case remoting.RequestHeartbeat:
 			stop()
 			time.Sleep(50 * time.Millisecond) // a consumer that does not wait is gone by now
 			answered.Store(true)
-		case transport.RequestUnregister:
+		case remoting.RequestUnregister:
 			left.Store(answered.Load())
 		}
 		return false
@@ -201,7 +203,7 @@ func TestAConsumerStoppedDuringAHeartbeatLeavesAfterItsReply(t *testing.T) {
 }
 
 func TestASeedServesWhenTheAdvertisedAddressDoesNot(t *testing.T) {
-	wire.apply(t, rules{cut: func(_, _ *transport.Frame) bool { return true }})
+	wire.apply(t, rules{cut: func(_, _ *remoting.Frame) bool { return true }})
 	c, topic := connect(t, proxied.Nodes[0].Addr()), newName()
 	send(t, c, topic, "x")
 	assert.Equal(t, []string{"x"}, receive(t, c, topic, newName(), 1).bodies())
@@ -219,9 +221,9 @@ func TestAnOrderlyConsumerStopsWhenItLosesItsLock(t *testing.T) {
 		if interrupted.Load() {
 			return in.accept(ctx, m)
 		}
-		p.rules.Store(&rules{answer: func(request *transport.Frame) *transport.Frame {
-			if request.Code == transport.RequestLockQueues && !interrupted.Load() {
-				return request.Reply(transport.ReplySuccess, nil, transport.EncodeBody(transport.GrantedLocks{}))
+		p.rules.Store(&rules{answer: func(request *remoting.Frame) *remoting.Frame {
+			if request.Code == remoting.RequestLockQueues && !interrupted.Load() {
+				return request.Reply(transport.ReplySuccess, nil, remoting.EncodeBody(remoting.GrantedLocks{}))
 			}
 			return nil
 		}})

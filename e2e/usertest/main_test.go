@@ -18,7 +18,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // levels makes retries quick, and keeps a last level that no test outlives.
@@ -128,7 +128,7 @@ func stored(t *testing.T, cluster *rig.Cluster, topic string) (bodies []string) 
 
 // committed returns a group's offset in queue 0 of the shared cluster, or -1.
 func committed(t *testing.T, group, topic string) int64 {
-	offset, err := shared.CommittedOffset(t.Context(), group, transport.QueueHeader{Topic: topic})
+	offset, err := shared.CommittedOffset(t.Context(), group, remoting.QueueHeader{Topic: topic})
 	if err != nil {
 		return -1
 	}

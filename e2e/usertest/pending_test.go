@@ -12,6 +12,8 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // listPending returns a whole list, and checks that the count agrees with it.
@@ -171,13 +173,13 @@ func TestNothingOfADeletedTopicStaysUsable(t *testing.T) {
 	send(t, c, topic, "new", client.IdempotencyKey("once"))
 	assert.Equal(t, []string{"new"}, stored(t, shared, topic))
 	for _, receipt := range old {
-		_, position, err := transport.ParseMessageID(receipt.OffsetID)
+		_, position, err := record.ParseMessageID(receipt.OffsetID)
 		require.NoError(t, err)
-		for code, header := range map[transport.Code]transport.Header{
-			transport.RequestViewMessage: &transport.ViewMessageHeader{Position: position},
-			transport.RequestSendBack:    &transport.SendBackHeader{Position: position, Group: "thief"},
+		for code, header := range map[transport.Code]remoting.Header{
+			remoting.RequestViewMessage: &remoting.ViewMessageHeader{Position: position},
+			remoting.RequestSendBack:    &remoting.SendBackHeader{Position: position, Group: "thief"},
 		} {
-			_, err := shared.Call(t.Context(), transport.NewRequest(code, header, nil))
+			_, err := shared.Call(t.Context(), remoting.NewRequest(code, header, nil))
 			assert.ErrorContains(t, err, "no message starts at position")
 		}
 	}

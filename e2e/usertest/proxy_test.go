@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // proxy stands between clients and one node, and lets a test see and spoil
@@ -24,9 +25,9 @@ type proxy struct {
 // rules may each be nil.
 type rules struct {
 	// answer returns a reply to give in the node's place, or nil.
-	answer func(request *transport.Frame) *transport.Frame
+	answer func(request *remoting.Frame) *remoting.Frame
 	// cut sees each of the node's replies, and may break the connection before it.
-	cut func(request, reply *transport.Frame) bool
+	cut func(request, reply *remoting.Frame) bool
 }
 
 // newProxy has a node, which has not started yet, advertise a new proxy.
@@ -69,7 +70,7 @@ func (p *proxy) serve(near net.Conn) {
 	var requests sync.Map // by opaque
 	go func() {
 		defer func() { _ = far.Close() }()
-		eachFrame(near, func(request *transport.Frame) bool {
+		eachFrame(near, func(request *remoting.Frame) bool {
 			if answer := p.rules.Load().answer; answer != nil {
 				if reply := answer(request); reply != nil {
 					return writeFrame(near, reply)
@@ -79,24 +80,24 @@ func (p *proxy) serve(near net.Conn) {
 			return writeFrame(far, request)
 		})
 	}()
-	eachFrame(far, func(f *transport.Frame) bool {
+	eachFrame(far, func(f *remoting.Frame) bool {
 		request, known := requests.LoadAndDelete(f.Opaque)
-		if cut := p.rules.Load().cut; cut != nil && known && f.IsReply() && cut(request.(*transport.Frame), f) {
+		if cut := p.rules.Load().cut; cut != nil && known && f.IsReply() && cut(request.(*remoting.Frame), f) {
 			return false
 		}
 		return writeFrame(near, f)
 	})
 }
 
-func eachFrame(conn net.Conn, handle func(*transport.Frame) bool) {
+func eachFrame(conn net.Conn, handle func(*remoting.Frame) bool) {
 	for r := bufio.NewReader(conn); ; {
-		if f, err := transport.ReadFrame(r); err != nil || !handle(f) {
+		if f, err := remoting.ReadFrame(r); err != nil || !handle(f) {
 			return
 		}
 	}
 }
 
-func writeFrame(conn net.Conn, f *transport.Frame) bool {
+func writeFrame(conn net.Conn, f *remoting.Frame) bool {
 	encoded, err := f.Encode()
 	if err == nil {
 		_, err = conn.Write(encoded)
@@ -104,11 +105,11 @@ func writeFrame(conn net.Conn, f *transport.Frame) bool {
 	return err == nil
 }
 
-func isSend(f *transport.Frame) bool {
-	return f.Code == transport.RequestSendCompact || f.Code == transport.RequestSendBatch
+func isSend(f *remoting.Frame) bool {
+	return f.Code == remoting.RequestSendCompact || f.Code == remoting.RequestSendBatch
 }
 
-func refusal(request *transport.Frame, code transport.Code) *transport.Frame {
+func refusal(request *remoting.Frame, code transport.Code) *remoting.Frame {
 	return request.ErrorReply(transport.Errorf(code, "the proxy says no"))
 }
 

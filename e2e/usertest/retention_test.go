@@ -17,6 +17,8 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -57,7 +59,7 @@ func (s store) fillSegment() {
 
 // awaitSweep waits until retention has passed the record that a receipt names.
 func (s store) awaitSweep(receipt client.Receipt) {
-	_, position, err := transport.ParseMessageID(receipt.OffsetID)
+	_, position, err := record.ParseMessageID(receipt.OffsetID)
 	require.NoError(s.t, err)
 	eventually(s.t, "the log is swept past "+receipt.OffsetID, func() bool {
 		status, err := s.c.Status(s.t.Context())
@@ -278,12 +280,12 @@ func TestRetentionCountsFromDelivery(t *testing.T) {
 	s.awaitSweep(sent) // the message is now older than retention
 
 	delivered := move(t, c, "orders", client.ByID(sent.ID), client.After(time.Millisecond)).Due
-	queue := &transport.QueueHeader{Topic: "orders"}
+	queue := &remoting.QueueHeader{Topic: "orders"}
 	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
 		s.fillSegment() // only a closed segment can go
-		reply, err := s.Call(ctx, transport.NewRequest(transport.RequestMinOffset, queue, nil))
+		reply, err := s.Call(ctx, remoting.NewRequest(remoting.RequestMinOffset, queue, nil))
 		require.NoError(t, err)
-		var first transport.OffsetReply
+		var first remoting.OffsetReply
 		require.NoError(t, reply.Decode(&first))
 		if first.Offset == 0 {
 			return errors.New("the message has not been delivered and trimmed yet")

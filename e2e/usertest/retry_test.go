@@ -16,6 +16,8 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // failOn returns a handler that fails with err on one body.
@@ -91,20 +93,20 @@ func TestRetriesInPlaceKeepTheOrder(t *testing.T) {
 func TestCompressedBodiesAreReadAndBrokenOnesDeadLettered(t *testing.T) {
 	t.Parallel()
 	c, topic := withTopic(t, 1)
-	sendRaw := func(codec transport.SysFlag, body []byte) {
-		header := transport.SendHeader{
+	sendRaw := func(codec record.SysFlag, body []byte) {
+		header := remoting.SendHeader{
 			ProducerGroup: "stock", Topic: topic, Template: transport.TemplateTopic,
-			SysFlag: transport.FlagCompressed | codec, IdempotencyKey: newName(),
+			SysFlag: record.FlagCompressed | codec, IdempotencyKey: newName(),
 		}
-		_, err := shared.Call(t.Context(), transport.NewRequest(transport.RequestSendCompact, &header, body))
+		_, err := shared.Call(t.Context(), remoting.NewRequest(remoting.RequestSendCompact, &header, body))
 		require.NoError(t, err)
 	}
-	sendRaw(transport.CodecZlib, []byte("not zlib"))
+	sendRaw(record.CodecZlib, []byte("not zlib"))
 	var packed bytes.Buffer
 	zstdWriter, err := zstd.NewWriter(&packed)
 	require.NoError(t, err)
-	for codec, w := range map[transport.SysFlag]io.WriteCloser{
-		0: zlib.NewWriter(&packed), transport.CodecLZ4: lz4.NewWriter(&packed), transport.CodecZstd: zstdWriter,
+	for codec, w := range map[record.SysFlag]io.WriteCloser{
+		0: zlib.NewWriter(&packed), record.CodecLZ4: lz4.NewWriter(&packed), record.CodecZstd: zstdWriter,
 	} {
 		packed.Reset()
 		_, err := io.WriteString(w, "plain")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const year = 365 * 24 * time.Hour
@@ -160,14 +160,14 @@ func TestTheTimerPropertiesOfStockClientsSetTheDueTime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, topic := withTopic(t, 1)
-			request := rig.SendRequest(transport.QueueHeader{Topic: topic}, "id", 0, []byte("x"))
-			var header transport.SendHeader
+			request := rig.SendRequest(remoting.QueueHeader{Topic: topic}, "id", 0, []byte("x"))
+			var header remoting.SendHeader
 			require.NoError(t, request.Decode(&header))
 			for property, value := range tc.properties {
 				header.Properties = header.Properties.With(property, strconv.FormatInt(value, 10))
 			}
 			header.IdempotencyKey = name
-			_, err := shared.Call(t.Context(), transport.NewRequest(request.Code, &header, request.Body))
+			_, err := shared.Call(t.Context(), remoting.NewRequest(request.Code, &header, request.Body))
 			require.NoError(t, err)
 
 			pending := listPending(t, c, topic, client.PendingQuery{})

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -34,15 +36,15 @@ const (
 // that stock clients make, to the master of the first broker name.
 type Remoting struct {
 	NameServers []string
-	Form        transport.Form
-	Dialer      transport.Dialer
+	Form        remoting.Form
+	Dialer      remoting.Dialer
 }
 
 // Open implements [Broker].
 func (b Remoting) Open(ctx context.Context, name string, topics int) (Topics, error) {
 	t := &remotingTopics{form: b.Form, dialer: b.Dialer, keyPrefix: make([]byte, 8)}
 	rand.Read(t.keyPrefix)
-	t.keyPrefix = fmt.Appendf(nil, "%s\x01%X", transport.PropertyUniqueKey, t.keyPrefix)
+	t.keyPrefix = fmt.Appendf(nil, "%s\x01%X", record.PropertyUniqueKey, t.keyPrefix)
 	for i := range topics {
 		t.names = append(t.names, name+"-"+strconv.Itoa(i))
 	}
@@ -54,7 +56,7 @@ func (b Remoting) Open(ctx context.Context, name string, topics int) (Topics, er
 		return nil, err
 	}
 	err = each(ctx, len(t.names), func(ctx context.Context, i int) error {
-		_, err := call(ctx, t.conn, t.request(transport.RequestUpdateTopic, &transport.UpdateTopicHeader{
+		_, err := call(ctx, t.conn, t.request(remoting.RequestUpdateTopic, &remoting.UpdateTopicHeader{
 			Topic: t.names[i], ReadQueues: queuesPerTopic, WriteQueues: queuesPerTopic, Perm: transport.PermRead | transport.PermWrite,
 		}, nil))
 		return err
@@ -88,11 +90,11 @@ func (b Remoting) askForMaster(ctx context.Context, nameServer string) (string, 
 		return "", err
 	}
 	defer conn.Close()
-	reply, err := call(ctx, conn, transport.NewRequest(transport.RequestClusterInfo, nil, nil))
+	reply, err := call(ctx, conn, remoting.NewRequest(remoting.RequestClusterInfo, nil, nil))
 	if err != nil {
 		return "", err
 	}
-	var info transport.ClusterInfo
+	var info remoting.ClusterInfo
 	if err := json.Unmarshal(bareKey.ReplaceAll(reply.Body, []byte(`$1"$2":`)), &info); err != nil {
 		return "", fmt.Errorf("read the list of brokers: %w", err)
 	}
@@ -104,13 +106,13 @@ func (b Remoting) askForMaster(ctx context.Context, nameServer string) (string, 
 	return "", errors.New("it lists no master")
 }
 
-func dial(ctx context.Context, dialer transport.Dialer, address string) (*transport.Conn, error) {
+func dial(ctx context.Context, dialer remoting.Dialer, address string) (*remoting.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	return dialer.Dial(ctx, address, nil)
 }
 
-func call(ctx context.Context, conn *transport.Conn, request *transport.Frame) (*transport.Frame, error) {
+func call(ctx context.Context, conn *remoting.Conn, request *remoting.Frame) (*remoting.Frame, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	reply, err := conn.Call(ctx, request)
@@ -134,11 +136,11 @@ func each(ctx context.Context, count int, do func(context.Context, int) error) e
 }
 
 type remotingTopics struct {
-	form               transport.Form
-	dialer             transport.Dialer
+	form               remoting.Form
+	dialer             remoting.Dialer
 	nameServer, master string
 	names              []string
-	conn               *transport.Conn // for all but pulls
+	conn               *remoting.Conn // for all but pulls
 
 	// The rest belongs to the goroutine that sends.
 	keyPrefix         []byte // the properties, up to the middle of the unique key
@@ -146,26 +148,26 @@ type remotingTopics struct {
 	scratch           []byte
 }
 
-func (t *remotingTopics) request(code transport.Code, header transport.Header, body []byte) *transport.Frame {
-	request := transport.NewRequest(code, header, body)
+func (t *remotingTopics) request(code transport.Code, header remoting.Header, body []byte) *remoting.Frame {
+	request := remoting.NewRequest(code, header, body)
 	request.Form = t.form
 	return request
 }
 
 func (t *remotingTopics) queues() int { return len(t.names) * queuesPerTopic }
 
-func (t *remotingTopics) queue(i int) transport.QueueHeader {
-	return transport.QueueHeader{Topic: t.names[i%len(t.names)], QueueID: int32(i / len(t.names) % queuesPerTopic)}
+func (t *remotingTopics) queue(i int) remoting.QueueHeader {
+	return remoting.QueueHeader{Topic: t.names[i%len(t.names)], QueueID: int32(i / len(t.names) % queuesPerTopic)}
 }
 
 func (t *remotingTopics) Visible(ctx context.Context) (int64, error) {
 	var sum atomic.Int64
 	err := each(ctx, t.queues(), func(ctx context.Context, i int) error {
-		reply, err := call(ctx, t.conn, t.request(transport.RequestMaxOffset, new(t.queue(i)), nil))
+		reply, err := call(ctx, t.conn, t.request(remoting.RequestMaxOffset, new(t.queue(i)), nil))
 		if err != nil {
 			return err
 		}
-		var end transport.OffsetReply
+		var end remoting.OffsetReply
 		err = reply.Decode(&end)
 		sum.Add(end.Offset)
 		return err
@@ -180,10 +182,10 @@ func (t *remotingTopics) Delete(ctx context.Context) error {
 	}
 	defer nameServer.Close()
 	return each(ctx, len(t.names), func(ctx context.Context, i int) error {
-		topic := &transport.TopicHeader{Topic: t.names[i]}
-		_, err := call(ctx, t.conn, t.request(transport.RequestDeleteTopic, topic, nil))
+		topic := &remoting.TopicHeader{Topic: t.names[i]}
+		_, err := call(ctx, t.conn, t.request(remoting.RequestDeleteTopic, topic, nil))
 		if err == nil {
-			_, err = call(ctx, nameServer, t.request(transport.RequestDeleteRoute, topic, nil))
+			_, err = call(ctx, nameServer, t.request(remoting.RequestDeleteRoute, topic, nil))
 		}
 		return err
 	})

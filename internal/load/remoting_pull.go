@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 func (t *remotingTopics) Consume(ctx context.Context, receive func(body []byte)) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	var conn *transport.Conn
+	var conn *remoting.Conn
 	for i := range t.queues() {
 		if i%pullsPerConnection == 0 {
 			var err error
@@ -32,9 +34,9 @@ func (t *remotingTopics) Consume(ctx context.Context, receive func(body []byte))
 			}
 			defer conn.Close()
 		}
-		p := &puller{topics: t, conn: conn, receive: receive, fail: fail, header: transport.PullHeader{
+		p := &puller{topics: t, conn: conn, receive: receive, fail: fail, header: remoting.PullHeader{
 			QueueHeader: t.queue(i), Group: group, MaxMessages: pullMessages, MaxBytes: new(int32(pullBytes)),
-			Flags: transport.PullMayHold | transport.PullHasFilter, HoldMillis: pullHold.Milliseconds(),
+			Flags: remoting.PullMayHold | remoting.PullHasFilter, HoldMillis: pullHold.Milliseconds(),
 			FilterKind: transport.FilterTag, Filter: "*",
 		}}
 		p.pull()
@@ -46,15 +48,15 @@ func (t *remotingTopics) Consume(ctx context.Context, receive func(body []byte))
 // puller reads one queue. Each reply starts the next pull, so it needs no goroutine.
 type puller struct {
 	topics  *remotingTopics
-	conn    *transport.Conn
-	header  transport.PullHeader
+	conn    *remoting.Conn
+	header  remoting.PullHeader
 	receive func(body []byte)
 	fail    func(error)
 }
 
 func (p *puller) pull() {
-	request := p.topics.request(transport.RequestPull, &p.header, nil)
-	p.conn.Go(request, pullHold+callTimeout, func(reply *transport.Frame, err error) {
+	request := p.topics.request(remoting.RequestPull, &p.header, nil)
+	p.conn.Go(request, pullHold+callTimeout, func(reply *remoting.Frame, err error) {
 		if err == nil {
 			err = p.handle(reply)
 		}
@@ -64,13 +66,13 @@ func (p *puller) pull() {
 	})
 }
 
-func (p *puller) handle(reply *transport.Frame) error {
+func (p *puller) handle(reply *remoting.Frame) error {
 	switch reply.Code {
 	case transport.ReplySuccess, transport.ReplyNothingNew, transport.ReplyNothingMatched, transport.ReplyOffsetMoved:
 	default:
 		return reply.Err()
 	}
-	var page transport.PullReply
+	var page remoting.PullReply
 	if err := reply.Decode(&page); err != nil {
 		return err
 	}
@@ -78,7 +80,7 @@ func (p *puller) handle(reply *transport.Frame) error {
 	p.header.Offset = page.NextOffset
 	p.pull()
 	for rest := reply.Body; len(rest) > 0; {
-		record, after, err := transport.DecodeRecord(rest)
+		record, after, err := record.Decode(rest)
 		if err != nil {
 			return err
 		}

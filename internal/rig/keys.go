@@ -11,12 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Keys is a directory that "tminus certs" has filled.
 type Keys struct {
 	Dir   string
-	Admin transport.Dialer // connects as the admin, over TLS
+	Admin remoting.Dialer // connects as the admin, over TLS
 }
 
 // MakeKeys makes keys for nodes on loopback. They last as long as the test.
@@ -32,7 +33,7 @@ func MakeKeys(t testing.TB) Keys {
 	require.NoError(t, err)
 	authority, err := os.ReadFile(k.File("ca.crt"))
 	require.NoError(t, err)
-	k.Admin = transport.Dialer{Credentials: transport.Credentials{User: "admin", Secret: secret}, TLS: &tls.Config{RootCAs: x509.NewCertPool()}}
+	k.Admin = remoting.Dialer{Credentials: remoting.Credentials{User: "admin", Secret: secret}, TLS: &tls.Config{RootCAs: x509.NewCertPool()}}
 	require.True(t, k.Admin.TLS.RootCAs.AppendCertsFromPEM(authority))
 	return k
 }

@@ -15,7 +15,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Node is one "tminus serve" command line, and the process that runs it now.
@@ -36,7 +36,7 @@ type Node struct {
 	Env      []string // more variables, as NAME=value
 	Wrapper  []string // a command that execs the node, such as nsenter
 
-	Dialer transport.Dialer // how [Node.Status] connects
+	Dialer remoting.Dialer // how [Node.Status] connects
 
 	ports *Ports
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // callTimeout bounds one attempt of [Cluster.Call].
@@ -16,11 +18,11 @@ const callTimeout = 10 * time.Second
 
 // Call makes one request on a connection of its own. A reply other than
 // success comes back together with its [*transport.ReplyError].
-func Call(ctx context.Context, addr string, request *transport.Frame) (*transport.Frame, error) {
-	return callWith(ctx, transport.Dialer{}, addr, request)
+func Call(ctx context.Context, addr string, request *remoting.Frame) (*remoting.Frame, error) {
+	return callWith(ctx, remoting.Dialer{}, addr, request)
 }
 
-func callWith(ctx context.Context, dialer transport.Dialer, addr string, request *transport.Frame) (*transport.Frame, error) {
+func callWith(ctx context.Context, dialer remoting.Dialer, addr string, request *remoting.Frame) (*remoting.Frame, error) {
 	conn, err := dialer.Dial(ctx, addr, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", transport.ErrNotSent, err)
@@ -35,7 +37,7 @@ func callWith(ctx context.Context, dialer transport.Dialer, addr string, request
 
 // Call is like [Call], but tries the running nodes until the cluster gives a
 // definite answer. The request must be safe to repeat.
-func (c *Cluster) Call(ctx context.Context, request *transport.Frame) (reply *transport.Frame, err error) {
+func (c *Cluster) Call(ctx context.Context, request *remoting.Frame) (reply *remoting.Frame, err error) {
 	err = Until(ctx, func(ctx context.Context) (err error) {
 		nodes := c.Running()
 		if len(nodes) == 0 {
@@ -61,10 +63,10 @@ func (c *Cluster) Call(ctx context.Context, request *transport.Frame) (reply *tr
 
 // CreateTopic creates a topic, and waits until each running node has its route.
 func (c *Cluster) CreateTopic(ctx context.Context, topic string, queues int32) error {
-	header := &transport.UpdateTopicHeader{
+	header := &remoting.UpdateTopicHeader{
 		Topic: topic, ReadQueues: queues, WriteQueues: queues, Perm: transport.PermRead | transport.PermWrite,
 	}
-	_, err := c.Call(ctx, transport.NewRequest(transport.RequestUpdateTopic, header, nil))
+	_, err := c.Call(ctx, remoting.NewRequest(remoting.RequestUpdateTopic, header, nil))
 	for _, n := range c.Running() {
 		if err == nil {
 			err = Until(ctx, func(ctx context.Context) error {
@@ -79,13 +81,13 @@ func (c *Cluster) CreateTopic(ctx context.Context, topic string, queues int32) e
 	return nil
 }
 
-func routeRequest(topic string) *transport.Frame {
-	return transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: topic}, nil)
+func routeRequest(topic string) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)
 }
 
 // ReadTopic returns all that stands in this group's part of a topic, queue after queue.
-func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]transport.Record, error) {
-	var route transport.Route
+func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]record.Record, error) {
+	var route remoting.Route
 	reply, err := c.Call(ctx, routeRequest(topic))
 	if err == nil {
 		err = reply.DecodeBody(&route)
@@ -93,13 +95,13 @@ func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]transport.Reco
 	if err != nil {
 		return nil, fmt.Errorf("route of %q: %w", topic, err)
 	}
-	var all []transport.Record
+	var all []record.Record
 	for _, queues := range route.Queues {
 		if len(route.Queues) > 1 && queues.Broker != c.BrokerName {
 			continue
 		}
 		for id := range queues.ReadQueues {
-			records, err := c.ReadQueue(ctx, transport.QueueHeader{Topic: topic, QueueID: id})
+			records, err := c.ReadQueue(ctx, remoting.QueueHeader{Topic: topic, QueueID: id})
 			if err != nil {
 				return nil, err
 			}
@@ -110,11 +112,11 @@ func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]transport.Reco
 }
 
 // ReadQueue returns all that stands in a queue, in order.
-func (c *Cluster) ReadQueue(ctx context.Context, queue transport.QueueHeader) ([]transport.Record, error) {
-	var all []transport.Record
+func (c *Cluster) ReadQueue(ctx context.Context, queue remoting.QueueHeader) ([]record.Record, error) {
+	var all []record.Record
 	for offset := int64(0); ; {
 		reply, err := c.Call(ctx, PullRequest(queue, offset, 0))
-		var records []transport.Record
+		var records []record.Record
 		var next int64
 		if reply != nil {
 			records, next, err = DecodePull(reply)
@@ -124,7 +126,7 @@ func (c *Cluster) ReadQueue(ctx context.Context, queue transport.QueueHeader) ([
 		}
 		// A relay also says "nothing new" when the leader changes under a pull.
 		if reply.Code == transport.ReplyNothingNew {
-			end, err := c.offset(ctx, transport.NewRequest(transport.RequestMaxOffset, &queue, nil))
+			end, err := c.offset(ctx, remoting.NewRequest(remoting.RequestMaxOffset, &queue, nil))
 			if err != nil || offset >= end {
 				return all, err
 			}
@@ -134,13 +136,13 @@ func (c *Cluster) ReadQueue(ctx context.Context, queue transport.QueueHeader) ([
 }
 
 // CommittedOffset returns a group's offset in a queue.
-func (c *Cluster) CommittedOffset(ctx context.Context, group string, queue transport.QueueHeader) (int64, error) {
-	header := &transport.QueryOffsetHeader{QueueHeader: queue, Group: group, StoredOnly: true}
-	return c.offset(ctx, transport.NewRequest(transport.RequestQueryOffset, header, nil))
+func (c *Cluster) CommittedOffset(ctx context.Context, group string, queue remoting.QueueHeader) (int64, error) {
+	header := &remoting.QueryOffsetHeader{QueueHeader: queue, Group: group, StoredOnly: true}
+	return c.offset(ctx, remoting.NewRequest(remoting.RequestQueryOffset, header, nil))
 }
 
-func (c *Cluster) offset(ctx context.Context, request *transport.Frame) (int64, error) {
-	var answer transport.OffsetReply
+func (c *Cluster) offset(ctx context.Context, request *remoting.Frame) (int64, error) {
+	var answer remoting.OffsetReply
 	reply, err := c.Call(ctx, request)
 	if err == nil {
 		err = reply.Decode(&answer)
@@ -149,38 +151,38 @@ func (c *Cluster) offset(ctx context.Context, request *transport.Frame) (int64, 
 }
 
 // SendRequest returns a send of one message. Level 0 is no delay.
-func SendRequest(queue transport.QueueHeader, uniqueKey string, level int, body []byte) *transport.Frame {
-	properties := transport.Properties("").With(transport.PropertyUniqueKey, uniqueKey)
+func SendRequest(queue remoting.QueueHeader, uniqueKey string, level int, body []byte) *remoting.Frame {
+	properties := record.Properties("").With(record.PropertyUniqueKey, uniqueKey)
 	if level > 0 {
-		properties = properties.With(transport.PropertyDelayLevel, strconv.Itoa(level))
+		properties = properties.With(record.PropertyDelayLevel, strconv.Itoa(level))
 	}
-	return transport.NewRequest(transport.RequestSend, &transport.SendHeader{
+	return remoting.NewRequest(remoting.RequestSend, &remoting.SendHeader{
 		ProducerGroup: "rig", Topic: queue.Topic, QueueID: queue.QueueID, Template: transport.TemplateTopic,
 		TemplateQueues: 4, BornMillis: time.Now().UnixMilli(), Properties: properties,
 	}, body)
 }
 
 // PullRequest returns a pull without a filter that may be held for hold.
-func PullRequest(queue transport.QueueHeader, offset int64, hold time.Duration) *transport.Frame {
-	header := &transport.PullHeader{
+func PullRequest(queue remoting.QueueHeader, offset int64, hold time.Duration) *remoting.Frame {
+	header := &remoting.PullHeader{
 		QueueHeader: queue, Group: "rig", Offset: offset, MaxMessages: 1024,
-		Flags: transport.PullHasFilter, FilterKind: transport.FilterTag, Filter: "*", HoldMillis: hold.Milliseconds(),
+		Flags: remoting.PullHasFilter, FilterKind: transport.FilterTag, Filter: "*", HoldMillis: hold.Milliseconds(),
 	}
 	if hold > 0 {
-		header.Flags |= transport.PullMayHold
+		header.Flags |= remoting.PullMayHold
 	}
-	return transport.NewRequest(transport.RequestPull, header, nil)
+	return remoting.NewRequest(remoting.RequestPull, header, nil)
 }
 
 // DecodePull returns the records of a pull's reply, and where to pull next.
-func DecodePull(reply *transport.Frame) (records []transport.Record, next int64, err error) {
+func DecodePull(reply *remoting.Frame) (records []record.Record, next int64, err error) {
 	switch reply.Code {
 	case transport.ReplySuccess, transport.ReplyNothingNew, transport.ReplyNothingMatched, transport.ReplyOffsetMoved:
-		var header transport.PullReply
+		var header remoting.PullReply
 		if err := reply.Decode(&header); err != nil {
 			return nil, 0, err
 		}
-		records, err = transport.DecodeRecords(reply.Body)
+		records, err = record.DecodeAll(reply.Body)
 		return records, header.NextOffset, err
 	default:
 		return nil, 0, reply.Err()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Patience bounds every wait. It is long because a busy machine must not fail
@@ -49,7 +50,7 @@ func (n *Node) Status(ctx context.Context) (transport.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	var status transport.Status
-	reply, err := callWith(ctx, n.Dialer, n.Addr(), transport.NewRequest(transport.RequestStatus, nil, nil))
+	reply, err := callWith(ctx, n.Dialer, n.Addr(), remoting.NewRequest(remoting.RequestStatus, nil, nil))
 	if err == nil {
 		err = reply.DecodeBody(&status)
 	}

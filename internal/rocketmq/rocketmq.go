@@ -21,6 +21,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // RocketMQ's default addresses. The namespace is private, so these ports are
@@ -79,7 +80,7 @@ func Start(tb testing.TB, classpath string, settings ...string) {
 
 	// The broker says that it has booted some time before the name server knows of it.
 	err = rig.Until(tb.Context(), func(ctx context.Context) error {
-		route := transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: transport.TemplateTopic}, nil)
+		route := remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: transport.TemplateTopic}, nil)
 		_, err := rig.Call(ctx, NameServer, route)
 		return err
 	})

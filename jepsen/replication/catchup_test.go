@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const mib = 1 << 20
@@ -34,7 +34,7 @@ func fillLevel(t *testing.T, c *rig.Cluster, level, mebibytes int) {
 	for range 4 * mebibytes {
 		body := make([]byte, mib/4)
 		_, _ = rand.Read(body) // never fails
-		_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, rand.Text(), level, body))
+		_, err := c.Call(t.Context(), rig.SendRequest(remoting.QueueHeader{Topic: topic}, rand.Text(), level, body))
 		require.NoError(t, err)
 	}
 }

@@ -11,13 +11,13 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/internal/stock"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestCommittedOffsetSurvivesTheLeader(t *testing.T) {
 	t.Parallel()
 	const group, messages = "billing", 50
-	queue := transport.QueueHeader{Topic: topic}
+	queue := remoting.QueueHeader{Topic: topic}
 	c := rig.Start(t, rig.Options{})
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
 	fill(t, c, messages)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -160,7 +160,7 @@ func TestADamagedRecordIsFetchedFromAPeer(t *testing.T) {
 	flipByte(t, segmentOf(scrubbed), func([]byte) int { return 100 })
 
 	// Apply reads a delayed message to release it.
-	_, err = c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, "delayed", 2, []byte("read by Apply")))
+	_, err = c.Call(t.Context(), rig.SendRequest(remoting.QueueHeader{Topic: topic}, "delayed", 2, []byte("read by Apply")))
 	require.NoError(t, err)
 	_, err = c.WaitConverged(t.Context())
 	require.NoError(t, err)
@@ -180,7 +180,7 @@ func TestANodeIsRefilledIfApplyNeedsARecordThatItsPeersHaveDropped(t *testing.T)
 	const twoHours, firstSegment = 18, "state/commitlog/00000000000000000000.log"
 	c := rig.Start(t, rig.Options{Conf: "mappedFileSizeCommitLog=65536\nfileReservedTime=1s"})
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 1))
-	_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, "delayed", twoHours, []byte("read by Apply")))
+	_, err := c.Call(t.Context(), rig.SendRequest(remoting.QueueHeader{Topic: topic}, "delayed", twoHours, []byte("read by Apply")))
 	require.NoError(t, err)
 	_, err = c.WaitConverged(t.Context())
 	require.NoError(t, err)
@@ -301,7 +301,7 @@ func TestAClusterOfOneDiscardsNothing(t *testing.T) {
 	// It cannot serve a damaged record, but goes on with all else.
 	segment := firstFile(t, n, "state/commitlog/*")
 	flipMiddleByte(t, segment)
-	_, err := rig.Call(t.Context(), n.Addr(), rig.PullRequest(transport.QueueHeader{Topic: topic}, storedMessages/2-2, 0))
+	_, err := rig.Call(t.Context(), n.Addr(), rig.PullRequest(remoting.QueueHeader{Topic: topic}, storedMessages/2-2, 0))
 	require.ErrorContains(t, err, "fails its checksum")
 	awaitLog(t, n, "a record cannot be served")
 	flipMiddleByte(t, segment)

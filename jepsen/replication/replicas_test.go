@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestNodesFormOneGroupInAnyOrder(t *testing.T) {
@@ -75,7 +75,7 @@ func fill(t *testing.T, c *rig.Cluster, count int) {
 	for range count {
 		body := make([]byte, 4<<10)
 		_, _ = rand.Read(body) // never fails
-		_, err := c.Call(t.Context(), rig.SendRequest(transport.QueueHeader{Topic: topic}, rand.Text(), 0, body))
+		_, err := c.Call(t.Context(), rig.SendRequest(remoting.QueueHeader{Topic: topic}, rand.Text(), 0, body))
 		require.NoError(t, err)
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // AdminName is the user whose secret a node can be started with.
@@ -154,10 +155,10 @@ func (g *Guard) User(name string) *User {
 // Check returns the user who signed a request, if the request is within their
 // rights. For one that anyone may make, the user is nil. It takes the broker for locked.
 // It is not throttled, so the caller's node must have authenticated the connection.
-func (g *Guard) Check(request *transport.Frame) (*User, error) {
+func (g *Guard) Check(request *remoting.Frame) (*User, error) {
 	// RocketMQ's name server checks nobody, so clients take no care to sign for it:
 	// the stock Go client spoils the signature when it turns to a second one.
-	if request.Code == transport.RequestRoute {
+	if request.Code == remoting.RequestRoute {
 		return nil, nil
 	}
 	if _, err := g.current(); err != nil {
@@ -180,7 +181,7 @@ func (g *Guard) Check(request *transport.Frame) (*User, error) {
 
 // LogDenial notes an error from [Guard.Check], if it is a denial. A name that is
 // no user's stays out of the log, since it may be a secret in the wrong place.
-func LogDenial(logger *zap.Logger, from netip.AddrPort, request *transport.Frame, err error) {
+func LogDenial(logger *zap.Logger, from netip.AddrPort, request *remoting.Frame, err error) {
 	if transport.IsDenial(err) {
 		logger.Warn("denied a request", zap.Stringer("from", from), zap.Int32("code", int32(request.Code)), zap.Error(err))
 	}
@@ -188,5 +189,5 @@ func LogDenial(logger *zap.Logger, from netip.AddrPort, request *transport.Frame
 
 // HasRule reports whether a locked broker serves a request code to anyone.
 func HasRule(code transport.Code) bool {
-	return rules[code] != nil || code == transport.RequestRoute
+	return rules[code] != nil || code == remoting.RequestRoute
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func newState(t testing.TB) *fsm.State {
@@ -30,18 +31,18 @@ func newGuard(state *fsm.State) *Guard {
 	return NewGuard(Config{State: state, Peers: openPeers{}, CatchUp: func(context.Context) error { return nil }})
 }
 
-func addUser(t testing.TB, state *fsm.State, rights transport.Rights) transport.Credentials {
+func addUser(t testing.TB, state *fsm.State, rights transport.Rights) remoting.Credentials {
 	user := transport.User{Name: "user", Secret: "12345678", Rights: rights}
 	entry := fsm.Entry{Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.PutUser{User: user, OutsideAdmin: true})}}
 	results, err := state.Apply([]fsm.Committed{{Index: state.Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	require.NoError(t, err)
 	require.NoError(t, results[0][0].Err)
-	return transport.Credentials{User: user.Name, Secret: user.Secret}
+	return remoting.Credentials{User: user.Name, Secret: user.Secret}
 }
 
 func TestACodeWithoutARuleIsRefusedEvenToAnAdmin(t *testing.T) {
 	state := newState(t)
-	_, err := newGuard(state).Check(addUser(t, state, transport.Rights{Admin: true}).Sign(transport.NewRequest(9999, nil, nil)))
+	_, err := newGuard(state).Check(addUser(t, state, transport.Rights{Admin: true}).Sign(remoting.NewRequest(9999, nil, nil)))
 	assert.ErrorContains(t, err, "does not support request code 9999")
 }
 
@@ -79,8 +80,8 @@ func BenchmarkSend(b *testing.B) {
 			guard.Open()
 		}
 	})
-	header := &transport.SendHeader{Topic: "orders", ProducerGroup: "shop"}
-	request := addUser(b, state, transport.Rights{Send: []string{"order*"}}).Sign(transport.NewRequest(transport.RequestSendCompact, header, make([]byte, 1024)))
+	header := &remoting.SendHeader{Topic: "orders", ProducerGroup: "shop"}
+	request := addUser(b, state, transport.Rights{Send: []string{"order*"}}).Sign(remoting.NewRequest(remoting.RequestSendCompact, header, make([]byte, 1024)))
 	b.Run("locked", func(b *testing.B) {
 		for b.Loop() {
 			if _, err := guard.Check(request); err != nil {

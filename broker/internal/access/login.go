@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // catchUpTimeout is how long a caller waits for this node to hear of a new user or topic.
@@ -18,7 +18,7 @@ const catchUpTimeout = time.Second
 var ErrBehind = errors.New("this node could not catch up with a leader")
 
 // AuthenticateRequest returns the user who signed a request. It may wait; see [throttle].
-func (g *Guard) AuthenticateRequest(ctx context.Context, signature transport.Signature) (*User, error) {
+func (g *Guard) AuthenticateRequest(ctx context.Context, signature remoting.Signature) (*User, error) {
 	if signature.User == "" {
 		return nil, ErrUnsigned
 	}
@@ -26,7 +26,7 @@ func (g *Guard) AuthenticateRequest(ctx context.Context, signature transport.Sig
 }
 
 // AuthenticateLogin is [Guard.AuthenticateRequest] for a caller who sends the secret itself.
-func (g *Guard) AuthenticateLogin(ctx context.Context, c transport.Credentials) (*User, error) {
+func (g *Guard) AuthenticateLogin(ctx context.Context, c remoting.Credentials) (*User, error) {
 	return g.authenticate(ctx, func() *User { return g.Login(c) })
 }
 
@@ -52,7 +52,7 @@ func (g *Guard) authenticate(ctx context.Context, identify func() *User) (*User,
 	}
 }
 
-func (g *Guard) signer(signature transport.Signature) *User {
+func (g *Guard) signer(signature remoting.Signature) *User {
 	user := g.User(signature.User)
 	if !signature.MadeWith(user.secret()) {
 		return nil
@@ -62,7 +62,7 @@ func (g *Guard) signer(signature transport.Signature) *User {
 
 // Login returns the user who has these credentials, or nil. It is not throttled, so
 // it is for credentials that have been accepted before.
-func (g *Guard) Login(c transport.Credentials) *User {
+func (g *Guard) Login(c remoting.Credentials) *User {
 	user := g.User(c.User)
 	given, want := sha256.Sum256([]byte(c.Secret)), sha256.Sum256([]byte(user.secret()))
 	if subtle.ConstantTimeCompare(given[:], want[:]) == 0 {

@@ -3,7 +3,8 @@ package access
 import (
 	"strings"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // RetryOrigin returns the topic that a send to a group's retries or dead letters
@@ -11,9 +12,9 @@ import (
 //
 // Consumers take such a message for one of that topic, so the user must be allowed
 // to read it. A Java consumer names it without its namespace, which its group has.
-func (u *User) RetryOrigin(h *transport.SendHeader) (string, error) {
+func (u *User) RetryOrigin(h *remoting.SendHeader) (string, error) {
 	group, isCopy := ownerOf(h.Topic)
-	named := h.Properties.Get(transport.PropertyRetryTopic)
+	named := h.Properties.Get(record.PropertyRetryTopic)
 	if !isCopy || named == "" {
 		return "", nil
 	}

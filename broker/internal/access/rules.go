@@ -6,12 +6,14 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // attempt is a request whose signature is good.
 type attempt struct {
 	*User
-	request *transport.Frame
+	request *remoting.Frame
 	state   *fsm.State
 }
 
@@ -21,90 +23,90 @@ type rule func(attempt) error
 
 var rules = map[transport.Code]rule{
 	// What any client needs in order to find the leader and to learn the levels.
-	transport.RequestClusterInfo: anyUser,
-	transport.RequestStatus:      anyUser,
-	transport.RequestGetConfig:   anyUser,
-	transport.RequestSettings:    anyUser,
+	remoting.RequestClusterInfo: anyUser,
+	remoting.RequestStatus:      anyUser,
+	remoting.RequestGetConfig:   anyUser,
+	remoting.RequestSettings:    anyUser,
 	// These read and change nothing.
-	transport.RequestCheckFilter:    anyUser,
-	transport.RequestUploadFilter:   anyUser,
-	transport.RequestDeleteKeyValue: anyUser,
+	remoting.RequestCheckFilter:    anyUser,
+	remoting.RequestUploadFilter:   anyUser,
+	remoting.RequestDeleteKeyValue: anyUser,
 
-	transport.RequestSend:           byHeader(send),
-	transport.RequestSendCompact:    byHeader(send),
-	transport.RequestSendBatch:      byHeader(send),
-	transport.RequestEndTransaction: byHeader(endTransaction),
-	transport.RequestCancel:         byHeader(amend),
-	transport.RequestMove:           byHeader(amend),
-	transport.RequestRecall:         byHeader(func(a attempt, h *transport.RecallHeader) error { return a.MaySend(h.Topic) }),
+	remoting.RequestSend:           byHeader(send),
+	remoting.RequestSendCompact:    byHeader(send),
+	remoting.RequestSendBatch:      byHeader(send),
+	remoting.RequestEndTransaction: byHeader(endTransaction),
+	remoting.RequestCancel:         byHeader(amend),
+	remoting.RequestMove:           byHeader(amend),
+	remoting.RequestRecall:         byHeader(func(a attempt, h *remoting.RecallHeader) error { return a.MaySend(h.Topic) }),
 
-	transport.RequestPull:         byHeader(pull),
-	transport.RequestLitePull:     byHeader(pull),
-	transport.RequestQueryOffset:  byHeader(func(a attempt, h *transport.QueryOffsetHeader) error { return a.mayConsume(h.Group, h.Topic) }),
-	transport.RequestCommitOffset: byHeader(func(a attempt, h *transport.CommitOffsetHeader) error { return a.mayConsume(h.Group, h.Topic) }),
-	transport.RequestSendBack:     byHeader(sendBack),
-	transport.RequestHeartbeat:    byBody(heartbeat),
-	transport.RequestUnregister:   byHeader(unregister),
-	transport.RequestLockQueues:   byBody(lock),
-	transport.RequestUnlockQueues: byBody(lock),
-	transport.RequestViewMessage:  byHeader(viewMessage),
-	transport.RequestQueryByKey:   byHeader(func(a attempt, h *transport.QueryByKeyHeader) error { return a.mayRead(h.Topic) }),
+	remoting.RequestPull:         byHeader(pull),
+	remoting.RequestLitePull:     byHeader(pull),
+	remoting.RequestQueryOffset:  byHeader(func(a attempt, h *remoting.QueryOffsetHeader) error { return a.mayConsume(h.Group, h.Topic) }),
+	remoting.RequestCommitOffset: byHeader(func(a attempt, h *remoting.CommitOffsetHeader) error { return a.mayConsume(h.Group, h.Topic) }),
+	remoting.RequestSendBack:     byHeader(sendBack),
+	remoting.RequestHeartbeat:    byBody(heartbeat),
+	remoting.RequestUnregister:   byHeader(unregister),
+	remoting.RequestLockQueues:   byBody(lock),
+	remoting.RequestUnlockQueues: byBody(lock),
+	remoting.RequestViewMessage:  byHeader(viewMessage),
+	remoting.RequestQueryByKey:   byHeader(func(a attempt, h *remoting.QueryByKeyHeader) error { return a.mayRead(h.Topic) }),
 
-	transport.RequestMinOffset:    byHeader(seeQueue),
-	transport.RequestMaxOffset:    byHeader(seeQueue),
-	transport.RequestEarliestTime: byHeader(seeQueue),
-	transport.RequestSearchOffset: byHeader(func(a attempt, h *transport.SearchOffsetHeader) error { return a.maySeeTopic(h.Topic) }),
-	transport.RequestTopicConfig:  byHeader(seeTopic),
-	transport.RequestTopicStats:   byHeader(seeTopic),
-	transport.RequestTopicGroups:  byHeader(seeTopic),
-	transport.RequestListPending:  byHeader(seePending),
-	transport.RequestCountPending: byHeader(seePending),
-	transport.RequestTopics:       byHeader(func(a attempt, h *transport.OverviewHeader) error { return a.maySeeTopic(h.Name) }),
-	transport.RequestLife:         byHeader(func(a attempt, h *transport.LifeHeader) error { return a.maySeeTopic(h.Topic) }),
-	transport.RequestForecast:     byHeader(func(a attempt, h *transport.ForecastHeader) error { return a.maySeeTopic(h.Topic) }),
+	remoting.RequestMinOffset:    byHeader(seeQueue),
+	remoting.RequestMaxOffset:    byHeader(seeQueue),
+	remoting.RequestEarliestTime: byHeader(seeQueue),
+	remoting.RequestSearchOffset: byHeader(func(a attempt, h *remoting.SearchOffsetHeader) error { return a.maySeeTopic(h.Topic) }),
+	remoting.RequestTopicConfig:  byHeader(seeTopic),
+	remoting.RequestTopicStats:   byHeader(seeTopic),
+	remoting.RequestTopicGroups:  byHeader(seeTopic),
+	remoting.RequestListPending:  byHeader(seePending),
+	remoting.RequestCountPending: byHeader(seePending),
+	remoting.RequestTopics:       byHeader(func(a attempt, h *remoting.OverviewHeader) error { return a.maySeeTopic(h.Name) }),
+	remoting.RequestLife:         byHeader(func(a attempt, h *remoting.LifeHeader) error { return a.maySeeTopic(h.Topic) }),
+	remoting.RequestForecast:     byHeader(func(a attempt, h *remoting.ForecastHeader) error { return a.maySeeTopic(h.Topic) }),
 
-	transport.RequestConsumerList:        byHeader(seeGroup),
-	transport.RequestConsumerConnections: byHeader(seeGroup),
-	transport.RequestGroupConfig:         byHeader(func(a attempt, h *transport.GroupConfigHeader) error { return a.maySeeGroup(h.Group) }),
-	transport.RequestGroups:              byHeader(func(a attempt, h *transport.OverviewHeader) error { return a.maySeeGroup(h.Name) }),
-	transport.RequestDeadLetters:         byHeader(func(a attempt, h *transport.DeadLettersHeader) error { return a.maySeeGroup(h.Group) }),
-	transport.RequestConsumeStats:        byHeader(consumeStats),
+	remoting.RequestConsumerList:        byHeader(seeGroup),
+	remoting.RequestConsumerConnections: byHeader(seeGroup),
+	remoting.RequestGroupConfig:         byHeader(func(a attempt, h *remoting.GroupConfigHeader) error { return a.maySeeGroup(h.Group) }),
+	remoting.RequestGroups:              byHeader(func(a attempt, h *remoting.OverviewHeader) error { return a.maySeeGroup(h.Name) }),
+	remoting.RequestDeadLetters:         byHeader(func(a attempt, h *remoting.DeadLettersHeader) error { return a.maySeeGroup(h.Group) }),
+	remoting.RequestConsumeStats:        byHeader(consumeStats),
 
-	transport.RequestUpdateTopic:       byHeader(func(a attempt, h *transport.UpdateTopicHeader) error { return a.mayManageTopic(h.Topic) }),
-	transport.RequestDeleteTopic:       byHeader(manageTopic),
-	transport.RequestDeleteRoute:       byHeader(manageTopic),
-	transport.RequestUpdateGroup:       byBody(func(a attempt, g *transport.GroupConfig) error { return a.mayManageGroup(g.Name) }),
-	transport.RequestDeleteGroup:       byHeader(func(a attempt, h *transport.DeleteGroupHeader) error { return a.mayManageGroup(h.Group) }),
-	transport.RequestResend:            byHeader(func(a attempt, h *transport.ResendHeader) error { return a.mayManageGroup(h.Group) }),
-	transport.RequestDeleteDeadLetters: byHeader(func(a attempt, h *transport.DeleteDeadLettersHeader) error { return a.mayManageGroup(h.Group) }),
-	transport.RequestUnsubscribe:       byHeader(func(a attempt, h *transport.UnsubscribeHeader) error { return a.mayManageGroup(h.Group) }),
-	transport.RequestSetMaxAge:         byHeader(func(a attempt, h *transport.MaxAgeHeader) error { return a.mayManageTopic(h.Topic) }),
-	transport.RequestResetOffset:       byHeader(resetOffset),
+	remoting.RequestUpdateTopic:       byHeader(func(a attempt, h *remoting.UpdateTopicHeader) error { return a.mayManageTopic(h.Topic) }),
+	remoting.RequestDeleteTopic:       byHeader(manageTopic),
+	remoting.RequestDeleteRoute:       byHeader(manageTopic),
+	remoting.RequestUpdateGroup:       byBody(func(a attempt, g *remoting.GroupConfig) error { return a.mayManageGroup(g.Name) }),
+	remoting.RequestDeleteGroup:       byHeader(func(a attempt, h *remoting.DeleteGroupHeader) error { return a.mayManageGroup(h.Group) }),
+	remoting.RequestResend:            byHeader(func(a attempt, h *remoting.ResendHeader) error { return a.mayManageGroup(h.Group) }),
+	remoting.RequestDeleteDeadLetters: byHeader(func(a attempt, h *remoting.DeleteDeadLettersHeader) error { return a.mayManageGroup(h.Group) }),
+	remoting.RequestUnsubscribe:       byHeader(func(a attempt, h *remoting.UnsubscribeHeader) error { return a.mayManageGroup(h.Group) }),
+	remoting.RequestSetMaxAge:         byHeader(func(a attempt, h *remoting.MaxAgeHeader) error { return a.mayManageTopic(h.Topic) }),
+	remoting.RequestResetOffset:       byHeader(resetOffset),
 
-	transport.RequestTopicList:    attempt.MayMonitor,
-	transport.RequestGroupList:    attempt.MayMonitor,
-	transport.RequestRuntimeInfo:  attempt.MayMonitor,
-	transport.RequestBrokerReport: attempt.MayMonitor,
-	transport.RequestActivity:     attempt.MayMonitor,
+	remoting.RequestTopicList:    attempt.MayMonitor,
+	remoting.RequestGroupList:    attempt.MayMonitor,
+	remoting.RequestRuntimeInfo:  attempt.MayMonitor,
+	remoting.RequestBrokerReport: attempt.MayMonitor,
+	remoting.RequestActivity:     attempt.MayMonitor,
 
-	transport.RequestUpdateConfig:  attempt.MayAdminister,
-	transport.RequestDrain:         attempt.MayAdminister,
-	transport.RequestResume:        attempt.MayAdminister,
-	transport.RequestAcceptClocks:  attempt.MayAdminister,
-	transport.RequestRemoveNode:    attempt.MayAdminister,
-	transport.RequestSetBrokerMode: attempt.MayAdminister,
-	transport.RequestPutUser:       attempt.MayAdminister,
-	transport.RequestDeleteUser:    attempt.MayAdminister,
-	transport.RequestUsers:         attempt.MayAdminister,
-	transport.RequestUnlockCluster: attempt.MayAdminister,
-	transport.RequestCopyUsers:     attempt.MayAdminister,
+	remoting.RequestUpdateConfig:  attempt.MayAdminister,
+	remoting.RequestDrain:         attempt.MayAdminister,
+	remoting.RequestResume:        attempt.MayAdminister,
+	remoting.RequestAcceptClocks:  attempt.MayAdminister,
+	remoting.RequestRemoveNode:    attempt.MayAdminister,
+	remoting.RequestSetBrokerMode: attempt.MayAdminister,
+	remoting.RequestPutUser:       attempt.MayAdminister,
+	remoting.RequestDeleteUser:    attempt.MayAdminister,
+	remoting.RequestUsers:         attempt.MayAdminister,
+	remoting.RequestUnlockCluster: attempt.MayAdminister,
+	remoting.RequestCopyUsers:     attempt.MayAdminister,
 }
 
 func anyUser(attempt) error { return nil }
 
 func byHeader[H any, P interface {
 	*H
-	transport.Header
+	remoting.Header
 }](check func(attempt, P) error) rule {
 	return func(a attempt) error {
 		header := P(new(H))
@@ -125,26 +127,26 @@ func byBody[B any](check func(attempt, *B) error) rule {
 	}
 }
 
-func amend(a attempt, h *transport.AmendHeader) error        { return a.MaySend(h.Topic) }
-func seeQueue(a attempt, h *transport.QueueHeader) error     { return a.maySeeTopic(h.Topic) }
-func seeTopic(a attempt, h *transport.TopicHeader) error     { return a.maySeeTopic(h.Topic) }
-func seePending(a attempt, h *transport.PendingHeader) error { return a.maySeeTopic(h.Topic) }
-func seeGroup(a attempt, h *transport.GroupHeader) error     { return a.maySeeGroup(h.Group) }
-func manageTopic(a attempt, h *transport.TopicHeader) error  { return a.mayManageTopic(h.Topic) }
+func amend(a attempt, h *remoting.AmendHeader) error        { return a.MaySend(h.Topic) }
+func seeQueue(a attempt, h *remoting.QueueHeader) error     { return a.maySeeTopic(h.Topic) }
+func seeTopic(a attempt, h *remoting.TopicHeader) error     { return a.maySeeTopic(h.Topic) }
+func seePending(a attempt, h *remoting.PendingHeader) error { return a.maySeeTopic(h.Topic) }
+func seeGroup(a attempt, h *remoting.GroupHeader) error     { return a.maySeeGroup(h.Group) }
+func manageTopic(a attempt, h *remoting.TopicHeader) error  { return a.mayManageTopic(h.Topic) }
 
 func (a attempt) mayConsume(group, topic string) error {
 	return cmp.Or(a.MayJoin(group), a.mayRead(topic))
 }
 
 // pull lets whoever may read a topic watch it, which leaves nothing in any group.
-func pull(a attempt, h *transport.PullHeader) error {
-	if h.Group == transport.WatchGroup && h.Flags&transport.PullCommits == 0 {
+func pull(a attempt, h *remoting.PullHeader) error {
+	if h.Group == remoting.WatchGroup && h.Flags&remoting.PullCommits == 0 {
 		return a.mayRead(h.Topic)
 	}
 	return a.mayConsume(h.Group, h.Topic)
 }
 
-func send(a attempt, h *transport.SendHeader) error {
+func send(a attempt, h *remoting.SendHeader) error {
 	// Each message of a batch could name an origin of its own, and no consumer sends one.
 	if _, isCopy := ownerOf(h.Topic); isCopy && h.Batch {
 		return a.require(a.Admin, "send a batch to the topic", h.Topic)
@@ -155,7 +157,7 @@ func send(a attempt, h *transport.SendHeader) error {
 
 // heartbeat lets anyone name a producer group. The leader asks about a half
 // message only a producer who may send to its topic.
-func heartbeat(a attempt, beat *transport.Heartbeat) (err error) {
+func heartbeat(a attempt, beat *remoting.Heartbeat) (err error) {
 	for _, consumer := range beat.Consumers {
 		err = cmp.Or(err, a.MayJoin(consumer.Group))
 		for _, s := range consumer.Subscriptions {
@@ -165,14 +167,14 @@ func heartbeat(a attempt, beat *transport.Heartbeat) (err error) {
 	return err
 }
 
-func unregister(a attempt, h *transport.UnregisterHeader) error {
+func unregister(a attempt, h *remoting.UnregisterHeader) error {
 	if h.Group == "" {
 		return nil
 	}
 	return a.MayJoin(h.Group)
 }
 
-func lock(a attempt, locks *transport.QueueLocks) error {
+func lock(a attempt, locks *remoting.QueueLocks) error {
 	err := a.MayJoin(locks.Group)
 	for _, q := range locks.Queues {
 		err = cmp.Or(err, a.mayRead(q.Topic))
@@ -180,21 +182,21 @@ func lock(a attempt, locks *transport.QueueLocks) error {
 	return err
 }
 
-func consumeStats(a attempt, h *transport.ConsumeStatsHeader) error {
+func consumeStats(a attempt, h *remoting.ConsumeStatsHeader) error {
 	if h.Topic == "" {
 		return a.maySeeGroup(h.Group)
 	}
 	return cmp.Or(a.maySeeGroup(h.Group), a.maySeeTopic(h.Topic))
 }
 
-func resetOffset(a attempt, h *transport.ResetOffsetHeader) error {
+func resetOffset(a attempt, h *remoting.ResetOffsetHeader) error {
 	return cmp.Or(a.mayManageGroup(h.Group), a.mayRead(h.Topic))
 }
 
 // The next three name a message by its position in the commit log, which anyone
 // can guess. So they go by the record that is there, whatever the header says.
 
-func viewMessage(a attempt, h *transport.ViewMessageHeader) error {
+func viewMessage(a attempt, h *remoting.ViewMessageHeader) error {
 	if h.Topic != "" {
 		if err := a.mayRead(h.Topic); err != nil {
 			return err
@@ -203,14 +205,14 @@ func viewMessage(a attempt, h *transport.ViewMessageHeader) error {
 	return a.checkRecord(h.Position, a.mayRead)
 }
 
-func sendBack(a attempt, h *transport.SendBackHeader) error {
+func sendBack(a attempt, h *remoting.SendBackHeader) error {
 	if err := a.MayJoin(h.Group); err != nil {
 		return err
 	}
 	return a.checkRecord(h.Position, a.mayRead)
 }
 
-func endTransaction(a attempt, h *transport.EndTransactionHeader) error {
+func endTransaction(a attempt, h *remoting.EndTransactionHeader) error {
 	return a.checkRecord(h.Position, a.MaySend)
 }
 
@@ -235,9 +237,9 @@ func (a attempt) topicAt(position int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r, _, err := transport.DecodeRecord(raw)
+	r, _, err := record.Decode(raw)
 	if r.Topic == transport.ScheduleTopic || r.Topic == transport.TimerTopic {
-		return cmp.Or(r.Properties.Get(transport.PropertyRealTopic), r.Topic), err
+		return cmp.Or(r.Properties.Get(record.PropertyRealTopic), r.Topic), err
 	}
 	return r.Topic, err
 }

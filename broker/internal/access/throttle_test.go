@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestWhoWaitsWhileSecretsAreBeingGuessed(t *testing.T) {
@@ -34,7 +35,7 @@ func TestHangingUpTellsNothingAboutAGuess(t *testing.T) {
 	right, guard := addUser(t, state, transport.Rights{}), newGuard(state)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, credentials := range []transport.Credentials{right, {User: right.User, Secret: "a guess"}} {
+	for _, credentials := range []remoting.Credentials{right, {User: right.User, Secret: "a guess"}} {
 		user, err := guard.AuthenticateLogin(ctx, credentials)
 		assert.Nil(t, user)
 		assert.ErrorIs(t, err, context.Canceled)

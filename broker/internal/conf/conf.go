@@ -15,6 +15,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // File is a node's configuration.
@@ -84,7 +85,7 @@ func (f *File) options() []option {
 		{"insecure", "false", boolean(&f.Insecure)},
 		{"brokerName", "broker-a", name(&f.BrokerName)},
 		{"brokerClusterName", "DefaultCluster", name(&f.ClusterName)},
-		{"maxMessageSize", "4194304", number(&f.MaxMessageBytes, 1, transport.MaxBodyBytes)},
+		{"maxMessageSize", "4194304", number(&f.MaxMessageBytes, 1, record.MaxBodyBytes)},
 		{"timerMaxDelaySec", "315619200", number(&f.MaxDelaySeconds, 1, int64(fsm.MaxDelay/time.Second))},
 		{"autoCreateTopicEnable", "true", boolean(&f.AutoCreateTopics)},
 		{"defaultTopicQueueNums", "8", number(&f.TemplateQueues, 1, fsm.MaxQueues)},

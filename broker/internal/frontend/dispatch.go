@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -26,8 +27,8 @@ const (
 // link is a session's way to one leader, for one term.
 type link interface {
 	// send calls done exactly once, perhaps before it returns: with the reply, or
-	// with an error as from transport.Conn.Go.
-	send(request *transport.Frame, done func(*transport.Frame, error))
+	// with an error as from remoting.Conn.Go.
+	send(request *remoting.Frame, done func(*remoting.Frame, error))
 	// broken is closed when the link is of no more use.
 	broken() <-chan struct{}
 	// close ends the link, and soon every request that is still under way.
@@ -153,7 +154,7 @@ func (s *session) use(l link, leaderChanged, read <-chan struct{}) {
 				underWay = &pulls
 			}
 			underWay.Add(1)
-			l.send(r.Frame, func(reply *transport.Frame, err error) {
+			l.send(r.Frame, func(reply *remoting.Frame, err error) {
 				defer underWay.Done()
 				if again := s.settle(r, reply, err); again {
 					refuse() // before the request is back in the line, or it would be sent again
@@ -188,7 +189,7 @@ func (s *session) use(l link, leaderChanged, read <-chan struct{}) {
 }
 
 // settle ends a request that was sent to a leader, or says to send it again.
-func (s *session) settle(r *request, reply *transport.Frame, err error) (again bool) {
+func (s *session) settle(r *request, reply *remoting.Frame, err error) (again bool) {
 	switch {
 	case err == nil && reply.Code == leader.ReplyNotLeader:
 		return true
@@ -229,8 +230,8 @@ func newLocalLink(l *leader.Leader, hello leader.Hello, outlet leader.Outlet) li
 	return localLink{l.Attach(hello, outlet), l.Done()}
 }
 
-func (l localLink) send(request *transport.Frame, done func(*transport.Frame, error)) {
-	l.client.Handle(request, func(reply *transport.Frame) { done(reply, nil) })
+func (l localLink) send(request *remoting.Frame, done func(*remoting.Frame, error)) {
+	l.client.Handle(request, func(reply *remoting.Frame) { done(reply, nil) })
 }
 
 func (l localLink) broken() <-chan struct{} { return l.ended }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/broker/internal/leader"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // What one node takes on. Past these, a request gets "busy" at once.
@@ -18,7 +18,7 @@ const (
 const (
 	// sessionWaitingBytes is how much one connection may have under way before
 	// it is no longer read, so that one client cannot use up the node's share.
-	sessionWaitingBytes = transport.MaxFrameBytes
+	sessionWaitingBytes = remoting.MaxFrameBytes
 	sessionPulls        = 8192
 
 	// requestOverheadBytes is about what a request costs beyond its frame.
@@ -30,7 +30,7 @@ const (
 	longestRefusalPause   = time.Second
 )
 
-func costOf(request *transport.Frame) int {
+func costOf(request *remoting.Frame) int {
 	return min(request.Size()+requestOverheadBytes, sessionWaitingBytes)
 }
 
@@ -63,7 +63,7 @@ func (s *session) admit(r *request) error {
 
 // pauseAfterBusy bounds what a node spends on requests that it has no room for.
 // Clients that try again at once would leave no time for those that it took.
-func (s *session) pauseAfterBusy(refused *transport.Frame) {
+func (s *session) pauseAfterBusy(refused *remoting.Frame) {
 	ctx, cancel := context.WithTimeout(s.ctx, longestRefusalPause)
 	defer cancel()
 	if s.refusals.WaitN(ctx, costOf(refused)) != nil { // at once, if the wait would be longer

@@ -9,28 +9,29 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // answerLocally returns the reply to a request that needs no leader, or nil.
-func (f *Frontend) answerLocally(request *transport.Frame) *transport.Frame {
+func (f *Frontend) answerLocally(request *remoting.Frame) *remoting.Frame {
 	var body []byte
 	var err error
 	switch request.Code {
-	case transport.RequestRoute:
+	case remoting.RequestRoute:
 		if body = f.route(request); body == nil {
 			return nil
 		}
-	case transport.RequestClusterInfo:
-		body = transport.EncodeBody(f.cluster.Info())
-	case transport.RequestStatus:
+	case remoting.RequestClusterInfo:
+		body = remoting.EncodeBody(f.cluster.Info())
+	case remoting.RequestStatus:
 		body, err = f.status(request)
-	case transport.RequestRuntimeInfo:
+	case remoting.RequestRuntimeInfo:
 		body, err = f.runtimeInfo()
-	case transport.RequestSettings:
-		body = transport.EncodeBody(f.settings())
-	case transport.RequestGetConfig:
+	case remoting.RequestSettings:
+		body = remoting.EncodeBody(f.settings())
+	case remoting.RequestGetConfig:
 		return f.getConfig(request)
-	case transport.RequestDrain:
+	case remoting.RequestDrain:
 		err = f.drain(request)
 	default:
 		if _, known := leader.KindOf(request.Code); known {
@@ -46,26 +47,26 @@ func (f *Frontend) answerLocally(request *transport.Frame) *transport.Frame {
 
 // route returns nil for a topic that this node does not know. It may only be
 // behind, and "no such topic" stops a stock Go consumer from starting.
-func (f *Frontend) route(request *transport.Frame) []byte {
-	var h transport.TopicHeader
+func (f *Frontend) route(request *remoting.Frame) []byte {
+	var h remoting.TopicHeader
 	if request.Decode(&h) != nil {
 		return nil
 	}
 	if route, exists := leader.Route(f.cluster, f.conf, h.Topic); exists {
-		return transport.EncodeBody(route)
+		return remoting.EncodeBody(route)
 	}
 	return nil
 }
 
-func (f *Frontend) status(request *transport.Frame) ([]byte, error) {
+func (f *Frontend) status(request *remoting.Frame) ([]byte, error) {
 	status, err := f.cluster.Status(f.mayMonitor(request))
 	if l := f.leader.Load(); l != nil {
 		status.Warnings = append(status.Warnings, l.Warnings()...)
 	}
-	return transport.EncodeBody(status), err
+	return remoting.EncodeBody(status), err
 }
 
-func (f *Frontend) mayMonitor(request *transport.Frame) bool {
+func (f *Frontend) mayMonitor(request *remoting.Frame) bool {
 	if f.guard.Open() {
 		return true
 	}
@@ -85,7 +86,7 @@ func (f *Frontend) settings() (all transport.Settings) {
 }
 
 // getConfig is RocketMQ's form of settings, which has no place for a warning.
-func (f *Frontend) getConfig(request *transport.Frame) *transport.Frame {
+func (f *Frontend) getConfig(request *remoting.Frame) *remoting.Frame {
 	all := f.settings()
 	if all.Warning != "" {
 		return request.ErrorReply(transport.Errorf(transport.ReplyUnavailable, "%s", all.Warning))
@@ -94,11 +95,11 @@ func (f *Frontend) getConfig(request *transport.Frame) *transport.Frame {
 	for _, s := range all.Settings {
 		lines = fmt.Appendf(lines, "%s=%s\n", s.Name, s.Value)
 	}
-	return request.Reply(transport.ReplySuccess, &transport.ConfigReply{}, lines)
+	return request.Reply(transport.ReplySuccess, &remoting.ConfigReply{}, lines)
 }
 
-func (f *Frontend) drain(request *transport.Frame) error {
-	var h transport.DrainHeader
+func (f *Frontend) drain(request *remoting.Frame) error {
+	var h remoting.DrainHeader
 	if err := request.Decode(&h); err != nil {
 		return err
 	}

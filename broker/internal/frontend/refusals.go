@@ -4,26 +4,27 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // misreads reports whether the client that sent a request would take the refusal
 // of it for an answer. It then gets none, as it does understand a timeout. A
 // client that is not known to read a refusal rightly is taken not to.
-func misreads(request, reply *transport.Frame) bool {
+func misreads(request, reply *remoting.Frame) bool {
 	if reply.Code == transport.ReplySuccess || request.IsFromTminus() {
 		return false
 	}
 	switch request.Code {
-	case transport.RequestQueryOffset:
+	case remoting.RequestQueryOffset:
 		// Java 4.9 takes any error for "no offset stored", and skips to the queue's
 		// end. That is so if there is no such offset, topic or queue.
 		return !slices.Contains([]transport.Code{transport.ReplyNotFound, transport.ReplyNoTopic, transport.ReplyInvalidParameter}, reply.Code)
-	case transport.RequestSendBack, // Go v2.1.2 commits the offset of a message that will not be retried
-		transport.RequestConsumerList, // Go takes the group for empty, and drops its queues
-		transport.RequestUpdateTopic,  // Go's admin reports success, for these three
-		transport.RequestDeleteTopic,
-		transport.RequestDeleteRoute:
-		return request.Language() != transport.LanguageJava && request.Language() != transport.LanguageCPP
+	case remoting.RequestSendBack, // Go v2.1.2 commits the offset of a message that will not be retried
+		remoting.RequestConsumerList, // Go takes the group for empty, and drops its queues
+		remoting.RequestUpdateTopic,  // Go's admin reports success, for these three
+		remoting.RequestDeleteTopic,
+		remoting.RequestDeleteRoute:
+		return request.Language() != remoting.LanguageJava && request.Language() != remoting.LanguageCPP
 	default:
 		return false
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // A relay is a Remoting connection on the peer port that stands for one client
@@ -22,7 +23,7 @@ const (
 
 // relayLink is the end of a relay on the client's node.
 type relayLink struct {
-	upstream, client *transport.Conn
+	upstream, client *remoting.Conn
 	ctx              context.Context
 	cancel           context.CancelFunc
 }
@@ -43,7 +44,7 @@ func (s *session) dialRelay(ctx context.Context, to raftnode.Member) (link, erro
 		s.relays.Release(1)
 		return nil, errNoLeader
 	}
-	l := &relayLink{upstream: transport.NewConn(socket), client: s.conn}
+	l := &relayLink{upstream: remoting.NewConn(socket), client: s.conn}
 	l.ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer s.relays.Release(1)
@@ -52,7 +53,7 @@ func (s *session) dialRelay(ctx context.Context, to raftnode.Member) (link, erro
 
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
-	reply, err := l.upstream.Call(ctx, transport.NewRequest(leader.RequestHello, nil, transport.EncodeBody(s.hello())))
+	reply, err := l.upstream.Call(ctx, remoting.NewRequest(leader.RequestHello, nil, remoting.EncodeBody(s.hello())))
 	if err == nil && reply.Code == transport.ReplySuccess {
 		return l, nil
 	}
@@ -64,13 +65,13 @@ func (s *session) dialRelay(ctx context.Context, to raftnode.Member) (link, erro
 }
 
 // passToClient passes on a request of the leader's own, and any reply to it.
-func (l *relayLink) passToClient(request *transport.Frame) {
+func (l *relayLink) passToClient(request *remoting.Frame) {
 	switch {
 	case request.IsReply(): // to a request that has been given up
 	case request.IsOneWay():
 		_ = l.client.Notify(request) // if the client has gone, it needs no notice
 	default:
-		l.client.Go(request, relayTimeout, func(reply *transport.Frame, err error) {
+		l.client.Go(request, relayTimeout, func(reply *remoting.Frame, err error) {
 			if err != nil {
 				reply = request.ErrorReply(err)
 			}
@@ -80,10 +81,10 @@ func (l *relayLink) passToClient(request *transport.Frame) {
 	}
 }
 
-func (l *relayLink) send(request *transport.Frame, done func(*transport.Frame, error)) {
+func (l *relayLink) send(request *remoting.Frame, done func(*remoting.Frame, error)) {
 	compact := *request
-	compact.Form = transport.FormBinary // the leader has enough to do without parsing JSON
-	l.upstream.Go(&compact, relayTimeout, func(reply *transport.Frame, err error) {
+	compact.Form = remoting.FormBinary // the leader has enough to do without parsing JSON
+	l.upstream.Go(&compact, relayTimeout, func(reply *remoting.Frame, err error) {
 		if err == nil {
 			// This stops the reading of one relay, which passes a slow client's
 			// back-pressure on to the leader.
@@ -106,7 +107,7 @@ func refuseRelay(socket net.Conn) {
 	if socket.SetDeadline(time.Now().Add(helloTimeout)) != nil {
 		return
 	}
-	if hello, err := transport.ReadFrame(socket); err == nil {
+	if hello, err := remoting.ReadFrame(socket); err == nil {
 		reply, _ := hello.Reply(transport.ReplyBusy, nil, nil).Encode() // it is not too large
 		_, _ = socket.Write(reply)
 	}
@@ -114,7 +115,7 @@ func refuseRelay(socket net.Conn) {
 
 // serveRelay is the end of a relay on the leader.
 func (f *Frontend) serveRelay(ctx context.Context, socket net.Conn) {
-	conn := transport.NewConn(socket)
+	conn := remoting.NewConn(socket)
 	// After a handover the other node ends the relay, once it has every reply.
 	defer context.AfterFunc(ctx, func() {
 		select {
@@ -123,10 +124,10 @@ func (f *Frontend) serveRelay(ctx context.Context, socket net.Conn) {
 			conn.Close()
 		}
 	})()
-	reply := func(frame *transport.Frame) { _ = conn.Send(frame) } // the other node deals with a lost reply
+	reply := func(frame *remoting.Frame) { _ = conn.Send(frame) } // the other node deals with a lost reply
 
 	var client *leader.Client
-	_ = conn.Serve(func(request *transport.Frame) { // likewise with a lost relay
+	_ = conn.Serve(func(request *remoting.Frame) { // likewise with a lost relay
 		if request.IsReply() {
 			return // to a question that the leader has given up
 		}

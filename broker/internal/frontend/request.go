@@ -6,6 +6,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // How long a request waits for a leader. Each is within what stock clients wait.
@@ -34,7 +35,7 @@ var (
 
 // request is a client's request on its way to the leader.
 type request struct {
-	*transport.Frame
+	*remoting.Frame
 	kind     leader.Kind
 	sequence uint64 // its place among the connection's requests
 	deadline time.Time
@@ -42,25 +43,25 @@ type request struct {
 	release  func() // gives back what it counts against the limits
 }
 
-func patienceOf(frame *transport.Frame, kind leader.Kind) time.Duration {
+func patienceOf(frame *remoting.Frame, kind leader.Kind) time.Duration {
 	switch code := frame.Code; {
-	case code == transport.RequestSendBack && frame.Language() == transport.LanguageCPP:
+	case code == remoting.RequestSendBack && frame.Language() == remoting.LanguageCPP:
 		return cppSendBackPatience
 	case kind == leader.Pull:
 		return pullPatience
-	case code == transport.RequestQueryOffset:
+	case code == remoting.RequestQueryOffset:
 		return offsetPatience
-	case code == transport.RequestUnregister, code == leader.RequestGoodbye:
+	case code == remoting.RequestUnregister, code == leader.RequestGoodbye:
 		return departurePatience
 	}
 	return defaultPatience
 }
 
 // nothingNew answers a pull so that the client pulls again from the same place.
-func (r *request) nothingNew() *transport.Frame {
-	var h transport.PullHeader
+func (r *request) nothingNew() *remoting.Frame {
+	var h remoting.PullHeader
 	if err := r.Decode(&h); err != nil {
 		return r.ErrorReply(err)
 	}
-	return r.Reply(transport.ReplyNothingNew, &transport.PullReply{NextOffset: h.Offset, MaxOffset: h.Offset}, nil)
+	return r.Reply(transport.ReplyNothingNew, &remoting.PullReply{NextOffset: h.Offset, MaxOffset: h.Offset}, nil)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var bootTime = time.Now()
@@ -53,7 +53,7 @@ func (f *Frontend) runtimeInfo() ([]byte, error) {
 	if err := addDelays(t, state); err != nil {
 		return nil, err
 	}
-	return transport.EncodeBody(transport.RuntimeInfo{Table: t}), nil
+	return remoting.EncodeBody(remoting.RuntimeInfo{Table: t}), nil
 }
 
 // addRates gives a follower rates of zero, so that those of all nodes add up.

@@ -7,6 +7,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // caller is what a session knows of its client. Only the goroutine that reads uses it.
@@ -19,7 +20,7 @@ type caller struct {
 // screen returns the reply to a request that this node answers or denies, or nil for
 // one that goes to the leader. A stranger's does not, as it would take one of the
 // leader's relays. The leader checks the rest again, with their rights.
-func (s *session) screen(request *transport.Frame) *transport.Frame {
+func (s *session) screen(request *remoting.Frame) *remoting.Frame {
 	open, err := s.guard.AwaitOpen(s.caller.slot.ctx)
 	if err != nil {
 		return request.ErrorReply(transport.Errorf(transport.ReplyUnavailable, "%v, so nothing was done", err))
@@ -28,7 +29,7 @@ func (s *session) screen(request *transport.Frame) *transport.Frame {
 		s.admitCaller()
 		return s.answerLocally(request)
 	}
-	if request.Code == transport.RequestRoute {
+	if request.Code == remoting.RequestRoute {
 		return s.routeForAnyone(request)
 	}
 
@@ -53,7 +54,7 @@ func (s *session) screen(request *transport.Frame) *transport.Frame {
 
 // authenticate passes a request in the name of the connection's user without a look
 // at its signature, which is checked with the rights. That secret needs no guessing.
-func (s *session) authenticate(request *transport.Frame) error {
+func (s *session) authenticate(request *remoting.Frame) error {
 	signature := request.Signature()
 	if s.caller.user.SameLogin(s.guard.User(signature.User)) {
 		return nil
@@ -76,7 +77,7 @@ func (s *session) admitCaller() {
 }
 
 // authorize checks a request that this node answers.
-func (s *session) authorize(request *transport.Frame) error {
+func (s *session) authorize(request *remoting.Frame) error {
 	_, err := s.guard.Check(request)
 	if transport.IsDenial(err) { // the right may have been given a moment ago
 		_ = s.guard.CatchUp(s.ctx) // without a leader, what this node knows must do
@@ -87,7 +88,7 @@ func (s *session) authorize(request *transport.Frame) error {
 
 // routeForAnyone catches up to learn whether a topic exists, where a user's
 // connection would ask the leader. It ignores the signature, which could be a guess.
-func (s *session) routeForAnyone(request *transport.Frame) *transport.Frame {
+func (s *session) routeForAnyone(request *remoting.Frame) *remoting.Frame {
 	if reply := s.answerLocally(request); reply != nil || s.caller.admitted {
 		return reply
 	}
@@ -97,7 +98,7 @@ func (s *session) routeForAnyone(request *transport.Frame) *transport.Frame {
 	if reply := s.answerLocally(request); reply != nil {
 		return reply
 	}
-	var h transport.TopicHeader
+	var h remoting.TopicHeader
 	if err := request.Decode(&h); err != nil {
 		return request.ErrorReply(err)
 	}
@@ -108,7 +109,7 @@ func (s *session) routeForAnyone(request *transport.Frame) *transport.Frame {
 }
 
 // claimant returns who signed a heartbeat, or why its claims do not count.
-func (s *session) claimant(heartbeat *transport.Frame) (name string, denial error) {
+func (s *session) claimant(heartbeat *remoting.Frame) (name string, denial error) {
 	if s.guard.Open() {
 		return "", nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/leader"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const flushTimeout = time.Second
@@ -22,7 +23,7 @@ const flushTimeout = time.Second
 type session struct {
 	*Frontend
 	ctx     context.Context // ends when the node stops
-	conn    *transport.Conn
+	conn    *remoting.Conn
 	address netip.AddrPort
 	line    *line
 	caller  caller
@@ -43,7 +44,7 @@ func (f *Frontend) serveClient(ctx context.Context, slot *slot) {
 	}
 	address := socket.RemoteAddr().(*net.TCPAddr).AddrPort()
 	s := &session{
-		Frontend: f, ctx: ctx, conn: transport.NewConn(socket), line: newLine(), caller: caller{slot: slot},
+		Frontend: f, ctx: ctx, conn: remoting.NewConn(socket), line: newLine(), caller: caller{slot: slot},
 		address:  netip.AddrPortFrom(address.Addr().Unmap(), address.Port()),
 		ownBytes: semaphore.NewWeighted(sessionWaitingBytes),
 		ownPulls: semaphore.NewWeighted(sessionPulls),
@@ -63,7 +64,7 @@ func (f *Frontend) serveClient(ctx context.Context, slot *slot) {
 		f.logger.Warn("closed a connection", zap.Stringer("from", s.address), zap.Error(err))
 	}
 	if len(s.hello().Memberships) > 0 && ctx.Err() == nil {
-		goodbye := s.newRequest(transport.NewRequest(leader.RequestGoodbye, nil, nil), leader.Repeatable)
+		goodbye := s.newRequest(remoting.NewRequest(leader.RequestGoodbye, nil, nil), leader.Repeatable)
 		goodbye.release = func() {}
 		s.line.put(goodbye)
 	}
@@ -72,19 +73,19 @@ func (f *Frontend) serveClient(ctx context.Context, slot *slot) {
 }
 
 // closeGently gives the replies that are queued a moment to leave.
-func closeGently(ctx context.Context, conn *transport.Conn) {
+func closeGently(ctx context.Context, conn *remoting.Conn) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	_ = conn.Flush(ctx) // the connection is closed either way
 	conn.Close()
 }
 
-func (s *session) newRequest(frame *transport.Frame, kind leader.Kind) *request {
+func (s *session) newRequest(frame *remoting.Frame, kind leader.Kind) *request {
 	s.lastSequence++
 	return &request{Frame: frame, kind: kind, sequence: s.lastSequence, deadline: time.Now().Add(patienceOf(frame, kind))}
 }
 
-func (s *session) receive(frame *transport.Frame) {
+func (s *session) receive(frame *remoting.Frame) {
 	if frame.IsReply() {
 		return // the stock Go client answers even one-way notices
 	}
@@ -113,13 +114,13 @@ func (s *session) receive(frame *transport.Frame) {
 }
 
 // finish ends an admitted request.
-func (s *session) finish(r *request, reply *transport.Frame) {
+func (s *session) finish(r *request, reply *remoting.Frame) {
 	r.release()
 	r.ticket.End(reply)
 	s.answer(r.Frame, reply)
 }
 
-func (s *session) answer(request, reply *transport.Frame) {
+func (s *session) answer(request, reply *remoting.Frame) {
 	if request.IsOneWay() {
 		return
 	}
@@ -134,18 +135,18 @@ func (s *session) answer(request, reply *transport.Frame) {
 
 // noteClaims remembers which groups this connection is in, so that a new leader
 // knows at once, without waiting for the next heartbeat.
-func (s *session) noteClaims(frame *transport.Frame) {
+func (s *session) noteClaims(frame *remoting.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch frame.Code {
-	case transport.RequestHeartbeat:
+	case remoting.RequestHeartbeat:
 		user, denial := s.claimant(frame)
 		if beat, err := leader.DecodeHeartbeat(frame); err == nil && denial == nil {
 			s.claims = leader.ClaimsOf(beat)
 			s.claims.User = user
 		}
-	case transport.RequestUnregister:
-		if h := new(transport.UnregisterHeader); frame.Decode(h) == nil {
+	case remoting.RequestUnregister:
+		if h := new(remoting.UnregisterHeader); frame.Decode(h) == nil {
 			s.claims = s.claims.Without(*h)
 		}
 	default:

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -52,7 +53,7 @@ func handshake(socket net.Conn, config *tls.Config) (net.Conn, error) {
 		secured := tls.Server(peeked, config)
 		return secured, secured.Handshake()
 	}
-	if request, err := transport.ReadFrame(io.LimitReader(peeked, maxPlainBytes)); err == nil && !request.IsOneWay() {
+	if request, err := remoting.ReadFrame(io.LimitReader(peeked, maxPlainBytes)); err == nil && !request.IsOneWay() {
 		reply, _ := request.ErrorReply(errNeedsTLS).Encode() // it is not too large
 		_, _ = socket.Write(reply)                           // the connection is closed either way
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // A half message is given up only after checks that reached a producer. If none of
@@ -36,10 +36,10 @@ type absence struct {
 }
 
 // note takes the outcome of a check.
-func (a *absentProducers) note(half transport.Record, asked bool, now time.Time) {
+func (a *absentProducers) note(half record.Record, asked bool, now time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	group, stored := half.Properties.Get(transport.PropertyProducerGroup), time.UnixMilli(half.StoreMillis)
+	group, stored := half.Properties.Get(record.PropertyProducerGroup), time.UnixMilli(half.StoreMillis)
 	oldest, known := a.byGroup[group]
 	switch {
 	case asked:

@@ -10,6 +10,8 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // unchecked reports whether the client may do anything.
@@ -37,7 +39,7 @@ func (c *call) authorize() (err error) {
 // recheckAtReply keeps messages from a pull that was held while its right was taken away.
 func (c *call) recheckAtReply() {
 	reply := c.reply
-	c.reply = func(answer *transport.Frame) {
+	c.reply = func(answer *remoting.Frame) {
 		if len(answer.Body) > 0 && c.guard.User(c.user.Name) != c.user {
 			if _, err := c.guard.Check(c.request); transport.IsDenial(err) {
 				answer = c.request.ErrorReply(err)
@@ -73,7 +75,7 @@ func (c *call) sendAsUser() error {
 	if c.user == nil {
 		return c.sendIfOpen()
 	}
-	var h transport.SendHeader
+	var h remoting.SendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -81,12 +83,12 @@ func (c *call) sendAsUser() error {
 	if err != nil {
 		return err
 	}
-	if origin != h.Properties.Get(transport.PropertyRetryTopic) {
-		h.Properties = h.Properties.Without(transport.PropertyRetryTopic)
+	if origin != h.Properties.Get(record.PropertyRetryTopic) {
+		h.Properties = h.Properties.Without(record.PropertyRetryTopic)
 		if origin != "" {
-			h.Properties = h.Properties.With(transport.PropertyRetryTopic, origin)
+			h.Properties = h.Properties.With(record.PropertyRetryTopic, origin)
 		}
-		rewritten := transport.NewRequest(c.request.Code, &h, c.request.Body)
+		rewritten := remoting.NewRequest(c.request.Code, &h, c.request.Body)
 		rewritten.Form, rewritten.Opaque = c.request.Form, c.request.Opaque
 		c.request = rewritten
 	}
@@ -102,7 +104,7 @@ func (c *call) sealingKey() transport.Secret {
 }
 
 func (c *call) putUser() error {
-	users, err := transport.UnsealUsers(c.sealingKey(), c.request.Body)
+	users, err := remoting.UnsealUsers(c.sealingKey(), c.request.Body)
 	if err != nil {
 		return invalid(err)
 	} else if len(users) != 1 {
@@ -117,7 +119,7 @@ func (c *call) putUser() error {
 }
 
 func (c *call) deleteUser() error {
-	var h transport.UserHeader
+	var h remoting.UserHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -159,12 +161,12 @@ func (c *call) listUsers() error {
 			return err
 		case c.user == nil && len(users) > 0:
 			return access.ErrUnsigned // the first was added while this waited
-		case c.request.Code == transport.RequestCopyUsers:
-			return c.succeed(nil, transport.SealUsers(c.sealingKey(), users...))
+		case c.request.Code == remoting.RequestCopyUsers:
+			return c.succeed(nil, remoting.SealUsers(c.sealingKey(), users...))
 		}
 		for i := range users {
 			users[i].Secret = ""
 		}
-		return c.succeed(nil, transport.EncodeBody(transport.UserList{Users: users, Open: c.user == nil}))
+		return c.succeed(nil, remoting.EncodeBody(remoting.UserList{Users: users, Open: c.user == nil}))
 	})
 }

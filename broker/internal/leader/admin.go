@@ -10,17 +10,17 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/conf"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const maxConfigBytes = 64 << 10
 
 func (c *call) topicList() error {
-	return c.succeed(nil, transport.EncodeBody(transport.TopicList{Topics: c.state.TopicNames()}))
+	return c.succeed(nil, remoting.EncodeBody(remoting.TopicList{Topics: c.state.TopicNames()}))
 }
 
 func (c *call) updateTopic() error {
-	var h transport.UpdateTopicHeader
+	var h remoting.UpdateTopicHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (c *call) updateTopic() error {
 
 // deleteTopic begins a deletion, and replies when the schedule has finished it.
 func (c *call) deleteTopic() error {
-	var h transport.TopicHeader
+	var h remoting.TopicHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (c *call) updateConfig() error {
 }
 
 func (c *call) removeNode() error {
-	var h transport.RemoveNodeHeader
+	var h remoting.RemoveNodeHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // sendIfOpen is send, unless this Raft group has been made read-only. A retry
@@ -20,7 +21,7 @@ func (c *call) sendIfOpen() error {
 	if standing.Mode == transport.ModeWritable || c.cluster.Now().Before(standing.ClosesAt) {
 		return c.send()
 	}
-	var h transport.SendHeader
+	var h remoting.SendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	} else if standing.Mode == transport.ModeReadOnly && strings.HasPrefix(h.Topic, transport.RetryPrefix) {
@@ -33,7 +34,7 @@ func (c *call) sendIfOpen() error {
 // deleteSharedTopic is deleteTopic, such that the topic does not come back from
 // the groups that have yet to delete it.
 func (c *call) deleteSharedTopic() error {
-	var h transport.TopicHeader
+	var h remoting.TopicHeader
 	if c.request.Decode(&h) != nil || fsm.NewTopic(h.Topic, 1).Check() != nil || len(c.cluster.Brokers()) == 1 {
 		return c.deleteTopic()
 	}
@@ -94,7 +95,7 @@ func (l *Leader) countQueued() (unconsumed, deadLetters int64, err error) {
 }
 
 func (c *call) setBrokerMode() error {
-	var h transport.BrokerModeHeader
+	var h remoting.BrokerModeHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -115,7 +116,7 @@ func (c *call) setBrokerMode() error {
 	})
 }
 
-func (l *Leader) planOwnMode(h transport.BrokerModeHeader) (fsm.Command, error) {
+func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 	takesOver := func(b transport.BrokerStatus) bool {
 		return b.Name != h.Broker && b.Up && !b.Waiting && b.Mode == transport.ModeWritable
 	}
@@ -139,7 +140,7 @@ func (l *Leader) planOwnMode(h transport.BrokerModeHeader) (fsm.Command, error) 
 }
 
 // planForgetting is for a group that may be down, and so cannot say itself that it was removed.
-func (l *Leader) planForgetting(h transport.BrokerModeHeader) (fsm.Command, error) {
+func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (fsm.Command, error) {
 	neighbour, known := l.state.Standing().Neighbour(h.Broker)
 	switch {
 	case h.Mode != transport.ModeRemoved || !h.Force:

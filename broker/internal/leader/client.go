@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Membership is one client id in one consumer group.
@@ -30,14 +30,14 @@ type Hello struct {
 
 // Claims are what a connection's last heartbeat said that it is.
 type Claims struct {
-	Memberships    []Membership      `json:"memberships"`
-	ProducerGroups []string          `json:"producerGroups"`
-	Library        transport.Library `json:"library"`
-	User           string            `json:"user"` // who signed it, if that was checked
+	Memberships    []Membership     `json:"memberships"`
+	ProducerGroups []string         `json:"producerGroups"`
+	Library        remoting.Library `json:"library"`
+	User           string           `json:"user"` // who signed it, if that was checked
 }
 
 // ClaimsOf returns a heartbeat's claims.
-func ClaimsOf(beat transport.Heartbeat) (claims Claims) {
+func ClaimsOf(beat remoting.Heartbeat) (claims Claims) {
 	claims.Library = beat.Library
 	for _, consumer := range beat.Consumers {
 		claims.Memberships = append(claims.Memberships, Membership{consumer.Group, beat.ClientID})
@@ -49,7 +49,7 @@ func ClaimsOf(beat transport.Heartbeat) (claims Claims) {
 }
 
 // Without returns the claims that are left after a client has unregistered.
-func (c Claims) Without(h transport.UnregisterHeader) Claims {
+func (c Claims) Without(h remoting.UnregisterHeader) Claims {
 	left := Membership{h.Group, h.ClientID}
 	return Claims{
 		slices.DeleteFunc(slices.Clone(c.Memberships), func(m Membership) bool { return m == left }),
@@ -63,8 +63,8 @@ func (c Claims) Any() bool { return len(c.Memberships)+len(c.ProducerGroups) > 0
 
 // Outlet is the way back to a client.
 type Outlet interface {
-	Notify(*transport.Frame) error
-	Call(context.Context, *transport.Frame) (*transport.Frame, error)
+	Notify(*remoting.Frame) error
+	Call(context.Context, *remoting.Frame) (*remoting.Frame, error)
 	WaitWritable(context.Context) error
 }
 
@@ -78,7 +78,7 @@ type Client struct {
 	address netip.AddrPort
 	nodeID  string
 	outlet  Outlet
-	library atomic.Pointer[transport.Library]
+	library atomic.Pointer[remoting.Library]
 
 	locked bool                   // as in its hello
 	user   atomic.Pointer[string] // who signed its last request that was allowed
@@ -114,7 +114,7 @@ func (c *Client) Detach() {
 
 // Handle begins a request, and calls reply exactly once, even for a one-way
 // request. Requests take effect in the order of the calls. reply must not block.
-func (c *Client) Handle(request *transport.Frame, reply func(*transport.Frame)) {
+func (c *Client) Handle(request *remoting.Frame, reply func(*remoting.Frame)) {
 	r := &call{Leader: c.leader, client: c, request: request, reply: reply}
 	h, known := handlers[request.Code]
 	switch {

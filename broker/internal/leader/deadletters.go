@@ -11,6 +11,8 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -32,7 +34,7 @@ type letterCursor struct {
 }
 
 func (c *call) deadLetters() error {
-	var h transport.DeadLettersHeader
+	var h remoting.DeadLettersHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -83,11 +85,11 @@ func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport
 }
 
 // messageBefore returns the last message below an offset, in a queue that may have gaps.
-func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (transport.Record, bool, error) {
+func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (record.Record, bool, error) {
 	for {
 		before, found, err := l.state.OffsetBefore(queue, offset)
 		if err != nil || !found {
-			return transport.Record{}, false, err
+			return record.Record{}, false, err
 		}
 		r, found, err := l.messageAt(queue, before)
 		if err != nil || found && r.QueueOffset == before {
@@ -97,15 +99,15 @@ func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (transport.Recor
 	}
 }
 
-func queueOfRecord(r *transport.Record) fsm.QueueID {
+func queueOfRecord(r *record.Record) fsm.QueueID {
 	return fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
 }
 
-func letterOf(r *transport.Record, resent time.Time) transport.DeadLetter {
+func letterOf(r *record.Record, resent time.Time) transport.DeadLetter {
 	return transport.DeadLetter{
-		ID: r.Properties.Get(transport.PropertyUniqueKey), OffsetID: r.ID(),
+		ID: r.Properties.Get(record.PropertyUniqueKey), OffsetID: r.ID(),
 		Topic: originTopic(r),
-		Tag:   r.Properties.Get(transport.PropertyTags), Keys: keysOf(r), BodyBytes: len(r.Body),
+		Tag:   r.Properties.Get(record.PropertyTags), Keys: keysOf(r), BodyBytes: len(r.Body),
 		Failures: int(r.ReconsumeTimes), Died: time.UnixMilli(r.StoreMillis), Resent: resent,
 	}
 }
@@ -115,12 +117,12 @@ func letterOf(r *transport.Record, resent time.Time) transport.DeadLetter {
 // The copy and its retries are in the retry topic, with a later mark than the
 // letter has. A life shows that mark, so it is preferred to the state's own time,
 // which is a moment later but outlasts the copy. Version 1 stored only the mark.
-func (l *Leader) resentAt(group string, letter *transport.Record, maxBytes int) (time.Time, error) {
+func (l *Leader) resentAt(group string, letter *record.Record, maxBytes int) (time.Time, error) {
 	applied, err := l.state.ResentAt(queueOfRecord(letter), letter.QueueOffset)
 	if err != nil {
 		return time.Time{}, unlessGone(err)
 	}
-	copies, err := l.newestWithKey(transport.RetryPrefix+group, letter.Properties.Get(transport.PropertyUniqueKey), letter.StoreMillis, maxBytes)
+	copies, err := l.newestWithKey(transport.RetryPrefix+group, letter.Properties.Get(record.PropertyUniqueKey), letter.StoreMillis, maxBytes)
 	first := applied.Truncate(time.Millisecond)
 	for _, r := range copies {
 		mark := resentMillis(&r)
@@ -133,19 +135,19 @@ func (l *Leader) resentAt(group string, letter *transport.Record, maxBytes int) 
 }
 
 // newestWithKey returns the last few records with a unique key, the newest first.
-func (l *Leader) newestWithKey(topic, key string, fromMillis int64, maxBytes int) ([]transport.Record, error) {
+func (l *Leader) newestWithKey(topic, key string, fromMillis int64, maxBytes int) ([]record.Record, error) {
 	raw, err := l.state.RecordsByKey(fsm.KeyQuery{
 		Topic: topic, Key: key, FromMillis: fromMillis, UntilMillis: math.MaxInt64, MaxMessages: maxCopies, MaxBytes: maxBytes,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return transport.DecodeRecords(raw)
+	return record.DecodeAll(raw)
 }
 
 // resend copies a dead letter to its group's retry topic, which no other reads.
 func (c *call) resend() error {
-	var h transport.ResendHeader
+	var h remoting.ResendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -160,39 +162,39 @@ func (c *call) resend() error {
 		if resent, err := c.resentAt(h.Group, &letter, maxQueryBytes); err != nil {
 			return err
 		} else if !resent.IsZero() {
-			return c.succeed(&transport.ResendReply{Repeat: true}, nil)
+			return c.succeed(&remoting.ResendReply{Repeat: true}, nil)
 		}
 		resend := &fsm.Resend{Queue: queueOfRecord(&letter), Offset: letter.QueueOffset, Copy: *c.freshCopy(h.Group, &letter)}
 		return c.store(resend, func(result fsm.Result) error {
 			if result.Count == 0 {
-				return c.succeed(&transport.ResendReply{Repeat: true}, nil)
+				return c.succeed(&remoting.ResendReply{Repeat: true}, nil)
 			}
 			c.logger.Info("sent a dead letter again", zap.String("group", h.Group), zap.String("letter", letter.ID()), zap.Stringer("by", c.client.address))
-			return c.succeed(new(transport.ResendReply), nil)
+			return c.succeed(new(remoting.ResendReply), nil)
 		})
 	})
 }
 
-func (l *Leader) findLetter(group, id string) (transport.Record, error) {
+func (l *Leader) findLetter(group, id string) (record.Record, error) {
 	topic := transport.DeadLetterPrefix + group
 	if r, err := l.recordNamed(id); unlessGone(err) != nil || err == nil && r.Topic == topic {
 		return r, err
 	}
 	letters, err := l.newestWithKey(topic, id, 0, maxQueryBytes)
 	for _, r := range letters {
-		if r.Properties.Get(transport.PropertyUniqueKey) == id {
+		if r.Properties.Get(record.PropertyUniqueKey) == id {
 			return r, nil
 		}
 	}
-	return transport.Record{}, cmp.Or(unlessGone(err),
+	return record.Record{}, cmp.Or(unlessGone(err),
 		transport.Errorf(transport.ReplyNotFound, "the group %q has no dead letter with the id %.60q", group, id))
 }
 
-func (l *Leader) freshCopy(group string, letter *transport.Record) *fsm.Send {
+func (l *Leader) freshCopy(group string, letter *record.Record) *fsm.Send {
 	mark := max(l.cluster.Now().UnixMilli(), resentMillis(letter)+1)
 	properties := letter.Properties.
-		With(transport.PropertyResent, strconv.FormatInt(mark, 10)).
-		With(transport.PropertyRetryTopic, originTopic(letter))
+		With(record.PropertyResent, strconv.FormatInt(mark, 10)).
+		With(record.PropertyRetryTopic, originTopic(letter))
 	send := &fsm.Send{
 		SysFlag:    letter.SysFlag & keptSysFlags,
 		BornMillis: letter.BornMillis,

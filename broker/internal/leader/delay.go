@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // A due time is in Unix milliseconds. One that is too small for that is in the
@@ -21,29 +22,29 @@ const (
 // delayOf reads what a message's properties ask for. A level comes before a
 // duration, and a duration before a time: a delivered timer still has its time,
 // and a consumer that sends it on with a new delay means that one.
-func (c *call) delayOf(p transport.Properties) (fsm.Delay, error) {
-	level, err := wholeNumber(p, transport.PropertyDelayLevel)
+func (c *call) delayOf(p record.Properties) (fsm.Delay, error) {
+	level, err := wholeNumber(p, record.PropertyDelayLevel)
 	if err != nil || level > 0 {
 		return fsm.Delay{Level: int32(min(level, fsm.MaxLevels))}, err
 	}
-	after, err := c.durationOf(p, transport.PropertyDelaySeconds, time.Second)
+	after, err := c.durationOf(p, record.PropertyDelaySeconds, time.Second)
 	if err != nil || after > 0 {
 		return fsm.Delay{After: after}, err
 	}
-	after, err = c.durationOf(p, transport.PropertyDelayMillis, time.Millisecond)
+	after, err = c.durationOf(p, record.PropertyDelayMillis, time.Millisecond)
 	if err != nil || after > 0 {
 		return fsm.Delay{After: after}, err
 	}
-	due, err := c.dueMillisOf(p, transport.PropertyDueMillis)
+	due, err := c.dueMillisOf(p, record.PropertyDueMillis)
 	if err != nil {
 		return fsm.Delay{}, err
 	}
 	// If there are two times, one may be left from a delivery, and that has passed.
-	start, err := c.dueMillisOf(p, transport.PropertyStartMillis)
+	start, err := c.dueMillisOf(p, record.PropertyStartMillis)
 	return fsm.Delay{AtMillis: max(due, start)}, err
 }
 
-func (c *call) durationOf(p transport.Properties, name string, unit time.Duration) (time.Duration, error) {
+func (c *call) durationOf(p record.Properties, name string, unit time.Duration) (time.Duration, error) {
 	count, err := wholeNumber(p, name)
 	if err != nil {
 		return 0, err
@@ -54,7 +55,7 @@ func (c *call) durationOf(p transport.Properties, name string, unit time.Duratio
 	return time.Duration(count) * unit, nil
 }
 
-func (c *call) dueMillisOf(p transport.Properties, name string) (int64, error) {
+func (c *call) dueMillisOf(p record.Properties, name string) (int64, error) {
 	millis, err := wholeNumber(p, name)
 	if err != nil {
 		return 0, err
@@ -66,7 +67,7 @@ func (c *call) dueMillisOf(p transport.Properties, name string) (int64, error) {
 }
 
 // wholeNumber returns 0 for a property that is absent or negative.
-func wholeNumber(p transport.Properties, name string) (int64, error) {
+func wholeNumber(p record.Properties, name string) (int64, error) {
 	text, present := p.Lookup(name)
 	if !present {
 		return 0, nil
@@ -79,7 +80,7 @@ func wholeNumber(p transport.Properties, name string) (int64, error) {
 }
 
 // delayOfMove holds a move's new time to the rules of a send.
-func (c *call) delayOfMove(h *transport.AmendHeader) (fsm.Delay, error) {
+func (c *call) delayOfMove(h *remoting.AmendHeader) (fsm.Delay, error) {
 	if err := c.checkDuration(h.AfterMillis, time.Millisecond); err != nil {
 		return fsm.Delay{}, invalid(fmt.Errorf("the new delay is %d ms, %w", h.AfterMillis, err))
 	}

@@ -6,13 +6,14 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // maxForecastCount is how many messages a forecast counts before it estimates.
 const maxForecastCount = 500_000
 
 func (c *call) forecast() error {
-	var h transport.ForecastHeader
+	var h remoting.ForecastHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}

@@ -8,12 +8,13 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const maxReasonBytes = 512
 
-func configOf(g fsm.Group) transport.GroupConfig {
-	return transport.GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off}
+func configOf(g fsm.Group) remoting.GroupConfig {
+	return remoting.GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off}
 }
 
 func (c *call) groupList() error {
@@ -22,16 +23,16 @@ func (c *call) groupList() error {
 		if err != nil {
 			return err
 		}
-		list := transport.GroupList{Groups: make(map[string]transport.GroupConfig, len(groups))}
+		list := remoting.GroupList{Groups: make(map[string]remoting.GroupConfig, len(groups))}
 		for _, g := range groups {
 			list.Groups[g.Name] = configOf(g)
 		}
-		return c.succeed(nil, transport.EncodeBody(list))
+		return c.succeed(nil, remoting.EncodeBody(list))
 	})
 }
 
 func (c *call) groupConfig() error {
-	var h transport.GroupConfigHeader
+	var h remoting.GroupConfigHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -39,11 +40,11 @@ func (c *call) groupConfig() error {
 	if err != nil {
 		return err
 	}
-	return c.succeed(nil, transport.EncodeBody(configOf(g)))
+	return c.succeed(nil, remoting.EncodeBody(configOf(g)))
 }
 
 func (c *call) updateGroup() error {
-	config := transport.GroupConfig{Enabled: true}
+	config := remoting.GroupConfig{Enabled: true}
 	if err := c.request.DecodeBody(&config); err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (c *call) updateGroup() error {
 }
 
 func (c *call) deleteGroup() error {
-	var h transport.DeleteGroupHeader
+	var h remoting.DeleteGroupHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (c *call) deleteGroup() error {
 }
 
 func (c *call) consumerConnections() error {
-	var h transport.GroupHeader
+	var h remoting.GroupHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -89,8 +90,8 @@ func (c *call) consumerConnections() error {
 	if len(members) == 0 {
 		return transport.Errorf(transport.ReplyNotOnline, "the group %.130q has no consumer online", h.Group)
 	}
-	reply := transport.ConsumerConnections{
-		Subscriptions: make(map[string]transport.Subscription),
+	reply := remoting.ConsumerConnections{
+		Subscriptions: make(map[string]remoting.Subscription),
 		Type:          members[0].Type, Model: members[0].Model, From: members[0].From,
 	}
 	for _, m := range members {
@@ -101,11 +102,11 @@ func (c *call) consumerConnections() error {
 			}
 		}
 	}
-	return c.succeed(nil, transport.EncodeBody(reply))
+	return c.succeed(nil, remoting.EncodeBody(reply))
 }
 
-func wireSubscription(s fsm.Subscription) transport.Subscription {
-	wire := transport.Subscription{Topic: s.Topic, FilterKind: s.FilterKind, Filter: s.Filter, Version: s.VersionMillis}
+func wireSubscription(s fsm.Subscription) remoting.Subscription {
+	wire := remoting.Subscription{Topic: s.Topic, FilterKind: s.FilterKind, Filter: s.Filter, Version: s.VersionMillis}
 	if f, err := compile(s); err == nil {
 		wire.Tags = f.Tags() // by which mqadmin tells "consumed" from "filtered out"
 	}
@@ -113,7 +114,7 @@ func wireSubscription(s fsm.Subscription) transport.Subscription {
 }
 
 func (c *call) consumeStats() error {
-	var h transport.ConsumeStatsHeader
+	var h remoting.ConsumeStatsHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -122,19 +123,19 @@ func (c *call) consumeStats() error {
 		if err != nil {
 			return err
 		}
-		stats := transport.ConsumeStats{Queues: transport.QueueTable[transport.QueueProgress]{}, PerSecond: c.rates.ofGroup(h.Group)}
+		stats := remoting.ConsumeStats{Queues: remoting.QueueTable[remoting.QueueProgress]{}, PerSecond: c.rates.ofGroup(h.Group)}
 		for _, lag := range lags {
 			last, _, err := c.messageAt(lag.Queue, lag.Next-1)
 			if err != nil {
 				return err
 			}
-			stats.Queues[c.wireQueue(lag.Queue)] = transport.QueueProgress{End: lag.Max, Next: lag.Next, Pulled: lag.Next, LastMillis: last.StoreMillis}
+			stats.Queues[c.wireQueue(lag.Queue)] = remoting.QueueProgress{End: lag.Max, Next: lag.Next, Pulled: lag.Next, LastMillis: last.StoreMillis}
 		}
-		return c.succeed(nil, transport.EncodeBody(stats))
+		return c.succeed(nil, remoting.EncodeBody(stats))
 	})
 }
 
-func (c *call) lagsOf(h transport.ConsumeStatsHeader) ([]fsm.Lag, error) {
+func (c *call) lagsOf(h remoting.ConsumeStatsHeader) ([]fsm.Lag, error) {
 	if _, err := c.state.Group(h.Group); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -21,14 +22,14 @@ const (
 )
 
 // DecodeHeartbeat reads a heartbeat, and refuses one that is over a limit.
-func DecodeHeartbeat(request *transport.Frame) (beat transport.Heartbeat, err error) {
+func DecodeHeartbeat(request *remoting.Frame) (beat remoting.Heartbeat, err error) {
 	if len(request.Body) > maxHeartbeatBytes {
 		return beat, invalid(fmt.Errorf("the heartbeat has %d bytes; the limit is %d", len(request.Body), maxHeartbeatBytes))
 	}
 	if err := request.DecodeBody(&beat); err != nil {
 		return beat, err
 	}
-	beat.Library = transport.Library{Language: request.Language(), Version: request.Version()}
+	beat.Library = remoting.Library{Language: request.Language(), Version: request.Version()}
 	if groups := len(beat.Consumers) + len(beat.Producers); groups > maxClientGroups {
 		return beat, invalid(fmt.Errorf("the client is in %d groups; the limit is %d", groups, maxClientGroups))
 	}
@@ -72,7 +73,7 @@ func (c *call) heartbeat() error {
 	return finish(fsm.Result{})
 }
 
-func (c *call) memberOf(clientID string, consumer transport.Consumer) (fsm.Member, error) {
+func (c *call) memberOf(clientID string, consumer remoting.Consumer) (fsm.Member, error) {
 	if err := transport.CheckGroup(consumer.Group); err != nil {
 		return fsm.Member{}, invalid(err)
 	}
@@ -97,7 +98,7 @@ func (c *call) memberOf(clientID string, consumer transport.Consumer) (fsm.Membe
 }
 
 func (c *call) unregister() error {
-	var h transport.UnregisterHeader
+	var h remoting.UnregisterHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -117,22 +118,22 @@ func (c *call) goodbye() error {
 }
 
 func (c *call) consumerList() error {
-	var h transport.GroupHeader
+	var h remoting.GroupHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	var list transport.ConsumerList
+	var list remoting.ConsumerList
 	for _, m := range c.state.Members(h.Group) {
 		list.ClientIDs = append(list.ClientIDs, m.ClientID)
 	}
 	if len(list.ClientIDs) == 0 {
 		return errors.New("the group has no members")
 	}
-	return c.succeed(nil, transport.EncodeBody(list))
+	return c.succeed(nil, remoting.EncodeBody(list))
 }
 
 func (c *call) decodeLocks() (*fsm.Lock, error) {
-	var body transport.QueueLocks
+	var body remoting.QueueLocks
 	if err := c.request.DecodeBody(&body); err != nil {
 		return nil, err
 	}
@@ -154,11 +155,11 @@ func (c *call) lock() error {
 		return err
 	}
 	return c.propose(lock, func(result fsm.Result) error {
-		granted := transport.GrantedLocks{Queues: make([]transport.Queue, len(result.Granted))}
+		granted := remoting.GrantedLocks{Queues: make([]remoting.Queue, len(result.Granted))}
 		for i, q := range result.Granted {
 			granted.Queues[i] = c.wireQueue(q)
 		}
-		return c.succeed(nil, transport.EncodeBody(granted))
+		return c.succeed(nil, remoting.EncodeBody(granted))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Codes that pass only between nodes.
@@ -39,82 +40,82 @@ type handler struct {
 }
 
 var handlers = map[transport.Code]handler{
-	transport.RequestSend:        {Change, (*call).sendAsUser},
-	transport.RequestSendCompact: {Change, (*call).sendAsUser},
-	transport.RequestSendBatch:   {Change, (*call).sendAsUser},
-	transport.RequestSendBack:    {Repeatable, (*call).sendBack},
+	remoting.RequestSend:        {Change, (*call).sendAsUser},
+	remoting.RequestSendCompact: {Change, (*call).sendAsUser},
+	remoting.RequestSendBatch:   {Change, (*call).sendAsUser},
+	remoting.RequestSendBack:    {Repeatable, (*call).sendBack},
 
-	transport.RequestEndTransaction: {Repeatable, (*call).endTransaction},
-	transport.RequestCancel:         {Change, (*call).amend},
-	transport.RequestMove:           {Change, (*call).amend},
-	transport.RequestRecall:         {Repeatable, (*call).recall},
-	transport.RequestListPending:    {Repeatable, (*call).listPending},
-	transport.RequestCountPending:   {Repeatable, (*call).listPending},
+	remoting.RequestEndTransaction: {Repeatable, (*call).endTransaction},
+	remoting.RequestCancel:         {Change, (*call).amend},
+	remoting.RequestMove:           {Change, (*call).amend},
+	remoting.RequestRecall:         {Repeatable, (*call).recall},
+	remoting.RequestListPending:    {Repeatable, (*call).listPending},
+	remoting.RequestCountPending:   {Repeatable, (*call).listPending},
 
-	transport.RequestPull:     {Pull, (*call).pull},
-	transport.RequestLitePull: {Pull, (*call).pull},
+	remoting.RequestPull:     {Pull, (*call).pull},
+	remoting.RequestLitePull: {Pull, (*call).pull},
 
-	transport.RequestQueryOffset:  {Repeatable, (*call).queryOffset},
-	transport.RequestCommitOffset: {Change, (*call).commitOffset},
-	transport.RequestSearchOffset: {Repeatable, (*call).searchOffset},
-	transport.RequestMinOffset:    {Repeatable, (*call).minOffset},
-	transport.RequestMaxOffset:    {Repeatable, (*call).maxOffset},
-	transport.RequestEarliestTime: {Repeatable, (*call).earliestTime},
+	remoting.RequestQueryOffset:  {Repeatable, (*call).queryOffset},
+	remoting.RequestCommitOffset: {Change, (*call).commitOffset},
+	remoting.RequestSearchOffset: {Repeatable, (*call).searchOffset},
+	remoting.RequestMinOffset:    {Repeatable, (*call).minOffset},
+	remoting.RequestMaxOffset:    {Repeatable, (*call).maxOffset},
+	remoting.RequestEarliestTime: {Repeatable, (*call).earliestTime},
 
-	transport.RequestHeartbeat:    {Repeatable, (*call).heartbeat},
-	transport.RequestUnregister:   {Repeatable, (*call).unregister},
-	RequestGoodbye:                {Repeatable, (*call).goodbye},
-	transport.RequestConsumerList: {Repeatable, (*call).consumerList},
-	transport.RequestCheckFilter:  {Repeatable, (*call).checkFilter},
-	transport.RequestUploadFilter: {Repeatable, func(*call) error { return errClassFilter }},
-	transport.RequestLockQueues:   {Repeatable, (*call).lock},
-	transport.RequestUnlockQueues: {Change, (*call).unlock},
+	remoting.RequestHeartbeat:    {Repeatable, (*call).heartbeat},
+	remoting.RequestUnregister:   {Repeatable, (*call).unregister},
+	RequestGoodbye:               {Repeatable, (*call).goodbye},
+	remoting.RequestConsumerList: {Repeatable, (*call).consumerList},
+	remoting.RequestCheckFilter:  {Repeatable, (*call).checkFilter},
+	remoting.RequestUploadFilter: {Repeatable, func(*call) error { return errClassFilter }},
+	remoting.RequestLockQueues:   {Repeatable, (*call).lock},
+	remoting.RequestUnlockQueues: {Change, (*call).unlock},
 
-	transport.RequestViewMessage: {Repeatable, (*call).viewMessage},
-	transport.RequestQueryByKey:  {Repeatable, (*call).queryByKey},
+	remoting.RequestViewMessage: {Repeatable, (*call).viewMessage},
+	remoting.RequestQueryByKey:  {Repeatable, (*call).queryByKey},
 
-	transport.RequestTopics:      {Repeatable, (*call).reportTopics},
-	transport.RequestGroups:      {Repeatable, (*call).reportGroups},
-	transport.RequestLife:        {Repeatable, (*call).life},
-	transport.RequestDeadLetters: {Repeatable, (*call).deadLetters},
-	transport.RequestResend:      {Change, (*call).resend},
-	transport.RequestForecast:    {Repeatable, (*call).forecast},
+	remoting.RequestTopics:      {Repeatable, (*call).reportTopics},
+	remoting.RequestGroups:      {Repeatable, (*call).reportGroups},
+	remoting.RequestLife:        {Repeatable, (*call).life},
+	remoting.RequestDeadLetters: {Repeatable, (*call).deadLetters},
+	remoting.RequestResend:      {Change, (*call).resend},
+	remoting.RequestForecast:    {Repeatable, (*call).forecast},
 
-	transport.RequestGroupList:           {Repeatable, (*call).groupList},
-	transport.RequestGroupConfig:         {Repeatable, (*call).groupConfig},
-	transport.RequestUpdateGroup:         {Change, (*call).updateGroup},
-	transport.RequestDeleteGroup:         {Change, (*call).deleteGroup},
-	transport.RequestConsumerConnections: {Repeatable, (*call).consumerConnections},
-	transport.RequestConsumeStats:        {Repeatable, (*call).consumeStats},
-	transport.RequestResetOffset:         {Change, (*call).resetOffset},
+	remoting.RequestGroupList:           {Repeatable, (*call).groupList},
+	remoting.RequestGroupConfig:         {Repeatable, (*call).groupConfig},
+	remoting.RequestUpdateGroup:         {Change, (*call).updateGroup},
+	remoting.RequestDeleteGroup:         {Change, (*call).deleteGroup},
+	remoting.RequestConsumerConnections: {Repeatable, (*call).consumerConnections},
+	remoting.RequestConsumeStats:        {Repeatable, (*call).consumeStats},
+	remoting.RequestResetOffset:         {Change, (*call).resetOffset},
 
-	transport.RequestTopicConfig:    {Repeatable, (*call).topicConfig},
-	transport.RequestTopicStats:     {Repeatable, (*call).topicStats},
-	transport.RequestTopicGroups:    {Repeatable, (*call).topicGroups},
-	transport.RequestRoute:          {Repeatable, (*call).route},
-	transport.RequestTopicList:      {Repeatable, (*call).topicList},
-	transport.RequestUpdateTopic:    {Change, (*call).updateTopic},
-	transport.RequestDeleteTopic:    {Change, (*call).deleteSharedTopic},
-	transport.RequestDeleteRoute:    {Repeatable, (*call).deleteRoute},
-	transport.RequestDeleteKeyValue: {Repeatable, (*call).deleteRoute},
-	transport.RequestUpdateConfig:   {Change, (*call).updateConfig},
-	transport.RequestRemoveNode:     {Repeatable, (*call).removeNode},
-	transport.RequestActivity:       {Repeatable, (*call).activity},
-	transport.RequestBrokerReport:   {Repeatable, (*call).brokerReport},
-	transport.RequestSetBrokerMode:  {Repeatable, (*call).setBrokerMode},
+	remoting.RequestTopicConfig:    {Repeatable, (*call).topicConfig},
+	remoting.RequestTopicStats:     {Repeatable, (*call).topicStats},
+	remoting.RequestTopicGroups:    {Repeatable, (*call).topicGroups},
+	remoting.RequestRoute:          {Repeatable, (*call).route},
+	remoting.RequestTopicList:      {Repeatable, (*call).topicList},
+	remoting.RequestUpdateTopic:    {Change, (*call).updateTopic},
+	remoting.RequestDeleteTopic:    {Change, (*call).deleteSharedTopic},
+	remoting.RequestDeleteRoute:    {Repeatable, (*call).deleteRoute},
+	remoting.RequestDeleteKeyValue: {Repeatable, (*call).deleteRoute},
+	remoting.RequestUpdateConfig:   {Change, (*call).updateConfig},
+	remoting.RequestRemoveNode:     {Repeatable, (*call).removeNode},
+	remoting.RequestActivity:       {Repeatable, (*call).activity},
+	remoting.RequestBrokerReport:   {Repeatable, (*call).brokerReport},
+	remoting.RequestSetBrokerMode:  {Repeatable, (*call).setBrokerMode},
 
-	transport.RequestResume:            {Repeatable, (*call).resume},
-	transport.RequestAcceptClocks:      {Change, (*call).acceptClocks},
-	transport.RequestUnsubscribe:       {Change, (*call).unsubscribe},
-	transport.RequestSetMaxAge:         {Change, (*call).setMaxAge},
-	transport.RequestDeleteDeadLetters: {Change, (*call).deleteDeadLetters},
+	remoting.RequestResume:            {Repeatable, (*call).resume},
+	remoting.RequestAcceptClocks:      {Change, (*call).acceptClocks},
+	remoting.RequestUnsubscribe:       {Change, (*call).unsubscribe},
+	remoting.RequestSetMaxAge:         {Change, (*call).setMaxAge},
+	remoting.RequestDeleteDeadLetters: {Change, (*call).deleteDeadLetters},
 
-	transport.RequestPutUser:    {Change, (*call).putUser},
-	transport.RequestDeleteUser: {Change, (*call).deleteUser},
-	transport.RequestUsers:      {Repeatable, (*call).listUsers},
-	transport.RequestCopyUsers:  {Repeatable, (*call).listUsers},
+	remoting.RequestPutUser:    {Change, (*call).putUser},
+	remoting.RequestDeleteUser: {Change, (*call).deleteUser},
+	remoting.RequestUsers:      {Repeatable, (*call).listUsers},
+	remoting.RequestCopyUsers:  {Repeatable, (*call).listUsers},
 
-	transport.RequestUnlockCluster: {Change, (*call).unlockCluster},
+	remoting.RequestUnlockCluster: {Change, (*call).unlockCluster},
 }
 
 // KindOf returns the kind of a request that clients may send to a leader.
@@ -137,12 +138,12 @@ type call struct {
 	*Leader
 	client  *Client
 	user    *access.User // nil if the broker is open
-	request *transport.Frame
+	request *remoting.Frame
 	kind    Kind
-	reply   func(*transport.Frame)
+	reply   func(*remoting.Frame)
 }
 
-func (c *call) succeed(header transport.Header, body []byte) error {
+func (c *call) succeed(header remoting.Header, body []byte) error {
 	c.reply(c.request.Reply(transport.ReplySuccess, header, body))
 	return nil
 }

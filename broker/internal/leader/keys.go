@@ -3,6 +3,7 @@ package leader
 import (
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Each business key costs up to three writes to the index, which every replica
@@ -46,7 +47,7 @@ func (c *call) admitKeys(send *fsm.Send) error {
 		return errTooManyKeysWaiting
 	}
 	reply := c.reply
-	c.reply = func(frame *transport.Frame) {
+	c.reply = func(frame *remoting.Frame) {
 		c.waitingKeys.Release(extra)
 		reply(frame)
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/schedule"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // Leader is this node for as long as one term lasts.
@@ -93,7 +93,7 @@ type scheduled struct {
 	absent    *absentProducers
 }
 
-func (s scheduled) CheckBack(half transport.Record) bool {
+func (s scheduled) CheckBack(half record.Record) bool {
 	asked := s.producers.checkBack(half)
 	s.absent.note(half, asked, s.Now())
 	return asked

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -27,14 +29,14 @@ type sighting struct {
 }
 
 func (c *call) life() error {
-	var h transport.LifeHeader
+	var h remoting.LifeHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	if h.Word == "" || len(h.Word) > transport.MaxPropertiesBytes {
+	if h.Word == "" || len(h.Word) > record.MaxPropertiesBytes {
 		return invalid(errors.New("give a message's id or one of its keys"))
 	}
-	if _, err := selectorOf(transport.Selector{Key: h.Word}); err != nil {
+	if _, err := selectorOf(remoting.Selector{Key: h.Word}); err != nil {
 		return err
 	}
 	return inquire(c, func() ([]transport.Life, error) {
@@ -88,13 +90,13 @@ func (c *call) searchByPosition(id string) ([]sighting, error) {
 	if err != nil {
 		return nil, unlessGone(err)
 	}
-	topic := cmp.Or(r.Properties.Get(transport.PropertyRealTopic), r.Topic)
-	if origin := r.Properties.Get(transport.PropertyRetryTopic); holdsCopies(topic) && origin != "" {
-		if found, err := c.searchTopics(r.Properties.Get(transport.PropertyUniqueKey), origin); err != nil || len(found) > 0 {
-			return narrow(found, r.Properties.Get(transport.PropertyOriginID)), err
+	topic := cmp.Or(r.Properties.Get(record.PropertyRealTopic), r.Topic)
+	if origin := r.Properties.Get(record.PropertyRetryTopic); holdsCopies(topic) && origin != "" {
+		if found, err := c.searchTopics(r.Properties.Get(record.PropertyUniqueKey), origin); err != nil || len(found) > 0 {
+			return narrow(found, r.Properties.Get(record.PropertyOriginID)), err
 		}
 	}
-	found, err := c.searchTopics(r.Properties.Get(transport.PropertyUniqueKey), topic)
+	found, err := c.searchTopics(r.Properties.Get(record.PropertyUniqueKey), topic)
 	return narrow(found, r.ID()), err
 }
 
@@ -109,16 +111,16 @@ func narrow(found []sighting, offsetID string) []sighting {
 
 // recordNamed returns the record that has an offset id, or [fsm.ErrNotFound].
 // Unique keys look like offset ids, so any text may be tried.
-func (l *Leader) recordNamed(id string) (transport.Record, error) {
-	_, position, err := transport.ParseMessageID(id)
+func (l *Leader) recordNamed(id string) (record.Record, error) {
+	_, position, err := record.ParseMessageID(id)
 	if err != nil || position < 0 {
-		return transport.Record{}, fsm.ErrNotFound
+		return record.Record{}, fsm.ErrNotFound
 	}
 	raw, err := l.state.RecordAt(position)
 	if err != nil {
-		return transport.Record{}, err
+		return record.Record{}, err
 	}
-	r, _, err := transport.DecodeRecord(raw)
+	r, _, err := record.Decode(raw)
 	if err == nil && !strings.EqualFold(r.ID(), id) {
 		err = fsm.ErrNotFound
 	}
@@ -140,7 +142,7 @@ func (c *call) searchTopics(word string, topics ...string) (found []sighting, _ 
 	return found, nil
 }
 
-func keysOf(r *transport.Record) []string { return slices.Collect(r.Properties.Keys()) }
+func keysOf(r *record.Record) []string { return slices.Collect(r.Properties.Keys()) }
 
 // timeOf converts a Unix time in milliseconds, for which 0 means none.
 func timeOf(millis int64) time.Time {
@@ -157,8 +159,8 @@ const lastJSONMillis = 253_370_000_000_000
 func (l *Leader) lifeOf(s sighting) (transport.Life, error) {
 	r := &s.Record
 	life := transport.Life{
-		ID: r.Properties.Get(transport.PropertyUniqueKey), OffsetID: s.ParkedID, Topic: s.topic,
-		Tag: r.Properties.Get(transport.PropertyTags), Keys: keysOf(r),
+		ID: r.Properties.Get(record.PropertyUniqueKey), OffsetID: s.ParkedID, Topic: s.topic,
+		Tag: r.Properties.Get(record.PropertyTags), Keys: keysOf(r),
 		State: s.State, Born: timeOf(r.BornMillis), Accepted: s.Accepted, Due: s.Due.Truncate(time.Millisecond),
 		Queue: -1, Offset: -1, Groups: []transport.GroupLife{},
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // A group's retries and dead letters are copies that keep the unique key of their
@@ -65,8 +66,8 @@ func judgeDrop(life *transport.GroupLife, t *fsm.Trace) bool {
 }
 
 // lastCopy returns the newest copy of a message in a group's topic, or nil.
-func (l *Leader) lastCopy(topic string, original *transport.Record) (*fsm.Trace, error) {
-	traces, err := l.state.Traces(topic, original.Properties.Get(transport.PropertyUniqueKey), maxCopies)
+func (l *Leader) lastCopy(topic string, original *record.Record) (*fsm.Trace, error) {
+	traces, err := l.state.Traces(topic, original.Properties.Get(record.PropertyUniqueKey), maxCopies)
 	i := slices.IndexFunc(traces, func(t fsm.Trace) bool { return t.ID > original.Position && l.sameOrigin(&t.Record, original) })
 	if i < 0 {
 		return nil, unlessGone(err)
@@ -76,13 +77,13 @@ func (l *Leader) lastCopy(topic string, original *transport.Record) (*fsm.Trace,
 
 // sameOrigin reports whether a copy stems from the delivery that another record
 // with its unique key is, or stems from.
-func (l *Leader) sameOrigin(copied, other *transport.Record) bool {
+func (l *Leader) sameOrigin(copied, other *record.Record) bool {
 	if originTopic(copied) != originTopic(other) {
 		return false
 	}
 	// A consumer that makes the copy itself writes the unique key, or nothing.
-	switch id := copied.Properties.Get(transport.PropertyOriginID); id {
-	case other.ID(), other.Properties.Get(transport.PropertyOriginID), other.Properties.Get(transport.PropertyUniqueKey), "":
+	switch id := copied.Properties.Get(record.PropertyOriginID); id {
+	case other.ID(), other.Properties.Get(record.PropertyOriginID), other.Properties.Get(record.PropertyUniqueKey), "":
 		return true
 	default:
 		// If it wrote nothing, the next send-back takes that copy for the origin.
@@ -91,14 +92,14 @@ func (l *Leader) sameOrigin(copied, other *transport.Record) bool {
 	}
 }
 
-func originTopic(r *transport.Record) string {
-	return cmp.Or(r.Properties.Get(transport.PropertyRetryTopic), r.Topic)
+func originTopic(r *record.Record) string {
+	return cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)
 }
 
 // resentMillis returns when a record, or one that it is a retry of, was sent
 // again as a dead letter, or 0.
-func resentMillis(r *transport.Record) int64 {
-	millis, err := strconv.ParseInt(r.Properties.Get(transport.PropertyResent), 10, 64)
+func resentMillis(r *record.Record) int64 {
+	millis, err := strconv.ParseInt(r.Properties.Get(record.PropertyResent), 10, 64)
 	if err != nil || millis < 0 || millis > lastJSONMillis/2 { // a stock producer can set any property
 		return 0
 	}
@@ -106,7 +107,7 @@ func resentMillis(r *transport.Record) int64 {
 }
 
 // judgeOriginal finds the fate of a message on which the group has never failed.
-func (l *Leader) judgeOriginal(life *transport.GroupLife, r *transport.Record) error {
+func (l *Leader) judgeOriginal(life *transport.GroupLife, r *record.Record) error {
 	reader, err := l.state.LastSubscriber(life.Group, r.Topic)
 	if isGone(err) { // it commits offsets without ever joining
 		return l.judgeOffset(life, r)
@@ -135,7 +136,7 @@ func (l *Leader) judgeOriginal(life *transport.GroupLife, r *transport.Record) e
 }
 
 // judgeOffset says whether the group has passed a record, and if not, why.
-func (l *Leader) judgeOffset(life *transport.GroupLife, r *transport.Record) error {
+func (l *Leader) judgeOffset(life *transport.GroupLife, r *record.Record) error {
 	g, groupErr := l.state.Group(life.Group)
 	lags, err := l.state.Lags(life.Group, r.Topic)
 	if err := cmp.Or(groupErr, err); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // overviewPage is how many topics or groups one reply describes.
@@ -28,7 +29,7 @@ func inquire[T any](c *call, ask func() (T, error)) error {
 		if err != nil {
 			return err
 		}
-		return c.succeed(nil, transport.EncodeBody(answer))
+		return c.succeed(nil, remoting.EncodeBody(answer))
 	})
 }
 
@@ -47,7 +48,7 @@ func unlessGone(err error) error {
 
 // overview answers with one report in detail, or with a page of brief ones.
 func overview[T any](c *call, sortedNames func() ([]string, error), report func(name string, detailed bool) (T, error)) error {
-	var h transport.OverviewHeader
+	var h remoting.OverviewHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}

@@ -5,11 +5,13 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
 	maxQueryMessages = 64
-	maxQueryBytes    = transport.MaxBodyBytes
+	maxQueryBytes    = record.MaxBodyBytes
 )
 
 // recordAt finds a record by the position in its id.
@@ -22,7 +24,7 @@ func (c *call) recordAt(position int64) ([]byte, error) {
 }
 
 func (c *call) viewMessage() error {
-	var h transport.ViewMessageHeader
+	var h remoting.ViewMessageHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -34,7 +36,7 @@ func (c *call) viewMessage() error {
 }
 
 func (c *call) queryByKey() error {
-	var h transport.QueryByKeyHeader
+	var h remoting.QueryByKeyHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -52,8 +54,8 @@ func (c *call) queryByKey() error {
 		return transport.Errorf(transport.ReplyNotFound, "no message in %q has the key %.100q in that time", h.Topic, h.Key)
 	}
 	progress := c.state.Progress()
-	indexed := transport.QueryByKeyReply{IndexedMillis: progress.Time.UnixMilli(), IndexedPosition: progress.LogEnd}
-	return c.succeed(&transport.PartialQueryReply{QueryByKeyReply: indexed, Omitted: omitted}, records)
+	indexed := remoting.QueryByKeyReply{IndexedMillis: progress.Time.UnixMilli(), IndexedPosition: progress.LogEnd}
+	return c.succeed(&remoting.PartialQueryReply{QueryByKeyReply: indexed, Omitted: omitted}, records)
 }
 
 // readMatches returns the records that fit one frame, and the positions of the rest.

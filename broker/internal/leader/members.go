@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -209,7 +209,7 @@ func (m *members) forget(who Membership) {
 
 // announce tells a group's members to divide its queues anew.
 func (m *members) announce(group string) {
-	notice := transport.NewRequest(transport.RequestMembersChanged, &transport.GroupHeader{Group: group}, nil)
+	notice := remoting.NewRequest(remoting.RequestMembersChanged, &remoting.GroupHeader{Group: group}, nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, p := range m.groups[group] {
@@ -232,10 +232,10 @@ func (m *members) idOf(c *Client, group string) string {
 }
 
 // describe says who a member is, by the connection that was last heard from.
-func (m *members) describe(who Membership) transport.Connection {
+func (m *members) describe(who Membership) remoting.Connection {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	described, newest := transport.Connection{ClientID: who.ClientID, Library: transport.Library{Language: "OTHER"}}, time.Time{}
+	described, newest := remoting.Connection{ClientID: who.ClientID, Library: remoting.Library{Language: "OTHER"}}, time.Time{}
 	if p := m.find(who); p != nil {
 		for c, heard := range p.beats {
 			if heard.After(newest) {

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // stage runs the members of one leader after another over a real state.
@@ -44,7 +44,7 @@ func (s *stage) Propose(command fsm.Command, done func(fsm.Result, error)) {
 	})
 }
 
-func (s *stage) Notify(*transport.Frame) error {
+func (s *stage) Notify(*remoting.Frame) error {
 	s.notices++
 	return nil
 }

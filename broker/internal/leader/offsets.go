@@ -8,18 +8,18 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func (c *call) answerOffset(offset int64, err error) error {
 	if err != nil {
 		return err
 	}
-	return c.succeed(&transport.OffsetReply{Offset: offset}, nil)
+	return c.succeed(&remoting.OffsetReply{Offset: offset}, nil)
 }
 
 func (c *call) commitOffset() error {
-	var h transport.CommitOffsetHeader
+	var h remoting.CommitOffsetHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (c *call) commitOffset() error {
 	})
 }
 
-func (c *call) reportRewind(h transport.CommitOffsetHeader, messages int64) {
+func (c *call) reportRewind(h remoting.CommitOffsetHeader, messages int64) {
 	c.meter.Rewound(h.Group, h.Topic, c.client.address.Addr().String(), messages)
 	c.logger.Warn("a commit took a group back, so it will consume messages again",
 		zap.String("group", h.Group), zap.String("topic", h.Topic), zap.Int32("queue", h.QueueID),
@@ -42,7 +42,7 @@ func (c *call) reportRewind(h transport.CommitOffsetHeader, messages int64) {
 // queryOffset answers after a barrier. The client starts from the answer, so it
 // must reflect every commit before it, and come from a leader that still is one.
 func (c *call) queryOffset() error {
-	var h transport.QueryOffsetHeader
+	var h remoting.QueryOffsetHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *call) queryOffset() error {
 }
 
 func (c *call) minOffset() error {
-	var h transport.QueueHeader
+	var h remoting.QueueHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (c *call) minOffset() error {
 }
 
 func (c *call) searchOffset() error {
-	var h transport.SearchOffsetHeader
+	var h remoting.SearchOffsetHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (c *call) searchOffset() error {
 }
 
 func (c *call) earliestTime() error {
-	var h transport.QueueHeader
+	var h remoting.QueueHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -94,5 +94,5 @@ func (c *call) earliestTime() error {
 	} else if !found {
 		first.StoreMillis = -1 // what RocketMQ says of an empty queue
 	}
-	return c.succeed(&transport.TimeReply{Millis: first.StoreMillis}, nil)
+	return c.succeed(&remoting.TimeReply{Millis: first.StoreMillis}, nil)
 }

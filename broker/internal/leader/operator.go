@@ -9,6 +9,7 @@ import (
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // This file has the requests by which an operator lets messages go.
@@ -34,7 +35,7 @@ func (c *call) acceptClocks() error {
 }
 
 func (c *call) setMaxAge() error {
-	var h transport.MaxAgeHeader
+	var h remoting.MaxAgeHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (c *call) setMaxAge() error {
 }
 
 func (c *call) unsubscribe() error {
-	var h transport.UnsubscribeHeader
+	var h remoting.UnsubscribeHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (c *call) unsubscribe() error {
 var deletionQuota = fsm.Quota{Messages: 1024, Bytes: 2 << 20}
 
 func (c *call) deleteDeadLetters() error {
-	var h transport.DeleteDeadLettersHeader
+	var h remoting.DeleteDeadLettersHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -81,18 +82,18 @@ func (c *call) deleteDeadLetters() error {
 		if err != nil {
 			return err
 		} else if command == nil {
-			return c.succeed(new(transport.DeleteDeadLettersReply), nil)
+			return c.succeed(new(remoting.DeleteDeadLettersReply), nil)
 		}
 		return c.propose(command, func(result fsm.Result) error {
 			c.logger.Info("an operator has deleted dead letters", zap.String("group", h.Group), zap.Int("letters", result.Count),
 				zap.Stringer("by", c.client.address))
-			return c.succeed(&transport.DeleteDeadLettersReply{Deleted: int32(result.Count), BeforeMillis: h.BeforeMillis}, nil)
+			return c.succeed(&remoting.DeleteDeadLettersReply{Deleted: int32(result.Count), BeforeMillis: h.BeforeMillis}, nil)
 		})
 	})
 }
 
 // lettersToDelete returns the next step of a deletion, or nil if none is left.
-func (l *Leader) lettersToDelete(h transport.DeleteDeadLettersHeader) (*fsm.DeleteDeadLetters, error) {
+func (l *Leader) lettersToDelete(h remoting.DeleteDeadLettersHeader) (*fsm.DeleteDeadLetters, error) {
 	if !h.All {
 		letter, err := l.findLetter(h.Group, h.ID)
 		return &fsm.DeleteDeadLetters{Queue: queueOfRecord(&letter), From: letter.QueueOffset, Until: letter.QueueOffset + 1, Quota: deletionQuota}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	cursorFormat = "%d-%d"
 )
 
-func selectorOf(h transport.Selector) (fsm.Selector, error) {
+func selectorOf(h remoting.Selector) (fsm.Selector, error) {
 	if h.ID != "" && h.Key != "" {
 		return fsm.Selector{}, invalid(errors.New("give an id or a key, not both"))
 	}
@@ -30,7 +31,7 @@ func selectorOf(h transport.Selector) (fsm.Selector, error) {
 
 // amend cancels or moves.
 func (c *call) amend() error {
-	var h transport.AmendHeader
+	var h remoting.AmendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -43,11 +44,11 @@ func (c *call) amend() error {
 		return err
 	}
 	return c.propose(&fsm.Amend{
-		Topic: h.Topic, Selector: selector, Cancel: c.request.Code == transport.RequestCancel,
+		Topic: h.Topic, Selector: selector, Cancel: c.request.Code == remoting.RequestCancel,
 		To: to, IdempotencyKey: h.IdempotencyKey,
 	}, func(result fsm.Result) error {
 		v := result.Verdict
-		reply := &transport.AmendReply{Changed: int32(v.Changed), State: v.State}
+		reply := &remoting.AmendReply{Changed: int32(v.Changed), State: v.State}
 		if !v.Due.IsZero() {
 			reply.DueMillis = v.Due.UnixMilli()
 		}
@@ -57,7 +58,7 @@ func (c *call) amend() error {
 
 // listPending lists or counts, after a barrier, so that the answer is exact.
 func (c *call) listPending() error {
-	var h transport.PendingHeader
+	var h remoting.PendingHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -81,13 +82,13 @@ func (c *call) listPending() error {
 		if err != nil {
 			return err
 		}
-		return c.succeed(nil, transport.EncodeBody(page))
+		return c.succeed(nil, remoting.EncodeBody(page))
 	})
 }
 
 func (c *call) pendingPage(query fsm.PendingQuery, limit int) (page transport.PendingPage, err error) {
 	page.Messages = []transport.PendingMessage{}
-	if c.request.Code == transport.RequestCountPending {
+	if c.request.Code == remoting.RequestCountPending {
 		page.Count, err = c.state.CountPending(query)
 		return page, err
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/filter"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -25,7 +27,7 @@ const (
 // pull is a pull request while it looks for messages.
 type pull struct {
 	*call
-	header transport.PullHeader
+	header remoting.PullHeader
 	queue  fsm.QueueID
 
 	compiledFrom fsm.Subscription
@@ -41,7 +43,7 @@ func (c *call) pull() error {
 	if err := transport.CheckGroup(h.Group); err != nil {
 		return invalid(err)
 	}
-	if h.Flags&transport.PullClassFilter != 0 {
+	if h.Flags&remoting.PullClassFilter != 0 {
 		return errClassFilter
 	}
 	if t, exists := c.state.Topic(h.Topic); exists && t.Perm&transport.PermRead == 0 {
@@ -49,7 +51,7 @@ func (c *call) pull() error {
 	}
 	p.queue = queueOf(h.QueueHeader)
 	p.checkStart()
-	if h.Flags&transport.PullCommits != 0 {
+	if h.Flags&remoting.PullCommits != 0 {
 		// The pull may have waited out an election, and its offset be old by now.
 		if stored, err := c.state.Offset(h.Group, p.queue); err != nil || stored < h.CommitOffset {
 			c.term.ProposeLazily(&fsm.CommitOffset{Group: h.Group, Queue: p.queue, Offset: h.CommitOffset, ForwardOnly: true})
@@ -58,11 +60,11 @@ func (c *call) pull() error {
 	return c.background(p.run)
 }
 
-func queueOf(h transport.QueueHeader) fsm.QueueID { return fsm.QueueID{Topic: h.Topic, ID: h.QueueID} }
+func queueOf(h remoting.QueueHeader) fsm.QueueID { return fsm.QueueID{Topic: h.Topic, ID: h.QueueID} }
 
 func (p *pull) run() error {
 	var hold time.Duration
-	if p.header.Flags&transport.PullMayHold != 0 {
+	if p.header.Flags&remoting.PullMayHold != 0 {
 		hold = time.Duration(min(max(p.header.HoldMillis, 0), maxHold.Milliseconds())) * time.Millisecond
 	}
 	holding, cancel := context.WithTimeout(p.client.ctx, hold)
@@ -149,7 +151,7 @@ func (p *pull) readRequest(from int64) fsm.ReadRequest {
 	}
 	if !p.filter.MatchesAll() {
 		request.Tags = p.filter.Tags()
-		request.Match = func(properties transport.Properties) bool { return p.filter.Match(properties) }
+		request.Match = func(properties record.Properties) bool { return p.filter.Match(properties) }
 	}
 	return request
 }
@@ -168,6 +170,6 @@ func (p *pull) answer(code transport.Code, page fsm.Page) error {
 		return err
 	}
 	p.countOut(page.Records)
-	p.reply(p.request.Reply(code, &transport.PullReply{NextOffset: page.Next, MinOffset: page.Min, MaxOffset: page.Max}, page.Records))
+	p.reply(p.request.Reply(code, &remoting.PullReply{NextOffset: page.Next, MinOffset: page.Min, MaxOffset: page.Max}, page.Records))
 	return nil
 }

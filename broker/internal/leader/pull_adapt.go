@@ -5,6 +5,8 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // resetNoticeLead is how far a notice of a reset goes ahead of the pull's reply.
@@ -19,14 +21,14 @@ func (p *pull) adapt(code transport.Code, page *fsm.Page) (err error) {
 	// orderly consumer of Go v2.1.2 never gets past it.
 	usesStoreHost := false
 	switch {
-	case p.request.Language() == transport.LanguageCPP:
+	case p.request.Language() == remoting.LanguageCPP:
 		p.announceReset(code, page.Next)
 		usesStoreHost = true
-	case p.request.Language() == transport.LanguageGo && !p.request.IsFromTminus() && len(page.Records) > 0:
+	case p.request.Language() == remoting.LanguageGo && !p.request.IsFromTminus() && len(page.Records) > 0:
 		usesStoreHost, err = p.state.HoldsLocks(p.header.Group)
 	}
 	if usesStoreHost {
-		page.Records, err = transport.WithStoreHost(page.Records, p.term.Host())
+		page.Records, err = record.WithStoreHost(page.Records, p.term.Host())
 	}
 	return err
 }
@@ -35,10 +37,10 @@ func (p *pull) adapt(code transport.Code, page *fsm.Page) (err error) {
 // new one but goes on committing the old, so it would never be seen to follow a reset.
 func (p *pull) announceReset(code transport.Code, offset int64) {
 	h := &p.header
-	if code != transport.ReplyOffsetMoved || h.Flags&transport.PullCommits == 0 || h.CommitOffset == offset {
+	if code != transport.ReplyOffsetMoved || h.Flags&remoting.PullCommits == 0 || h.CommitOffset == offset {
 		return
 	}
-	_ = p.client.outlet.Notify(transport.NewResetNotice(h.Group, p.wireQueue(p.queue), offset)) // its next pull brings another
+	_ = p.client.outlet.Notify(remoting.NewResetNotice(h.Group, p.wireQueue(p.queue), offset)) // its next pull brings another
 	select {
 	case <-time.After(resetNoticeLead):
 	case <-p.client.ctx.Done():

@@ -6,6 +6,8 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // recallHandle has RocketMQ's form, since the Java client reads the broker name
@@ -39,7 +41,7 @@ func errNoSuchHandle(topic string) error {
 // recall is a cancel that can only succeed or fail. Unlike in RocketMQ, success
 // means that the message will not be delivered.
 func (c *call) recall() error {
-	var h transport.RecallHeader
+	var h remoting.RecallHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func (c *call) recall() error {
 		return c.propose(cancel, func(result fsm.Result) error {
 			switch result.Verdict.State {
 			case transport.StateCancelled:
-				return c.succeed(&transport.RecallReply{UniqueKey: handle.uniqueKey}, nil)
+				return c.succeed(&remoting.RecallReply{UniqueKey: handle.uniqueKey}, nil)
 			case transport.StateDelivered:
 				return transport.Errorf(transport.ReplyIllegalOperation, "too late: the message has been delivered")
 			default:
@@ -74,7 +76,7 @@ func (l *Leader) checkIssued(handle recallHandle) error {
 		return err
 	}
 	for _, t := range traces {
-		if t.ParkedID == handle.offsetID && t.Record.Properties.Get(transport.PropertyUniqueKey) == handle.uniqueKey {
+		if t.ParkedID == handle.offsetID && t.Record.Properties.Get(record.PropertyUniqueKey) == handle.uniqueKey {
 			return nil
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -39,8 +39,8 @@ func (c *Client) askSubscriptions(group string) {
 	_, _, _ = c.reported.asking.Do(group, func() (any, error) {
 		ctx, cancel := context.WithTimeout(c.ctx, reportTimeout)
 		defer cancel()
-		header := &transport.RunningInfoHeader{Group: group, ClientID: c.leader.members.idOf(c, group)}
-		reply, err := c.outlet.Call(ctx, transport.NewRequest(transport.RequestRunningInfo, header, nil))
+		header := &remoting.RunningInfoHeader{Group: group, ClientID: c.leader.members.idOf(c, group)}
+		reply, err := c.outlet.Call(ctx, remoting.NewRequest(remoting.RequestRunningInfo, header, nil))
 		if err == nil && reply.Err() == nil {
 			c.reported.store(group, reply)
 		}
@@ -48,8 +48,8 @@ func (c *Client) askSubscriptions(group string) {
 	})
 }
 
-func (r *reportedSubscriptions) store(group string, reply *transport.Frame) {
-	var info transport.RunningInfo
+func (r *reportedSubscriptions) store(group string, reply *remoting.Frame) {
+	var info remoting.RunningInfo
 	if reply.DecodeBody(&info) != nil {
 		return
 	}

@@ -10,18 +10,19 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Call completes the [Outlet] of a stage, whose clients answer nothing.
-func (*stage) Call(context.Context, *transport.Frame) (*transport.Frame, error) {
+func (*stage) Call(context.Context, *remoting.Frame) (*remoting.Frame, error) {
 	return nil, errors.ErrUnsupported
 }
 
 func TestReportedSubscriptionsAreCheckedAndBounded(t *testing.T) {
 	var r reportedSubscriptions
 	report := func(group, kind, filter string) (kept bool) {
-		info := transport.RunningInfo{Subscriptions: []transport.Subscription{{Topic: "orders", FilterKind: kind, Filter: filter}}}
-		r.store(group, &transport.Frame{Body: transport.EncodeBody(info)})
+		info := remoting.RunningInfo{Subscriptions: []remoting.Subscription{{Topic: "orders", FilterKind: kind, Filter: filter}}}
+		r.store(group, &remoting.Frame{Body: remoting.EncodeBody(info)})
 		_, kept = r.find(group, "orders")
 		return kept
 	}

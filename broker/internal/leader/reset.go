@@ -8,12 +8,13 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // resetOffset moves a group in a topic, whether or not its consumers are running.
 // fsm/reset.go says how those that are come to follow.
 func (c *call) resetOffset() error {
-	var h transport.ResetOffsetHeader
+	var h remoting.ResetOffsetHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -23,7 +24,7 @@ func (c *call) resetOffset() error {
 			return err
 		}
 		reset := &fsm.Reset{Group: h.Group, Topic: h.Topic}
-		reply := transport.ResetOffsets{Queues: transport.QueueTable[int64]{}}
+		reply := remoting.ResetOffsets{Queues: remoting.QueueTable[int64]{}}
 		for _, lag := range lags {
 			offset, err := c.resetTarget(h, lag)
 			if err != nil {
@@ -42,17 +43,17 @@ func (c *call) resetOffset() error {
 		c.rates.forget(h.Group)
 		c.logger.Info("reset a group", zap.String("group", h.Group), zap.String("topic", h.Topic),
 			zap.Reflect("offsets", reset.Offsets), zap.Stringer("by", c.client.address))
-		return c.succeed(nil, transport.EncodeBody(reply))
+		return c.succeed(nil, remoting.EncodeBody(reply))
 	})
 }
 
-func oneQueue(h transport.ResetOffsetHeader) bool { return h.QueueID != nil && *h.QueueID >= 0 }
+func oneQueue(h remoting.ResetOffsetHeader) bool { return h.QueueID != nil && *h.QueueID >= 0 }
 
-func exactOffset(h transport.ResetOffsetHeader) bool {
+func exactOffset(h remoting.ResetOffsetHeader) bool {
 	return oneQueue(h) && h.Offset != nil && *h.Offset >= 0
 }
 
-func (c *call) queuesToReset(h transport.ResetOffsetHeader) ([]fsm.Lag, error) {
+func (c *call) queuesToReset(h remoting.ResetOffsetHeader) ([]fsm.Lag, error) {
 	if _, err := c.state.Group(h.Group); err != nil {
 		return nil, err
 	}
@@ -69,13 +70,13 @@ func (c *call) queuesToReset(h transport.ResetOffsetHeader) ([]fsm.Lag, error) {
 	return slices.DeleteFunc(lags, func(lag fsm.Lag) bool { return lag.Queue.ID != *h.QueueID }), nil
 }
 
-func (c *call) resetTarget(h transport.ResetOffsetHeader, lag fsm.Lag) (int64, error) {
+func (c *call) resetTarget(h remoting.ResetOffsetHeader, lag fsm.Lag) (int64, error) {
 	switch {
 	case exactOffset(h) && (*h.Offset < lag.Min || *h.Offset > lag.Max):
 		return 0, invalid(fmt.Errorf("the offset %d is outside queue %d of %q; give %d to %d", *h.Offset, lag.Queue.ID, h.Topic, lag.Min, lag.Max))
 	case exactOffset(h):
 		return *h.Offset, nil
-	case h.Millis == transport.ResetToEnd:
+	case h.Millis == remoting.ResetToEnd:
 		return lag.Max, nil
 	}
 	return c.state.OffsetAt(lag.Queue, h.Millis)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // restraints names the groups that may be switched off or have a reset waiting,
@@ -91,7 +92,7 @@ func (p *pull) obeyRestraints() (answered bool, err error) {
 		}
 		// A consumer that commits less than it pulls from is still at work on
 		// messages from before the reset.
-		if h.Offset != offset || h.Flags&transport.PullCommits != 0 && h.CommitOffset != offset {
+		if h.Offset != offset || h.Flags&remoting.PullCommits != 0 && h.CommitOffset != offset {
 			return true, p.moveTo(offset)
 		}
 		if _, err := p.term.Apply(&fsm.TakeReset{Group: h.Group, Queue: p.queue, Offset: offset}); !errors.Is(err, fsm.ErrReset) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -28,7 +30,7 @@ func invalid(err error) error { return transport.Errorf(transport.ReplyInvalidPa
 // sendBack copies a message that a consumer failed on to its group's retry
 // topic, with a delay, or to its dead-letter topic.
 func (c *call) sendBack() error {
-	var h transport.SendBackHeader
+	var h remoting.SendBackHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -39,7 +41,7 @@ func (c *call) sendBack() error {
 	if err != nil {
 		return err
 	}
-	r, _, err := transport.DecodeRecord(raw)
+	r, _, err := record.Decode(raw)
 	if err != nil {
 		return err
 	}
@@ -48,8 +50,8 @@ func (c *call) sendBack() error {
 	}
 
 	properties := r.Properties.
-		With(transport.PropertyRetryTopic, cmp.Or(r.Properties.Get(transport.PropertyRetryTopic), r.Topic)).
-		With(transport.PropertyOriginID, cmp.Or(r.Properties.Get(transport.PropertyOriginID), r.ID()))
+		With(record.PropertyRetryTopic, cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)).
+		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID()))
 	level := cmp.Or(h.DelayLevel, firstRetryLevel+min(max(r.ReconsumeTimes, 0), fsm.MaxLevels))
 	send := &fsm.Send{
 		// A delivery is a record, so its position tells a repeat from a new failure.

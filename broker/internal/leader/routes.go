@@ -8,10 +8,11 @@ import (
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Route returns the route of a name, as far as this node knows, and whether it has one.
-func Route(node *cluster.Node, file conf.File, name string) (transport.Route, bool) {
+func Route(node *cluster.Node, file conf.File, name string) (remoting.Route, bool) {
 	if t, exists := routedTopic(node.Replica().State(), file, name); exists {
 		return node.Route(t), true
 	}
@@ -39,7 +40,7 @@ func routedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool
 
 // routeOfBrokers returns the route of the cluster's name, or of a broker's. Java's
 // createTopic takes such a name, and creates the topic on the brokers in its route.
-func routeOfBrokers(node *cluster.Node, file conf.File, name string) (transport.Route, bool) {
+func routeOfBrokers(node *cluster.Node, file conf.File, name string) (remoting.Route, bool) {
 	// An application may want a topic of the same name. With a route, its producer
 	// does not turn to the template, so these are the queues that its send creates.
 	t := fsm.NewTopic(name, int32(min(clientQueues, file.TemplateQueues)))
@@ -47,19 +48,19 @@ func routeOfBrokers(node *cluster.Node, file conf.File, name string) (transport.
 		return node.Route(t), true
 	}
 	if !slices.ContainsFunc(node.Brokers(), func(b transport.BrokerStatus) bool { return b.Name == name }) {
-		return transport.Route{}, false
+		return remoting.Route{}, false
 	}
 	all := node.Route(t)
-	route := transport.Route{
-		Brokers: slices.DeleteFunc(all.Brokers, func(b transport.RouteBroker) bool { return b.Name != name }),
-		Queues:  slices.DeleteFunc(all.Queues, func(q transport.RouteQueues) bool { return q.Broker != name }),
+	route := remoting.Route{
+		Brokers: slices.DeleteFunc(all.Brokers, func(b remoting.RouteBroker) bool { return b.Name != name }),
+		Queues:  slices.DeleteFunc(all.Queues, func(q remoting.RouteQueues) bool { return q.Broker != name }),
 	}
 	return route, len(route.Brokers) > 0
 }
 
 // route is asked only about topics that the client's own node does not know.
 func (c *call) route() error {
-	var h transport.TopicHeader
+	var h remoting.TopicHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -76,5 +77,5 @@ func (c *call) answerRoute() error {
 	if err != nil {
 		return err
 	}
-	return c.succeed(nil, transport.EncodeBody(c.cluster.Route(t)))
+	return c.succeed(nil, remoting.EncodeBody(c.cluster.Route(t)))
 }

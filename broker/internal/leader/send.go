@@ -8,12 +8,14 @@ import (
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
 	// maxPropertiesBytes leaves room for what a delay and a retry add, so that
 	// any message that is accepted can also be retried and dead-lettered.
-	maxPropertiesBytes = transport.MaxPropertiesBytes - 1024
+	maxPropertiesBytes = record.MaxPropertiesBytes - 1024
 
 	maxIdempotencyKeyBytes = 64
 
@@ -21,7 +23,7 @@ const (
 	clientQueues = 4
 
 	// keptSysFlags say how the body is compressed, and that the topic is multi-tag.
-	keptSysFlags = transport.FlagCompressed | transport.FlagCodec | 0x2
+	keptSysFlags = record.FlagCompressed | record.FlagCodec | 0x2
 )
 
 func illegal(format string, args ...any) error {
@@ -29,7 +31,7 @@ func illegal(format string, args ...any) error {
 }
 
 func (c *call) send() error {
-	var h transport.SendHeader
+	var h remoting.SendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func (c *call) send() error {
 	return c.store(send, c.answerSend(send, &h))
 }
 
-func (c *call) checkSend(h *transport.SendHeader) error {
+func (c *call) checkSend(h *remoting.SendHeader) error {
 	if err := fsm.NewTopic(h.Topic, 1).Check(); err != nil {
 		return err
 	}
@@ -82,7 +84,7 @@ func (c *call) checkSend(h *transport.SendHeader) error {
 		return illegal("the body has %d bytes; the limit is %d (maxMessageSize)", size, c.conf.MaxMessageBytes)
 	case h.Batch && isRetry:
 		return illegal("a batch cannot be sent to the retry topic %q", h.Topic)
-	case h.Batch && h.SysFlag&transport.FlagCompressed != 0:
+	case h.Batch && h.SysFlag&record.FlagCompressed != 0:
 		return illegal("a batch cannot be compressed")
 	}
 	return checkIdempotencyKey(h.IdempotencyKey)
@@ -107,14 +109,14 @@ func (c *call) store(command fsm.Command, then func(fsm.Result) error) error {
 	}
 }
 
-func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {
-	members := []transport.BatchMember{{Flag: h.Flag, Properties: h.Properties, Body: c.request.Body}}
+func (c *call) messages(h *remoting.SendHeader) ([]fsm.Message, error) {
+	members := []record.BatchMember{{Flag: h.Flag, Properties: h.Properties, Body: c.request.Body}}
 	if h.Batch {
 		if delay, err := c.delayOf(h.Properties); err != nil || delay != (fsm.Delay{}) {
 			return nil, illegal("a batch as a whole cannot be delayed; set the delay on each of its messages")
 		}
 		var err error
-		if members, err = transport.DecodeBatch(c.request.Body); err != nil {
+		if members, err = record.DecodeBatch(c.request.Body); err != nil {
 			return nil, illegal("%v", err)
 		} else if len(members) == 0 {
 			return nil, illegal("the batch is empty")
@@ -127,14 +129,14 @@ func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {
 	messages := make([]fsm.Message, len(members))
 	for i, m := range members {
 		delay, err := c.delayOf(m.Properties)
-		replaceKey := m.Properties.Get(transport.PropertyReplaceKey)
+		replaceKey := m.Properties.Get(record.PropertyReplaceKey)
 		switch {
 		case err != nil:
 			return nil, err
 		case h.Batch && opensTransaction(m.Properties, h.ProducerGroup):
 			return nil, illegal("a message in a batch cannot be transactional")
-		case replaceKey != "" && !slices.Contains(strings.Split(m.Properties.Get(transport.PropertyKeys), " "), replaceKey):
-			return nil, illegal("the property %s is %.100q, which is not one of the message's keys", transport.PropertyReplaceKey, replaceKey)
+		case replaceKey != "" && !slices.Contains(strings.Split(m.Properties.Get(record.PropertyKeys), " "), replaceKey):
+			return nil, illegal("the property %s is %.100q, which is not one of the message's keys", record.PropertyReplaceKey, replaceKey)
 		case len(m.Body) == 0:
 			return nil, illegal("the body is empty")
 		case len(m.Properties) > maxProperties:
@@ -147,18 +149,18 @@ func (c *call) messages(h *transport.SendHeader) ([]fsm.Message, error) {
 	return messages, nil
 }
 
-func (c *call) answerSend(send *fsm.Send, h *transport.SendHeader) func(fsm.Result) error {
-	sentKey := h.Properties.Get(transport.PropertyUniqueKey)
+func (c *call) answerSend(send *fsm.Send, h *remoting.SendHeader) func(fsm.Result) error {
+	sentKey := h.Properties.Get(record.PropertyUniqueKey)
 	return func(result fsm.Result) error {
 		receipt := result.Receipt
 		c.meter.Accepted(len(receipt.Positions))
 		ids := make([]string, len(receipt.Positions))
 		for i, position := range receipt.Positions {
-			ids[i] = transport.MessageID(receipt.Host, position)
+			ids[i] = record.MessageID(receipt.Host, position)
 		}
 		// Apply gives a message that has no unique key its offset id for one.
-		firstKey := cmp.Or(send.Messages[0].Properties.Get(transport.PropertyUniqueKey), ids[0])
-		reply := &transport.SendReply{
+		firstKey := cmp.Or(send.Messages[0].Properties.Get(record.PropertyUniqueKey), ids[0])
+		reply := &remoting.SendReply{
 			MessageIDs: strings.Join(ids, ","), UniqueKey: cmp.Or(sentKey, firstKey), QueueID: receipt.QueueID, QueueOffset: receipt.QueueOffset,
 		}
 		if !receipt.Due.IsZero() {

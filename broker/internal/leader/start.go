@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // A client that wants only new messages and has no offset asks for the queue's end
@@ -160,7 +161,7 @@ func (l *Leader) startOf(group string, queue fsm.QueueID) (int64, error) {
 
 // maxOffset answers with a queue's end, unless the client asks in order to start there.
 func (c *call) maxOffset() error {
-	var h transport.QueueHeader
+	var h remoting.QueueHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
@@ -187,7 +188,7 @@ func (p *pull) checkStart() {
 		return
 	}
 	member := p.members.subscribersAt(p.client, h.Topic)[h.Group]
-	if p.request.Language() != transport.LanguageCPP || h.Flags&transport.PullCommits != 0 ||
+	if p.request.Language() != remoting.LanguageCPP || h.Flags&remoting.PullCommits != 0 ||
 		member.Type != transport.ConsumePush || member.Model == transport.ModelBroadcasting {
 		return
 	}

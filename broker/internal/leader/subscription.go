@@ -6,6 +6,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/filter"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var errClassFilter = transport.Errorf(transport.ReplyBadFilter,
@@ -20,7 +21,7 @@ func compile(s fsm.Subscription) (*filter.Filter, error) {
 }
 
 // subscriptionOf checks a subscription that a client has sent.
-func subscriptionOf(s transport.Subscription) (fsm.Subscription, error) {
+func subscriptionOf(s remoting.Subscription) (fsm.Subscription, error) {
 	if s.ClassFilter {
 		return fsm.Subscription{}, errClassFilter
 	}
@@ -39,7 +40,7 @@ func versionMillis(version int64) int64 {
 }
 
 func (c *call) checkFilter() error {
-	var check transport.FilterCheck
+	var check remoting.FilterCheck
 	if err := c.request.DecodeBody(&check); err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (p *pull) refreshFilter() error {
 	if err != nil {
 		s, err = p.awaitSubscription()
 	}
-	if err != nil && p.request.Language() == transport.LanguageJava {
+	if err != nil && p.request.Language() == remoting.LanguageJava {
 		// Java drops a heartbeat that falls due while another is under way, and
 		// the next is 30 s off. Only the client knows what it would have said.
 		p.client.askSubscriptions(p.header.Group)
@@ -92,7 +93,7 @@ func (p *pull) awaitSubscription() (fsm.Subscription, error) {
 // What the client has reported since then overrides a heartbeat.
 func (p *pull) subscription() (fsm.Subscription, error) {
 	h := &p.header
-	if h.Flags&transport.PullHasFilter != 0 {
+	if h.Flags&remoting.PullHasFilter != 0 {
 		return fsm.Subscription{Topic: h.Topic, FilterKind: h.FilterKind, Filter: h.Filter}, nil
 	}
 	var chosen *fsm.Subscription

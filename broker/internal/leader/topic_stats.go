@@ -5,25 +5,27 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-func (l *Leader) wireQueue(q fsm.QueueID) transport.Queue {
-	return transport.Queue{Topic: q.Topic, Broker: l.conf.BrokerName, ID: q.ID}
+func (l *Leader) wireQueue(q fsm.QueueID) remoting.Queue {
+	return remoting.Queue{Topic: q.Topic, Broker: l.conf.BrokerName, ID: q.ID}
 }
 
 // messageAt returns the message at an offset, if the queue holds that offset.
-func (l *Leader) messageAt(queue fsm.QueueID, offset int64) (r transport.Record, found bool, err error) {
+func (l *Leader) messageAt(queue fsm.QueueID, offset int64) (r record.Record, found bool, err error) {
 	page, err := l.state.Read(fsm.ReadRequest{Queue: queue, From: offset, MaxMessages: 1})
 	if err != nil || len(page.Records) == 0 {
 		return r, false, err
 	}
-	r, _, err = transport.DecodeRecord(page.Records)
+	r, _, err = record.Decode(page.Records)
 	return r, err == nil, err
 }
 
 // askedTopic returns the topic that the request's header names.
 func (c *call) askedTopic() (fsm.Topic, error) {
-	var h transport.TopicHeader
+	var h remoting.TopicHeader
 	if err := c.request.Decode(&h); err != nil {
 		return fsm.Topic{}, err
 	}
@@ -39,7 +41,7 @@ func (c *call) topicConfig() error {
 	if err != nil {
 		return err
 	}
-	return c.succeed(nil, transport.EncodeBody(transport.TopicConfig(t)))
+	return c.succeed(nil, remoting.EncodeBody(remoting.TopicConfig(t)))
 }
 
 func (c *call) topicGroups() error {
@@ -48,7 +50,7 @@ func (c *call) topicGroups() error {
 		return err
 	}
 	return c.background(func() error {
-		names := transport.GroupNames{Groups: []string{}}
+		names := remoting.GroupNames{Groups: []string{}}
 		// mqadmin asks this of each topic that has a route, and gives up at an error.
 		if _, stored := c.state.Topic(t.Name); stored {
 			groups, err := c.state.TopicGroups(t.Name)
@@ -57,7 +59,7 @@ func (c *call) topicGroups() error {
 			}
 			names.Groups = append(names.Groups, groups...)
 		}
-		return c.succeed(nil, transport.EncodeBody(names))
+		return c.succeed(nil, remoting.EncodeBody(names))
 	})
 }
 
@@ -67,7 +69,7 @@ func (c *call) topicStats() error {
 		return err
 	}
 	return c.background(func() error {
-		stats := transport.TopicStats{Queues: transport.QueueTable[transport.QueueStats]{}}
+		stats := remoting.TopicStats{Queues: remoting.QueueTable[remoting.QueueStats]{}}
 		for id := range max(t.ReadQueues, t.WriteQueues) {
 			queue := fsm.QueueID{Topic: t.Name, ID: id}
 			bounds, err := c.state.Bounds(queue)
@@ -81,8 +83,8 @@ func (c *call) topicStats() error {
 			if err != nil {
 				return err
 			}
-			stats.Queues[c.wireQueue(queue)] = transport.QueueStats{Min: bounds.Min, Max: bounds.Max, LastMillis: last.StoreMillis}
+			stats.Queues[c.wireQueue(queue)] = remoting.QueueStats{Min: bounds.Min, Max: bounds.Max, LastMillis: last.StoreMillis}
 		}
-		return c.succeed(nil, transport.EncodeBody(stats))
+		return c.succeed(nil, remoting.EncodeBody(stats))
 	})
 }

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // propertyImmunity lets a producer put off the first check, in seconds.
@@ -25,21 +26,21 @@ const (
 
 // opensTransaction tells a half message from one that came from a transaction,
 // and that a consumer sends on.
-func opensTransaction(p transport.Properties, producerGroup string) bool {
-	if p.Get(transport.PropertyTransaction) != transactionSent {
+func opensTransaction(p record.Properties, producerGroup string) bool {
+	if p.Get(record.PropertyTransaction) != transactionSent {
 		return false
 	}
 	// Version 1 stored the first spelling, as RocketMQ does. A new transaction
 	// would have put its own group on the message. To take one for a plain send
 	// would defeat its rollback, so a consumer must have left its mark too.
-	_, wasConsumed := p.Lookup(transport.PropertyMaxOffset)
-	return !wasConsumed || p.Get(transport.PropertyProducerGroup) == producerGroup
+	_, wasConsumed := p.Lookup(record.PropertyMaxOffset)
+	return !wasConsumed || p.Get(record.PropertyProducerGroup) == producerGroup
 }
 
 // prepare turns a send into that of a half message.
-func (c *call) prepare(send *fsm.Send, h *transport.SendHeader) error {
+func (c *call) prepare(send *fsm.Send, h *remoting.SendHeader) error {
 	m := &send.Messages[0]
-	group := cmp.Or(h.Properties.Get(transport.PropertyProducerGroup), h.ProducerGroup)
+	group := cmp.Or(h.Properties.Get(record.PropertyProducerGroup), h.ProducerGroup)
 	switch {
 	case h.Batch:
 		return illegal("a batch cannot be transactional")
@@ -54,22 +55,22 @@ func (c *call) prepare(send *fsm.Send, h *transport.SendHeader) error {
 	}
 	immunity := time.Duration(min(immunitySeconds, int64(fsm.MaxDelay/time.Second))) * time.Second
 	send.CheckAfter = cmp.Or(immunity, c.conf.TransactionTimeout)
-	send.SysFlag |= transport.FlagPrepared
-	m.Properties = m.Properties.With(transport.PropertyTransaction, transactionStored).With(transport.PropertyProducerGroup, group)
+	send.SysFlag |= record.FlagPrepared
+	m.Properties = m.Properties.With(record.PropertyTransaction, transactionStored).With(record.PropertyProducerGroup, group)
 	c.producers.add(c.client, group) // its first heartbeat may be 30 s away
 	return nil
 }
 
 func (c *call) endTransaction() error {
-	var h transport.EndTransactionHeader
+	var h remoting.EndTransactionHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
 	decide := &fsm.Decide{Position: h.Position, ProducerGroup: h.ProducerGroup}
 	switch h.Decision {
-	case transport.FlagCommitted:
+	case record.FlagCommitted:
 		decide.Decision = fsm.Commit
-	case transport.FlagRolledBack:
+	case record.FlagRolledBack:
 		decide.Decision = fsm.Rollback
 	default:
 		return c.succeed(nil, nil) // the producer does not know yet, and will be asked
@@ -125,13 +126,13 @@ func (p *producers) remove(c *Client, gone func(group string) bool) {
 
 // checkBack asks one producer about a half message, and reports whether there
 // was one. The map's order varies, so one that never answers is not always it.
-func (p *producers) checkBack(half transport.Record) bool {
-	request := transport.NewRequest(transport.RequestCheckTransaction, &transport.CheckTransactionHeader{
-		Topic: half.Topic, Position: half.Position, OffsetID: half.ID(), UniqueKey: half.Properties.Get(transport.PropertyUniqueKey),
+func (p *producers) checkBack(half record.Record) bool {
+	request := remoting.NewRequest(remoting.RequestCheckTransaction, &remoting.CheckTransactionHeader{
+		Topic: half.Topic, Position: half.Position, OffsetID: half.ID(), UniqueKey: half.Properties.Get(record.PropertyUniqueKey),
 	}, half.Append(nil))
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for c := range p.byGroup[half.Properties.Get(transport.PropertyProducerGroup)] {
+	for c := range p.byGroup[half.Properties.Get(record.PropertyProducerGroup)] {
 		if c.mayBeAskedAbout(half.Topic) && c.outlet.Notify(request) == nil {
 			return true
 		}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func requestMeter() *Meter {
@@ -47,30 +48,30 @@ func TestWaterMarksFollowTheOldestRequest(t *testing.T) {
 
 func TestAHeldPullIsNotWaiting(t *testing.T) {
 	m := requestMeter()
-	held := m.Begin(transport.RequestPull)
+	held := m.Begin(remoting.RequestPull)
 	assert.Zero(t, m.WaterMarks()[kindPull].Waiting)
 	read := m.BeginRead()
 	assert.Equal(t, 1, m.WaterMarks()[kindPull].Waiting)
 	read.Done()
-	held.End(new(transport.Frame))
+	held.End(new(remoting.Frame))
 	assert.Equal(t, WaterMark{Kind: "pull"}, m.WaterMarks()[kindPull])
 }
 
-func measureSend(m *Meter, reply *transport.Frame) {
-	ticket := m.Begin(transport.RequestSendCompact)
+func measureSend(m *Meter, reply *remoting.Frame) {
+	ticket := m.Begin(remoting.RequestSendCompact)
 	m.Accepted(1)
 	ticket.End(reply)
 }
 
 func TestMeasuringASendAllocatesNothing(t *testing.T) {
 	m := requestMeter()
-	for _, reply := range []*transport.Frame{{Code: transport.ReplySuccess}, {Code: transport.ReplyBusy}} {
+	for _, reply := range []*remoting.Frame{{Code: transport.ReplySuccess}, {Code: transport.ReplyBusy}} {
 		assert.Zero(t, testing.AllocsPerRun(100, func() { measureSend(m, reply) }))
 	}
 }
 
 func BenchmarkMeasureSend(b *testing.B) {
-	m, reply := requestMeter(), new(transport.Frame)
+	m, reply := requestMeter(), new(remoting.Frame)
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
 			measureSend(m, reply)

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // kind sorts requests into a few classes, which bounds the label.
@@ -25,14 +26,14 @@ var kindNames = [kinds]string{"send", "pull", "transaction", "query", "other"}
 
 func kindOf(code transport.Code) kind {
 	switch code {
-	case transport.RequestSend, transport.RequestSendCompact, transport.RequestSendBatch, transport.RequestSendBack:
+	case remoting.RequestSend, remoting.RequestSendCompact, remoting.RequestSendBatch, remoting.RequestSendBack:
 		return kindSend
-	case transport.RequestPull, transport.RequestLitePull:
+	case remoting.RequestPull, remoting.RequestLitePull:
 		return kindPull
-	case transport.RequestEndTransaction:
+	case remoting.RequestEndTransaction:
 		return kindTransaction
-	case transport.RequestViewMessage, transport.RequestQueryByKey, transport.RequestListPending, transport.RequestCountPending,
-		transport.RequestLife, transport.RequestDeadLetters, transport.RequestForecast:
+	case remoting.RequestViewMessage, remoting.RequestQueryByKey, remoting.RequestListPending, remoting.RequestCountPending,
+		remoting.RequestLife, remoting.RequestDeadLetters, remoting.RequestForecast:
 		return kindQuery
 	default:
 		return kindOther
@@ -51,7 +52,7 @@ const (
 
 var failureNames = [failures]string{"refused", "unavailable", "unknown"}
 
-func failureOf(reply *transport.Frame) (f failure, failed bool) {
+func failureOf(reply *remoting.Frame) (f failure, failed bool) {
 	switch reply.Code {
 	case transport.ReplySuccess, transport.ReplyNotFound: // "there is none" is an answer
 		return 0, false
@@ -123,7 +124,7 @@ func (m *Meter) Begin(code transport.Code) Ticket {
 func (m *Meter) BeginRead() Ticket { return m.queues[kindPull].begin(time.Since(epoch)) }
 
 // End is [Ticket.Done] for a request with a reply, which is nil if none is sent.
-func (t Ticket) End(reply *transport.Frame) {
+func (t Ticket) End(reply *remoting.Frame) {
 	if f, failed := failureOf(reply); failed && t.queue != nil {
 		t.queue.failures[f].Inc()
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // maxInflatedBytes limits a body after decompression. It is 16 times what a
@@ -20,28 +20,28 @@ const maxInflatedBytes = 64 << 20
 
 // Body returns a record's body as its producer's application gave it. The
 // result shares no memory with the record.
-func Body(r *transport.Record) ([]byte, error) {
-	if r.SysFlag&transport.FlagCompressed == 0 {
+func Body(r *record.Record) ([]byte, error) {
+	if r.SysFlag&record.FlagCompressed == 0 {
 		return bytes.Clone(r.Body), nil
 	}
-	body, err := inflate(r.SysFlag&transport.FlagCodec, r.Body, maxInflatedBytes)
+	body, err := inflate(r.SysFlag&record.FlagCodec, r.Body, maxInflatedBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot decompress the body of message %s: %w", r.ID(), err)
 	}
 	return body, nil
 }
 
-func inflate(codec transport.SysFlag, packed []byte, maxBytes int) ([]byte, error) {
+func inflate(codec record.SysFlag, packed []byte, maxBytes int) ([]byte, error) {
 	switch codec {
-	case 0, transport.CodecZlib:
+	case 0, record.CodecZlib:
 		r, err := zlib.NewReader(bytes.NewReader(packed))
 		if err != nil {
 			return nil, err
 		}
 		return readBounded(r, maxBytes)
-	case transport.CodecLZ4: // the frame format, as Java's LZ4FrameOutputStream writes it
+	case record.CodecLZ4: // the frame format, as Java's LZ4FrameOutputStream writes it
 		return readBounded(lz4.NewReader(bytes.NewReader(packed)), maxBytes)
-	case transport.CodecZstd:
+	case record.CodecZstd:
 		r, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxInflatedBytes))
 		if err != nil {
 			return nil, err

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 func TestJavaHash(t *testing.T) {
@@ -31,17 +31,17 @@ func TestAUniqueKeyIsNeverTakenForAnOffsetID(t *testing.T) {
 		seen[key] = true
 	}
 	for _, host := range []string{"10.0.0.1:9876", "[fe80::1]:65535"} {
-		position, ok := Position(transport.MessageID(netip.MustParseAddrPort(host), 42))
+		position, ok := Position(record.MessageID(netip.MustParseAddrPort(host), 42))
 		assert.True(t, ok)
 		assert.EqualValues(t, 42, position)
 	}
 }
 
 func TestBodyIsBoundedAndWhole(t *testing.T) {
-	for codec, newWriter := range map[transport.SysFlag]func(io.Writer) (io.WriteCloser, error){
-		transport.CodecZlib: func(w io.Writer) (io.WriteCloser, error) { return zlib.NewWriterLevel(w, zlib.BestSpeed) },
-		transport.CodecLZ4:  func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil },
-		transport.CodecZstd: func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) },
+	for codec, newWriter := range map[record.SysFlag]func(io.Writer) (io.WriteCloser, error){
+		record.CodecZlib: func(w io.Writer) (io.WriteCloser, error) { return zlib.NewWriterLevel(w, zlib.BestSpeed) },
+		record.CodecLZ4:  func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil },
+		record.CodecZstd: func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) },
 	} {
 		var packed bytes.Buffer
 		w, err := newWriter(&packed)
@@ -64,20 +64,20 @@ func TestBodyIsBoundedAndWhole(t *testing.T) {
 			}
 		}
 	}
-	_, err := Body(&transport.Record{SysFlag: transport.FlagCompressed | 0x400, Body: []byte("x")})
+	_, err := Body(&record.Record{SysFlag: record.FlagCompressed | 0x400, Body: []byte("x")})
 	assert.ErrorContains(t, err, "not zlib, LZ4 or zstd")
 }
 
 // The bodies are the output of the compressors in RocketMQ 5.5.0's Java client.
 func TestBodyReadsWhatJavaWrites(t *testing.T) {
-	for codec, text := range map[transport.SysFlag]string{
-		transport.CodecLZ4:  "04224d186070732c0000007f746d696e7573200700ffffffffffffffffffffffffffffffffffffffffffffffffffffff5450696e75732000000000",
-		transport.CodecZstd: "28b52ffd00587c000038746d696e75732001004eabbe1801010000",
-		transport.CodecZlib: "785eedc5210100300800b02aaf873806e84f021a6c66fd23a75e4b922449922449922449ba5b38f9be97",
+	for codec, text := range map[record.SysFlag]string{
+		record.CodecLZ4:  "04224d186070732c0000007f746d696e7573200700ffffffffffffffffffffffffffffffffffffffffffffffffffffff5450696e75732000000000",
+		record.CodecZstd: "28b52ffd00587c000038746d696e75732001004eabbe1801010000",
+		record.CodecZlib: "785eedc5210100300800b02aaf873806e84f021a6c66fd23a75e4b922449922449922449ba5b38f9be97",
 	} {
 		packed, err := hex.DecodeString(text)
 		require.NoError(t, err)
-		body, err := Body(&transport.Record{SysFlag: transport.FlagCompressed | codec, Body: packed})
+		body, err := Body(&record.Record{SysFlag: record.FlagCompressed | codec, Body: packed})
 		require.NoError(t, err)
 		assert.Equal(t, bytes.Repeat([]byte("tminus "), 1000), body)
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // UniqueKey returns the id of the index-th message of a send. It depends on
@@ -27,7 +27,7 @@ func UniqueKey(topic, idempotencyKey string, index int) string {
 // Position returns the place in the commit log that an offset id names. It
 // reports false for other text, such as a unique key of the same length.
 func Position(id string) (position int64, ok bool) {
-	_, position, err := transport.ParseMessageID(id)
+	_, position, err := record.ParseMessageID(id)
 	if err != nil {
 		return 0, false
 	}

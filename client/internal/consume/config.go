@@ -13,6 +13,8 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Bounds on settings for which memory is set aside in advance.
@@ -26,7 +28,7 @@ var ErrGiveUp = errors.New("give up on this message")
 
 // Delivery is one try at handling a message.
 type Delivery struct {
-	Record  *transport.Record
+	Record  *record.Record
 	Broker  string
 	Body    []byte // decompressed, and the handler's to keep
 	Retries int
@@ -107,8 +109,8 @@ func (s Subscription) check() error {
 }
 
 // wire returns s as a heartbeat carries it.
-func (s Subscription) wire(version int64) transport.Subscription {
-	w := transport.Subscription{Topic: s.Topic, FilterKind: transport.FilterTag, Filter: "*", Version: version}
+func (s Subscription) wire(version int64) remoting.Subscription {
+	w := remoting.Subscription{Topic: s.Topic, FilterKind: transport.FilterTag, Filter: "*", Version: version}
 	if s.SQL != nil {
 		w.FilterKind, w.Filter = transport.FilterSQL, *s.SQL
 	} else if s.Tags != nil {
@@ -121,6 +123,6 @@ func (s Subscription) wire(version int64) transport.Subscription {
 }
 
 // matchesTag repeats the broker's work, because RocketMQ compares only hashes.
-func matchesTag(s transport.Subscription, r *transport.Record) bool {
-	return len(s.Tags) == 0 || slices.Contains(s.Tags, r.Properties.Get(transport.PropertyTags))
+func matchesTag(s remoting.Subscription, r *record.Record) bool {
+	return len(s.Tags) == 0 || slices.Contains(s.Tags, r.Properties.Get(record.PropertyTags))
 }

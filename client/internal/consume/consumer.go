@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -36,7 +36,7 @@ const (
 type consumer struct {
 	Config
 	id            string
-	subscriptions []transport.Subscription
+	subscriptions []remoting.Subscription
 	session       *link.Session
 	offsets       offsetStore
 	slots         chan struct{}           // holds a token for each running handler
@@ -48,11 +48,11 @@ type consumer struct {
 	running    sync.WaitGroup
 
 	// The consumer's own goroutine owns these.
-	readers map[transport.Queue]*reader // the latest of each queue, perhaps stopped
-	routes  map[string]*link.Route      // the latest of each topic; empty if it does not exist
-	old     map[transport.Queue]bool    // the queues that existed at the start
-	beats   map[string]beat             // by broker name
-	checked map[string]bool             // topics whose filter the broker has accepted
+	readers map[remoting.Queue]*reader // the latest of each queue, perhaps stopped
+	routes  map[string]*link.Route     // the latest of each topic; empty if it does not exist
+	old     map[remoting.Queue]bool    // the queues that existed at the start
+	beats   map[string]beat            // by broker name
+	checked map[string]bool            // topics whose filter the broker has accepted
 }
 
 // fatal is an error that no retry can mend, as the cause of a context's end.
@@ -96,9 +96,9 @@ func newConsumer(config Config) *consumer {
 		id:      fmt.Sprintf("%s@%d#%s", host, os.Getpid(), rand.Text()[:10]),
 		slots:   make(chan struct{}, config.Concurrency),
 		wake:    make(chan struct{}, 1),
-		readers: map[transport.Queue]*reader{},
+		readers: map[remoting.Queue]*reader{},
 		routes:  map[string]*link.Route{},
-		old:     map[transport.Queue]bool{},
+		old:     map[remoting.Queue]bool{},
 		beats:   map[string]beat{},
 		checked: map[string]bool{},
 	}
@@ -144,13 +144,13 @@ func (c *consumer) drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, farewellLimit)
 	defer cancel()
 	for broker := range c.beats {
-		frame := transport.NewRequest(transport.RequestUnregister, &transport.UnregisterHeader{ClientID: c.id, Group: c.Group}, nil)
+		frame := remoting.NewRequest(remoting.RequestUnregister, &remoting.UnregisterHeader{ClientID: c.id, Group: c.Group}, nil)
 		_, _ = c.session.Try(ctx, link.Request{Broker: broker, Frame: frame}) // closing the connections says the same
 	}
 }
 
-func (c *consumer) onRequest(f *transport.Frame) {
-	if f.Code == transport.RequestMembersChanged && !f.IsReply() {
+func (c *consumer) onRequest(f *remoting.Frame) {
+	if f.Code == remoting.RequestMembersChanged && !f.IsReply() {
 		c.rebalanceSoon()
 	}
 }
@@ -169,7 +169,7 @@ func (c *consumer) rebalanceSoon() {
 }
 
 // do carries out a request within requestLimit.
-func (c *consumer) do(ctx context.Context, request link.Request) (*transport.Frame, error) {
+func (c *consumer) do(ctx context.Context, request link.Request) (*remoting.Frame, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestLimit)
 	defer cancel()
 	return c.session.Do(ctx, request)

@@ -11,6 +11,7 @@ import (
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // The pause before a retry in place doubles from the first to the longest.
@@ -66,7 +67,7 @@ func (t *turn) process(e *entry) (finished bool) {
 	return finished
 }
 
-func (t *turn) settle(r *transport.Record) (finished bool) {
+func (t *turn) settle(r *record.Record) (finished bool) {
 	for inPlace := 0; ; inPlace++ {
 		retries := int(r.ReconsumeTimes) + inPlace
 		err := t.handle(r, retries)
@@ -93,7 +94,7 @@ func (t *turn) settle(r *transport.Record) (finished bool) {
 }
 
 // handle runs the handler once, and gives back the slot that the caller took.
-func (t *turn) handle(r *transport.Record, retries int) (err error) {
+func (t *turn) handle(r *record.Record, retries int) (err error) {
 	defer func() {
 		<-t.slots
 		// One poisonous message must not crash every member in turn.
@@ -109,7 +110,7 @@ func (t *turn) handle(r *transport.Record, retries int) (err error) {
 	return t.Handler(t.handling, Delivery{Record: r, Broker: t.queue.Broker, Body: body, Retries: retries})
 }
 
-func (t *turn) giveUp(r *transport.Record, cause error) (finished bool) {
+func (t *turn) giveUp(r *record.Record, cause error) (finished bool) {
 	log := t.Logger.With("topic", r.Topic, "queue", r.QueueID, "offset", r.QueueOffset, "id", r.ID(), "error", cause)
 	if t.Broadcast {
 		log.Error("gave up on a message; a broadcast has no dead-letter topic")

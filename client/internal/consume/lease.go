@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -77,8 +78,8 @@ func (l *lease) keep() {
 // after the one that unlocks.
 func (l *lease) renew() (granted bool, err error) {
 	asked := time.Now()
-	reply, err := l.reader.do(context.WithoutCancel(l.ctx), l.request(transport.RequestLockQueues))
-	var locks transport.GrantedLocks
+	reply, err := l.reader.do(context.WithoutCancel(l.ctx), l.request(remoting.RequestLockQueues))
+	var locks remoting.GrantedLocks
 	if err == nil {
 		err = link.DecodeBody(reply, &locks)
 	}
@@ -94,11 +95,11 @@ func (l *lease) release() {
 	<-l.kept
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), farewellLimit)
 	defer cancel()
-	_, _ = l.reader.session.Do(ctx, l.request(transport.RequestUnlockQueues)) // at worst the lock runs out
+	_, _ = l.reader.session.Do(ctx, l.request(remoting.RequestUnlockQueues)) // at worst the lock runs out
 }
 
 func (l *lease) request(code transport.Code) link.Request {
 	r := l.reader
-	body := transport.EncodeBody(transport.QueueLocks{Group: r.Group, ClientID: r.id, Queues: []transport.Queue{r.queue}})
-	return link.Request{Broker: r.queue.Broker, Frame: transport.NewRequest(code, nil, body)}
+	body := remoting.EncodeBody(remoting.QueueLocks{Group: r.Group, ClientID: r.id, Queues: []remoting.Queue{r.queue}})
+	return link.Request{Broker: r.queue.Broker, Frame: remoting.NewRequest(code, nil, body)}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var errNoOffset = errors.New("no offset is stored")
@@ -22,8 +23,8 @@ var errNoOffset = errors.New("no offset is stored")
 type offsetStore interface {
 	// load returns errNoOffset if there is none. With fromLast it may instead
 	// return where the queue ended when the group first subscribed.
-	load(ctx context.Context, queue transport.Queue, fromLast bool) (int64, error)
-	save(ctx context.Context, queue transport.Queue, offset int64) error
+	load(ctx context.Context, queue remoting.Queue, fromLast bool) (int64, error)
+	save(ctx context.Context, queue remoting.Queue, offset int64) error
 }
 
 // brokerOffsets are the offsets that the members of a group share.
@@ -32,23 +33,23 @@ type brokerOffsets struct {
 	group   string
 }
 
-func (b brokerOffsets) load(ctx context.Context, queue transport.Queue, fromLast bool) (int64, error) {
+func (b brokerOffsets) load(ctx context.Context, queue remoting.Queue, fromLast bool) (int64, error) {
 	// What RocketMQ suggests is 0, which would replay the topic.
 	isTminus, err := b.session.IsTminus(ctx, queue.Broker)
 	if err != nil {
 		return 0, err
 	}
-	header := transport.QueryOffsetHeader{QueueHeader: queueHeader(queue), Group: b.group, StoredOnly: !fromLast || !isTminus}
-	offset, err := askOffset(ctx, b.session, link.Request{Broker: queue.Broker, Frame: transport.NewRequest(transport.RequestQueryOffset, &header, nil)})
+	header := remoting.QueryOffsetHeader{QueueHeader: queueHeader(queue), Group: b.group, StoredOnly: !fromLast || !isTminus}
+	offset, err := askOffset(ctx, b.session, link.Request{Broker: queue.Broker, Frame: remoting.NewRequest(remoting.RequestQueryOffset, &header, nil)})
 	if link.HasCode(err, transport.ReplyNotFound) {
 		return 0, errNoOffset
 	}
 	return offset, err
 }
 
-func (b brokerOffsets) save(ctx context.Context, queue transport.Queue, offset int64) error {
-	header := transport.CommitOffsetHeader{QueueHeader: queueHeader(queue), Group: b.group, Offset: offset}
-	_, err := b.session.Do(ctx, link.Request{Broker: queue.Broker, Changes: true, Frame: transport.NewRequest(transport.RequestCommitOffset, &header, nil)})
+func (b brokerOffsets) save(ctx context.Context, queue remoting.Queue, offset int64) error {
+	header := remoting.CommitOffsetHeader{QueueHeader: queueHeader(queue), Group: b.group, Offset: offset}
+	_, err := b.session.Do(ctx, link.Request{Broker: queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestCommitOffset, &header, nil)})
 	return err
 }
 
@@ -57,7 +58,7 @@ func askOffset(ctx context.Context, session *link.Session, request link.Request)
 	if err != nil {
 		return 0, err
 	}
-	var header transport.OffsetReply
+	var header remoting.OffsetReply
 	err = reply.Decode(&header)
 	return max(header.Offset, 0), err
 }
@@ -67,7 +68,7 @@ type fileOffsets struct {
 	path string // empty if they are kept only in memory
 
 	mu      sync.Mutex // guards offsets and the file
-	offsets map[transport.Queue]int64
+	offsets map[remoting.Queue]int64
 }
 
 // offsetFile is the form of the file.
@@ -76,13 +77,13 @@ type offsetFile struct {
 }
 
 type storedOffset struct {
-	transport.Queue
+	remoting.Queue
 	Offset int64 `json:"offset"`
 }
 
 // openFileOffsets reads the file, and writes it to learn early that it can.
 func openFileOffsets(path string) (*fileOffsets, error) {
-	f := &fileOffsets{path: path, offsets: map[transport.Queue]int64{}}
+	f := &fileOffsets{path: path, offsets: map[remoting.Queue]int64{}}
 	if path == "" {
 		return f, nil
 	}
@@ -103,7 +104,7 @@ func openFileOffsets(path string) (*fileOffsets, error) {
 	return f, f.write()
 }
 
-func (f *fileOffsets) load(_ context.Context, queue transport.Queue, _ bool) (int64, error) {
+func (f *fileOffsets) load(_ context.Context, queue remoting.Queue, _ bool) (int64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	offset, ok := f.offsets[queue]
@@ -113,7 +114,7 @@ func (f *fileOffsets) load(_ context.Context, queue transport.Queue, _ bool) (in
 	return offset, nil
 }
 
-func (f *fileOffsets) save(_ context.Context, queue transport.Queue, offset int64) error {
+func (f *fileOffsets) save(_ context.Context, queue remoting.Queue, offset int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.offsets[queue] = offset

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -48,12 +50,12 @@ func (t *turn) pull(pulled chan<- *entry) {
 }
 
 // pullOnce returns the messages from offset on, and where to pull next.
-func (t *turn) pullOnce(offset int64) (records []transport.Record, next int64, err error) {
+func (t *turn) pullOnce(offset int64) (records []record.Record, next int64, err error) {
 	reply, err := t.session.Do(t.reading, t.pullRequest(offset))
 	if err != nil {
 		return nil, 0, err
 	}
-	var header transport.PullReply
+	var header remoting.PullReply
 	if err := reply.Decode(&header); err != nil {
 		return nil, 0, err
 	}
@@ -71,13 +73,13 @@ func (t *turn) pullOnce(offset int64) (records []transport.Record, next int64, e
 			"topic", t.queue.Topic, "queue", t.queue.ID, "offset", offset, "oldest", header.NextOffset)
 		return nil, header.NextOffset, nil
 	}
-	if records, err = transport.DecodeRecords(reply.Body); err != nil {
+	if records, err = record.DecodeAll(reply.Body); err != nil {
 		return nil, 0, err
 	}
 	if header.NextOffset < offset {
 		return nil, 0, errors.New("the broker's reply to a pull goes backwards")
 	}
-	records = slices.DeleteFunc(records, func(r transport.Record) bool { return !matchesTag(t.subscription, &r) })
+	records = slices.DeleteFunc(records, func(r record.Record) bool { return !matchesTag(t.subscription, &r) })
 	return records, header.NextOffset, nil
 }
 
@@ -85,16 +87,16 @@ func (t *turn) pullOnce(offset int64) (records []transport.Record, next int64, e
 // heartbeat nor on what other members have subscribed to.
 func (t *turn) pullRequest(offset int64) link.Request {
 	messages, bytes := t.window.room()
-	flags, finished := transport.PullMayHold|transport.PullHasFilter, t.window.committable()
+	flags, finished := remoting.PullMayHold|remoting.PullHasFilter, t.window.committable()
 	if finished < offset && !t.Broadcast && t.lease.valid() {
 		// Otherwise a reset to this very offset would seem to have been followed.
-		flags |= transport.PullCommits
+		flags |= remoting.PullCommits
 	}
 	return link.Request{
 		Broker: t.queue.Broker,
 		Hold:   pullHold,
 		Accept: []transport.Code{transport.ReplyNothingNew, transport.ReplyNothingMatched, transport.ReplyOffsetMoved},
-		Frame: transport.NewRequest(transport.RequestPull, &transport.PullHeader{
+		Frame: remoting.NewRequest(remoting.RequestPull, &remoting.PullHeader{
 			QueueHeader:  queueHeader(t.queue),
 			Group:        t.Group,
 			Offset:       offset,

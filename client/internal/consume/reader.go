@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 // reader consumes one queue for as long as that is assigned to its consumer.
 type reader struct {
 	*consumer
-	queue        transport.Queue
-	subscription transport.Subscription
+	queue        remoting.Queue
+	subscription remoting.Subscription
 	isNew        bool // the queue appeared after the consumer started
 
 	stop    context.CancelFunc
@@ -190,17 +191,17 @@ func (r *reader) findStart(ctx context.Context) (int64, error) {
 	}
 	queue := queueHeader(r.queue)
 	// Retries are the group's own, and all of a new queue is newer than we are.
-	frame := transport.NewRequest(transport.RequestMinOffset, &queue, nil)
+	frame := remoting.NewRequest(remoting.RequestMinOffset, &queue, nil)
 	switch {
 	case r.queue.Topic == r.retryTopic():
 	case r.From == transport.FromTimestamp:
-		frame = transport.NewRequest(transport.RequestSearchOffset, &transport.SearchOffsetHeader{QueueHeader: queue, Millis: r.FromTime.UnixMilli()}, nil)
+		frame = remoting.NewRequest(remoting.RequestSearchOffset, &remoting.SearchOffsetHeader{QueueHeader: queue, Millis: r.FromTime.UnixMilli()}, nil)
 	case r.From == transport.FromLastOffset && !r.isNew:
-		frame = transport.NewRequest(transport.RequestMaxOffset, &queue, nil)
+		frame = remoting.NewRequest(remoting.RequestMaxOffset, &queue, nil)
 	}
 	return askOffset(ctx, r.session, link.Request{Broker: r.queue.Broker, Frame: frame})
 }
 
-func queueHeader(q transport.Queue) transport.QueueHeader {
-	return transport.QueueHeader{Topic: q.Topic, QueueID: q.ID}
+func queueHeader(q remoting.Queue) remoting.QueueHeader {
+	return remoting.QueueHeader{Topic: q.Topic, QueueID: q.ID}
 }

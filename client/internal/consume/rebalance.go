@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -28,7 +29,7 @@ type beat struct {
 // share returns one member's queues as Java's AllocateMessageQueueAveragely
 // does, so that both kinds of consumer can be in one group: each member in
 // order takes a run of queues, and the first ones take one more.
-func share(queues []transport.Queue, members []string, id string) []transport.Queue {
+func share(queues []remoting.Queue, members []string, id string) []remoting.Queue {
 	index := slices.Index(slices.Sorted(slices.Values(members)), id)
 	if index < 0 {
 		return nil
@@ -57,7 +58,7 @@ func (c *consumer) rebalance(ctx context.Context) (complete bool, err error) {
 }
 
 // divide brings the readers of one topic into line with our share of it.
-func (c *consumer) divide(ctx context.Context, s transport.Subscription, members map[string][]string) error {
+func (c *consumer) divide(ctx context.Context, s remoting.Subscription, members map[string][]string) error {
 	route, err := c.refreshRoute(ctx, s.Topic)
 	if err != nil {
 		return err
@@ -116,12 +117,12 @@ func (c *consumer) refreshRoute(ctx context.Context, topic string) (*link.Route,
 
 // checkFilter has the broker parse an SQL filter, so that a bad one stops the
 // consumer with the reason and is not mistaken for a quiet topic.
-func (c *consumer) checkFilter(ctx context.Context, s transport.Subscription, broker string) error {
+func (c *consumer) checkFilter(ctx context.Context, s remoting.Subscription, broker string) error {
 	if s.FilterKind != transport.FilterSQL || c.checked[s.Topic] {
 		return nil
 	}
-	body := transport.EncodeBody(transport.FilterCheck{ClientID: c.id, Group: c.Group, Subscription: s})
-	_, err := c.do(ctx, link.Request{Broker: broker, Frame: transport.NewRequest(transport.RequestCheckFilter, nil, body)})
+	body := remoting.EncodeBody(remoting.FilterCheck{ClientID: c.id, Group: c.Group, Subscription: s})
+	_, err := c.do(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestCheckFilter, nil, body)})
 	if link.HasCode(err, transport.ReplySystemError) { // RocketMQ, with SQL filters off
 		return fatal{link.Mark(err, link.ErrUnsupported)}
 	}
@@ -145,9 +146,9 @@ func (c *consumer) join(ctx context.Context, broker string) ([]string, error) {
 		}
 		c.beats[broker] = now
 	}
-	frame := transport.NewRequest(transport.RequestConsumerList, &transport.GroupHeader{Group: c.Group}, nil)
+	frame := remoting.NewRequest(remoting.RequestConsumerList, &remoting.GroupHeader{Group: c.Group}, nil)
 	reply, err := c.do(ctx, link.Request{Broker: broker, Frame: frame})
-	var list transport.ConsumerList
+	var list remoting.ConsumerList
 	if err == nil {
 		err = link.DecodeBody(reply, &list)
 	}
@@ -174,10 +175,10 @@ func (c *consumer) sendHeartbeat(ctx context.Context, broker string) error {
 	return err
 }
 
-func (c *consumer) heartbeat() *transport.Frame {
-	return transport.NewRequest(transport.RequestHeartbeat, nil, transport.EncodeBody(transport.Heartbeat{
+func (c *consumer) heartbeat() *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestHeartbeat, nil, remoting.EncodeBody(remoting.Heartbeat{
 		ClientID: c.id,
-		Consumers: []transport.Consumer{{
+		Consumers: []remoting.Consumer{{
 			Group: c.Group, Type: transport.ConsumePush, Model: transport.ModelClustering,
 			From: c.From, Subscriptions: c.subscriptions,
 		}},
@@ -185,7 +186,7 @@ func (c *consumer) heartbeat() *transport.Frame {
 }
 
 // assign makes queues the only ones of a topic that are read.
-func (c *consumer) assign(ctx context.Context, s transport.Subscription, queues []transport.Queue, delay time.Duration) {
+func (c *consumer) assign(ctx context.Context, s remoting.Subscription, queues []remoting.Queue, delay time.Duration) {
 	for queue, r := range c.readers {
 		if queue.Topic == s.Topic && !slices.Contains(queues, queue) {
 			r.revoked = true

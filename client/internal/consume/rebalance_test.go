@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestShareDividesAsJavaDoes(t *testing.T) {
@@ -17,9 +17,9 @@ func TestShareDividesAsJavaDoes(t *testing.T) {
 		4: {"a": {0, 1}, "b": {2}, "c": {3}},
 		8: {"a": {0, 1, 2}, "b": {3, 4, 5}, "c": {6, 7}},
 	} {
-		var queues []transport.Queue
+		var queues []remoting.Queue
 		for id := range count {
-			queues = append(queues, transport.Queue{ID: id})
+			queues = append(queues, remoting.Queue{ID: id})
 		}
 		got := map[string][]int32{}
 		for _, member := range []string{"a", "b", "c", "stranger"} {

@@ -9,6 +9,8 @@ import (
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // firstRetryLevel is the delay level of a message's first retry.
@@ -16,7 +18,7 @@ const firstRetryLevel = 3
 
 // sendBack has the broker bring a message back later or, if dead, keep it as a
 // dead letter. It tries until that is done or the reader stops.
-func (t *turn) sendBack(r *transport.Record, dead bool) (done bool) {
+func (t *turn) sendBack(r *record.Record, dead bool) (done bool) {
 	ctx := context.WithoutCancel(t.reading)
 	for failures := 0; t.lease.valid(); failures++ {
 		_, err := t.do(ctx, t.sendBackRequest(r, dead))
@@ -35,37 +37,37 @@ func (t *turn) sendBack(r *transport.Record, dead bool) (done bool) {
 	return false
 }
 
-func (t *turn) sendBackRequest(r *transport.Record, dead bool) link.Request {
-	header := transport.SendBackHeader{
+func (t *turn) sendBackRequest(r *record.Record, dead bool) link.Request {
+	header := remoting.SendBackHeader{
 		Group: t.Group, Position: r.Position, MaxReconsumeTimes: &t.MaxRetries,
-		OriginID:    cmp.Or(r.Properties.Get(transport.PropertyUniqueKey), r.ID()),
+		OriginID:    cmp.Or(r.Properties.Get(record.PropertyUniqueKey), r.ID()),
 		OriginTopic: originTopic(r),
 	}
 	if dead {
 		header.DelayLevel = -1
 	}
-	return link.Request{Broker: t.queue.Broker, Changes: true, Frame: transport.NewRequest(transport.RequestSendBack, &header, nil)}
+	return link.Request{Broker: t.queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestSendBack, &header, nil)}
 }
 
 // resendRequest is the stock clients' fallback: a plain send of our own copy
 // to the retry topic, which the broker diverts if its retries are used up.
-func (t *turn) resendRequest(r *transport.Record, dead bool) link.Request {
+func (t *turn) resendRequest(r *record.Record, dead bool) link.Request {
 	properties := r.Properties.
-		With(transport.PropertyRetryTopic, originTopic(r)).
-		With(transport.PropertyOriginID, cmp.Or(r.Properties.Get(transport.PropertyOriginID), r.ID())).
-		With(transport.PropertyDelayLevel, strconv.Itoa(firstRetryLevel+int(r.ReconsumeTimes))).
+		With(record.PropertyRetryTopic, originTopic(r)).
+		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID())).
+		With(record.PropertyDelayLevel, strconv.Itoa(firstRetryLevel+int(r.ReconsumeTimes))).
 		Without("TRAN_MSG")
 	limit := t.MaxRetries
 	if dead {
 		limit = 0
 	}
-	return link.Request{Broker: t.queue.Broker, Changes: true, Frame: transport.NewRequest(transport.RequestSendCompact, &transport.SendHeader{
+	return link.Request{Broker: t.queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestSendCompact, &remoting.SendHeader{
 		ProducerGroup:     produce.Group,
 		Topic:             t.retryTopic(),
 		Template:          transport.TemplateTopic,
 		TemplateQueues:    1,
 		QueueID:           -1,
-		SysFlag:           r.SysFlag & (transport.FlagCompressed | transport.FlagCodec),
+		SysFlag:           r.SysFlag & (record.FlagCompressed | record.FlagCodec),
 		BornMillis:        r.BornMillis,
 		Flag:              r.Flag,
 		Properties:        properties,
@@ -75,6 +77,6 @@ func (t *turn) resendRequest(r *transport.Record, dead bool) link.Request {
 	}, r.Body)}
 }
 
-func originTopic(r *transport.Record) string {
-	return cmp.Or(r.Properties.Get(transport.PropertyRetryTopic), r.Topic)
+func originTopic(r *record.Record) string {
+	return cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // maxPullMessages is the most that one pull asks for.
@@ -27,7 +27,7 @@ type window struct {
 }
 
 type entry struct {
-	record *transport.Record // nil once finished
+	record *record.Record // nil once finished
 	offset int64
 }
 
@@ -35,7 +35,7 @@ func newWindow(start int64, maxMessages, maxBytes int) *window {
 	return &window{next: start, maxMessages: maxMessages, maxBytes: maxBytes, shrunk: make(chan struct{}, 1)}
 }
 
-func sizeOf(r *transport.Record) int { return len(r.Body) + len(r.Properties) }
+func sizeOf(r *record.Record) int { return len(r.Body) + len(r.Properties) }
 
 // room returns how much the next pull may ask for, or zeros if it must wait.
 // It waits for a worthwhile amount, so that pulls do not shrink to one message.
@@ -68,7 +68,7 @@ func (w *window) empty() bool {
 
 // add takes in the result of a pull. Offsets below next that are not among
 // the records were filtered out, and need no handling.
-func (w *window) add(records []transport.Record, next int64) []*entry {
+func (w *window) add(records []record.Record, next int64) []*entry {
 	added := make([]*entry, len(records))
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // Whatever is filtered out, and in whatever order messages finish, the offset
@@ -24,10 +24,10 @@ func TestWindowAgainstAModel(t *testing.T) {
 				require.Positive(t, messages, "seed %d: an empty window must have room", seed)
 			}
 			if len(unfinished) == 0 || messages > 0 && random.IntN(2) == 0 {
-				var records []transport.Record
+				var records []record.Record
 				for range random.IntN(messages + 1) {
 					next += random.Int64N(3)
-					records = append(records, transport.Record{QueueOffset: next, Body: make([]byte, bytes/messages)})
+					records = append(records, record.Record{QueueOffset: next, Body: make([]byte, bytes/messages)})
 					next++
 				}
 				next += random.Int64N(3)

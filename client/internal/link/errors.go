@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // The outcomes and causes that package client exports, and documents.
@@ -59,7 +60,7 @@ func HasCode(err error, code transport.Code) bool {
 }
 
 // replyError turns a reply that is not a success into an error with a cause.
-func replyError(reply *transport.Frame) error {
+func replyError(reply *remoting.Frame) error {
 	err := reply.Err()
 	switch reply.Code {
 	case transport.ReplyBusy, transport.ReplyUnavailable, transport.ReplyOutcomeUnknown, replyFlowControl, replyGoAway:

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestRetrySumsUpItsAttempts(t *testing.T) {
@@ -41,9 +42,9 @@ func TestRetrySumsUpItsAttempts(t *testing.T) {
 }
 
 func TestDecodeBodyReadsBareIntegerKeys(t *testing.T) {
-	var info transport.ClusterInfo
+	var info remoting.ClusterInfo
 	body := `{"brokerAddrTable":{"b":{"brokerAddrs":{0:"10.0.0.1:10911",12:"[::1]:10911"},"brokerName":"b"}}}`
-	require.NoError(t, DecodeBody(&transport.Frame{Body: []byte(body)}, &info))
+	require.NoError(t, DecodeBody(&remoting.Frame{Body: []byte(body)}, &info))
 	assert.Equal(t, map[int64]string{0: "10.0.0.1:10911", 12: "[::1]:10911"}, info.Brokers["b"].Addresses)
 }
 

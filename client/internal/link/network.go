@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -50,7 +51,7 @@ type Network struct {
 }
 
 // NewNetwork returns the view from some name servers. It connects when needed.
-func NewNetwork(seeds []string, dialer transport.Dialer) *Network {
+func NewNetwork(seeds []string, dialer remoting.Dialer) *Network {
 	n := &Network{seeds: slices.Clone(seeds), routes: map[string]*Route{}, brokers: map[string]*broker{}}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.control = newPool(n.ctx, dialer, Events{})
@@ -85,16 +86,16 @@ func (n *Network) nameServers() []string {
 }
 
 // ask puts one question to one node, and returns its reply whatever the code.
-func (n *Network) ask(address string, request *transport.Frame) (*transport.Frame, error) {
+func (n *Network) ask(address string, request *remoting.Frame) (*remoting.Frame, error) {
 	return n.control.call(n.ctx, address, request, questionTimeout)
 }
 
 // askNameServer returns the first answer from a name server. It turns to the
 // next one as soon as one fails or is slow, and goes on listening to them all.
-func (n *Network) askNameServer(ctx context.Context, request *transport.Frame) (*transport.Frame, error) {
+func (n *Network) askNameServer(ctx context.Context, request *remoting.Frame) (*remoting.Frame, error) {
 	type result struct {
 		address string
-		reply   *transport.Frame
+		reply   *remoting.Frame
 		err     error
 	}
 	servers := n.nameServers()

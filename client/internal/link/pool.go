@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const dialTimeout = 3 * time.Second
@@ -20,7 +21,7 @@ var ErrDenied = errors.New("access denied")
 // function may be nil, and neither may block.
 type Events struct {
 	// Request receives what a broker sends unasked.
-	Request func(*transport.Frame)
+	Request func(*remoting.Frame)
 	// Connection is called when one opens or ends.
 	Connection func()
 }
@@ -28,7 +29,7 @@ type Events struct {
 // pool keeps one connection to each address, until its context ends.
 type pool struct {
 	ctx    context.Context
-	dialer transport.Dialer
+	dialer remoting.Dialer
 	events Events
 
 	mu    sync.Mutex // guards peers; held while calling nothing
@@ -38,18 +39,18 @@ type pool struct {
 // peer is one connection, which all callers share from the time it is dialled.
 type peer struct {
 	dialled chan struct{} // closed once conn or err is set
-	conn    *transport.Conn
+	conn    *remoting.Conn
 	err     error
 }
 
-func newPool(ctx context.Context, dialer transport.Dialer, events Events) *pool {
+func newPool(ctx context.Context, dialer remoting.Dialer, events Events) *pool {
 	return &pool{ctx: ctx, dialer: dialer, events: events, peers: map[string]*peer{}}
 }
 
 // call sends a request and waits for the reply, whatever its code, unless it is a
 // denial. A node that lets timeout pass loses its connection: that may be dead with
 // no sign of it.
-func (p *pool) call(ctx context.Context, address string, request *transport.Frame, timeout time.Duration) (*transport.Frame, error) {
+func (p *pool) call(ctx context.Context, address string, request *remoting.Frame, timeout time.Duration) (*remoting.Frame, error) {
 	conn, err := p.connect(ctx, address)
 	if err != nil {
 		return nil, Mark(err, transport.ErrNotSent)
@@ -77,7 +78,7 @@ func (p *pool) call(ctx context.Context, address string, request *transport.Fram
 	}
 }
 
-func (p *pool) connect(ctx context.Context, address string) (*transport.Conn, error) {
+func (p *pool) connect(ctx context.Context, address string) (*remoting.Conn, error) {
 	p.mu.Lock()
 	known := p.peers[address]
 	if known == nil || known.ended() {

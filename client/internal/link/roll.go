@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Roll is a cluster's broker names, each list sorted. Only tminus tells of those
@@ -38,11 +39,11 @@ func (n *Network) Holders(ctx context.Context) (Roll, error) {
 
 // Roll asks a name server for the broker names. At least one is up.
 func (n *Network) Roll(ctx context.Context) (Roll, error) {
-	reply, err := n.askNameServer(ctx, transport.NewRequest(transport.RequestClusterInfo, nil, nil))
+	reply, err := n.askNameServer(ctx, remoting.NewRequest(remoting.RequestClusterInfo, nil, nil))
 	if err != nil {
 		return Roll{}, err
 	}
-	var info transport.ClusterInfo
+	var info remoting.ClusterInfo
 	if err := DecodeBody(reply, &info); err != nil {
 		return Roll{}, err
 	}
@@ -61,7 +62,7 @@ func (n *Network) Brokers(ctx context.Context) ([]string, error) {
 	return roll.All(), err
 }
 
-func (n *Network) learnAbsent(brokers []transport.RouteBroker) (names []string) {
+func (n *Network) learnAbsent(brokers []remoting.RouteBroker) (names []string) {
 	for _, b := range brokers {
 		n.broker(b.Name).learn(b.Addresses)
 		names = append(names, b.Name)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -31,13 +32,13 @@ const (
 // client sorts them, and never change.
 type Route struct {
 	Brokers  []string
-	Readable []transport.Queue
-	Writable []transport.Queue
+	Readable []remoting.Queue
+	Writable []remoting.Queue
 
 	// Absent are the broker names that tminus knows to be down. Keyed is what
 	// Writable would be with them, so that an outage moves no key to another queue.
 	Absent []string
-	Keyed  []transport.Queue
+	Keyed  []remoting.Queue
 
 	// ReadOnly says that Writable is empty by design, not for want of a master.
 	ReadOnly bool
@@ -126,14 +127,14 @@ func (n *Network) borrowRoute(topic string) (*Route, error) {
 // fetchRoute asks for the route of source, and lists up to limit queues of
 // each broker name as queues of topic.
 func (n *Network) fetchRoute(ctx context.Context, source, topic string, limit int32) (*Route, error) {
-	reply, err := n.askNameServer(ctx, transport.NewRequest(transport.RequestRoute, &transport.TopicHeader{Topic: source}, nil))
+	reply, err := n.askNameServer(ctx, remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: source}, nil))
 	if err != nil {
 		return nil, err
 	}
 	if reply.Code == transport.ReplyNoTopic {
 		return nil, Mark(fmt.Errorf("the topic %q does not exist", source), ErrNotFound)
 	}
-	var wire transport.Route
+	var wire remoting.Route
 	if err := DecodeBody(reply, &wire); err != nil {
 		return nil, err
 	}
@@ -145,7 +146,7 @@ func (n *Network) fetchRoute(ctx context.Context, source, topic string, limit in
 	route := &Route{Brokers: slices.Sorted(maps.Keys(hasMaster)), expires: time.Now().Add(routeLifetime)}
 	route.Absent, route.ReadOnly = n.learnAbsent(wire.AbsentBrokers), true
 	all := slices.Concat(wire.Queues, wire.AbsentQueues)
-	slices.SortFunc(all, func(a, b transport.RouteQueues) int { return cmp.Compare(a.Broker, b.Broker) })
+	slices.SortFunc(all, func(a, b remoting.RouteQueues) int { return cmp.Compare(a.Broker, b.Broker) })
 	for _, q := range all {
 		absent := slices.Contains(route.Absent, q.Broker)
 		if q.Perm&transport.PermRead != 0 && !absent {
@@ -165,9 +166,9 @@ func (n *Network) fetchRoute(ctx context.Context, source, topic string, limit in
 	return route, nil
 }
 
-func appendQueues(queues []transport.Queue, topic, broker string, count int32) []transport.Queue {
+func appendQueues(queues []remoting.Queue, topic, broker string, count int32) []remoting.Queue {
 	for id := range count {
-		queues = append(queues, transport.Queue{Topic: topic, Broker: broker, ID: id})
+		queues = append(queues, remoting.Queue{Topic: topic, Broker: broker, ID: id})
 	}
 	return queues
 }
@@ -176,7 +177,7 @@ var bareIntegerKey = regexp.MustCompile(`([{,])\s*(-?\d+)\s*:`)
 
 // DecodeBody reads a reply's JSON body, or the near-JSON in which RocketMQ
 // writes a map with integer keys: {0:"address"}.
-func DecodeBody[T any](reply *transport.Frame, body *T) error {
+func DecodeBody[T any](reply *remoting.Frame, body *T) error {
 	text := reply.Body
 	if !json.Valid(text) {
 		text = bareIntegerKey.ReplaceAll(text, []byte(`$1"$2":`))

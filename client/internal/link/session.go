@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 // Request is a frame for one broker name.
 type Request struct {
 	Broker string
-	Frame  *transport.Frame
+	Frame  *remoting.Frame
 
 	// Changes says that it has an effect, so that a failure can leave doubt.
 	Changes bool
@@ -61,7 +62,7 @@ func (n *Network) NewSession(events Events) *Session {
 func (s *Session) Close() { s.stop() }
 
 // Do carries out a request that is safe to repeat. Its errors are [Retry]'s.
-func (s *Session) Do(ctx context.Context, r Request) (reply *transport.Frame, err error) {
+func (s *Session) Do(ctx context.Context, r Request) (reply *remoting.Frame, err error) {
 	err = Retry(ctx, func(ctx context.Context) (err error) {
 		reply, err = s.Try(ctx, r)
 		return err
@@ -70,7 +71,7 @@ func (s *Session) Do(ctx context.Context, r Request) (reply *transport.Frame, er
 }
 
 // Try makes one attempt at a request. Its errors are fit for [Retry].
-func (s *Session) Try(ctx context.Context, r Request) (*transport.Frame, error) {
+func (s *Session) Try(ctx context.Context, r Request) (*remoting.Frame, error) {
 	b := s.broker(r.Broker)
 	target, err := b.current(ctx)
 	if err != nil {
@@ -102,7 +103,7 @@ func (s *Session) Try(ctx context.Context, r Request) (*transport.Frame, error) 
 }
 
 // call waits for target's reply, unless that is overdue and another node serves.
-func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request) (*transport.Frame, error) {
+func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request) (*remoting.Frame, error) {
 	timeout := replyTimeout + r.Hold + r.uploadTime()
 	if target.status == nil {
 		return s.pool.call(ctx, target.address, r.Frame, timeout) // RocketMQ has one master, and no use for a second try

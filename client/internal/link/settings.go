@@ -5,12 +5,12 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Settings makes one attempt to read a broker's settings, by name and value.
 func (s *Session) Settings(ctx context.Context, broker string) (iter.Seq2[string, string], error) {
-	reply, err := s.Try(ctx, Request{Broker: broker, Frame: transport.NewRequest(transport.RequestGetConfig, nil, nil)})
+	reply, err := s.Try(ctx, Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestGetConfig, nil, nil)})
 	if err != nil {
 		return nil, err
 	}

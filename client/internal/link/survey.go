@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // standing ranks the nodes that a request could go to, worst first.
@@ -29,7 +30,7 @@ type node struct {
 
 // probe asks one address for its status.
 func (n *Network) probe(address string) node {
-	reply, err := n.ask(address, transport.NewRequest(transport.RequestStatus, nil, nil))
+	reply, err := n.ask(address, remoting.NewRequest(remoting.RequestStatus, nil, nil))
 	if err != nil {
 		return node{address: address, err: err}
 	}

@@ -11,23 +11,23 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // The limits of every broker. Its maxMessageSize may set a lower one for bodies.
 const (
-	MaxBodyBytes           = transport.MaxBodyBytes
+	MaxBodyBytes           = record.MaxBodyBytes
 	maxPropertiesBytes     = 31_743 // it keeps the rest for what it adds
 	maxIdempotencyKeyBytes = 64
 )
 
 // systemProperties steer brokers and stock clients, or are added by them.
 var systemProperties = []string{
-	transport.PropertyTags, transport.PropertyKeys, transport.PropertyUniqueKey, transport.PropertyDelayLevel,
-	transport.PropertyRealTopic, transport.PropertyRealQueue, transport.PropertyRetryTopic, transport.PropertyOriginID,
-	transport.PropertyTransaction, transport.PropertyProducerGroup, transport.PropertyReplaceKey, transport.PropertyResent,
-	transport.PropertyWait, transport.PropertyRegion, transport.PropertyTraceOn, transport.PropertyCheckTimes,
-	transport.PropertyMinOffset, transport.PropertyMaxOffset, transport.PropertyConsumeStart,
+	record.PropertyTags, record.PropertyKeys, record.PropertyUniqueKey, record.PropertyDelayLevel,
+	record.PropertyRealTopic, record.PropertyRealQueue, record.PropertyRetryTopic, record.PropertyOriginID,
+	record.PropertyTransaction, record.PropertyProducerGroup, record.PropertyReplaceKey, record.PropertyResent,
+	record.PropertyWait, record.PropertyRegion, record.PropertyTraceOn, record.PropertyCheckTimes,
+	record.PropertyMinOffset, record.PropertyMaxOffset, record.PropertyConsumeStart,
 	"CLUSTER", "RECONSUME_TIME", "MAX_RECONSUME_TIMES", "DLQ_ORIGIN_TOPIC", "DLQ_ORIGIN_MESSAGE_ID",
 }
 
@@ -38,7 +38,7 @@ func IsSystemProperty(name string) bool {
 }
 
 func isTimerProperty(name string) bool {
-	return strings.HasPrefix(name, "TIMER_") || name == transport.PropertyStartMillis
+	return strings.HasPrefix(name, "TIMER_") || name == record.PropertyStartMillis
 }
 
 // Message is a message as the application describes it, not yet checked.
@@ -66,7 +66,7 @@ func (m *Message) delayed() bool { return m.timed() || m.Level != nil && *m.Leve
 func (m *Message) timed() bool { return m.At != nil || m.After != nil && *m.After > 0 }
 
 // encode checks m and returns its properties.
-func (m *Message) encode(uniqueKey string) (transport.Properties, error) {
+func (m *Message) encode(uniqueKey string) (record.Properties, error) {
 	switch {
 	case len(m.Body) == 0:
 		return "", errors.New("the body is empty; give it at least one byte")
@@ -75,9 +75,9 @@ func (m *Message) encode(uniqueKey string) (transport.Properties, error) {
 	case strings.Contains(m.Tag, "||") || m.Tag != strings.TrimSpace(m.Tag):
 		return "", fmt.Errorf(`no filter could match the tag %.40q; leave out "||" and spaces at its ends`, m.Tag)
 	}
-	keys, pairs := m.Keys, [][2]string{{transport.PropertyUniqueKey, uniqueKey}}
+	keys, pairs := m.Keys, [][2]string{{record.PropertyUniqueKey, uniqueKey}}
 	if m.Replace != nil {
-		pairs = append(pairs, [2]string{transport.PropertyReplaceKey, *m.Replace})
+		pairs = append(pairs, [2]string{record.PropertyReplaceKey, *m.Replace})
 		if !slices.Contains(keys, *m.Replace) {
 			keys = append(slices.Clip(keys), *m.Replace)
 		}
@@ -88,10 +88,10 @@ func (m *Message) encode(uniqueKey string) (transport.Properties, error) {
 		}
 	}
 	if m.Tag != "" {
-		pairs = append(pairs, [2]string{transport.PropertyTags, m.Tag})
+		pairs = append(pairs, [2]string{record.PropertyTags, m.Tag})
 	}
 	if len(keys) > 0 {
-		pairs = append(pairs, [2]string{transport.PropertyKeys, strings.Join(keys, " ")})
+		pairs = append(pairs, [2]string{record.PropertyKeys, strings.Join(keys, " ")})
 	}
 	if name, value, err := m.delay(); err != nil {
 		return "", err
@@ -127,18 +127,18 @@ func (m *Message) delay() (name string, value int64, err error) {
 		if *m.Level < 0 {
 			return "", 0, fmt.Errorf("the delay level is %d; levels start at 1, and 0 is no delay", *m.Level)
 		}
-		return transport.PropertyDelayLevel, min(int64(*m.Level), math.MaxInt32), nil
+		return record.PropertyDelayLevel, min(int64(*m.Level), math.MaxInt32), nil
 	case m.After != nil:
-		return transport.PropertyDelayMillis, DelayMillis(*m.After), nil
+		return record.PropertyDelayMillis, DelayMillis(*m.After), nil
 	case m.At != nil:
 		value, err = DueMillis(*m.At)
-		return transport.PropertyDueMillis, value, err
+		return record.PropertyDueMillis, value, err
 	default:
 		return "", 0, nil
 	}
 }
 
-func joinProperties(pairs [][2]string) (transport.Properties, error) {
+func joinProperties(pairs [][2]string) (record.Properties, error) {
 	var joined strings.Builder
 	for _, pair := range pairs {
 		name, value := pair[0], pair[1]
@@ -148,10 +148,10 @@ func joinProperties(pairs [][2]string) (transport.Properties, error) {
 		if strings.ContainsAny(name, "\x01\x02") || strings.ContainsAny(value, "\x01\x02") || !utf8.ValidString(name) || !utf8.ValidString(value) {
 			return "", fmt.Errorf("the property %.40q=%.40q is not UTF-8 free of the bytes 1 and 2; encode it, or put it in the body", name, value)
 		}
-		joined.WriteString(string(transport.Properties("").With(name, value)))
+		joined.WriteString(string(record.Properties("").With(name, value)))
 		if joined.Len() > maxPropertiesBytes {
 			return "", fmt.Errorf("the tag, keys and properties take more than %d bytes; move some into the body", maxPropertiesBytes)
 		}
 	}
-	return transport.Properties(joined.String()), nil
+	return record.Properties(joined.String()), nil
 }

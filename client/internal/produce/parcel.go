@@ -12,6 +12,8 @@ import (
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Group is the producer group of every send. Only transactions would need more.
@@ -21,7 +23,7 @@ const Group = "tminus-client"
 // copy of the bodies, because a connection may still be writing them after
 // the caller has given up.
 type Parcel struct {
-	header     transport.SendHeader
+	header     remoting.SendHeader
 	body       []byte
 	uniqueKeys []string
 	orderKey   string
@@ -36,7 +38,7 @@ type Parcel struct {
 type Receipt struct {
 	UniqueKey string
 	OffsetID  string
-	Queue     transport.Queue
+	Queue     remoting.Queue
 	Offset    int64 // -1 if it is not known yet
 	Due       time.Time
 	Replaced  int
@@ -55,14 +57,14 @@ func pack(topic string, messages []Message) (*Parcel, error) {
 	if err := transport.CheckTopic(topic); err != nil {
 		return nil, err
 	}
-	if len(messages) == 0 || len(messages) > transport.MaxBatchMembers {
-		return nil, fmt.Errorf("the batch has %d messages; give it 1 to %d", len(messages), transport.MaxBatchMembers)
+	if len(messages) == 0 || len(messages) > record.MaxBatchMembers {
+		return nil, fmt.Errorf("the batch has %d messages; give it 1 to %d", len(messages), record.MaxBatchMembers)
 	}
 	first := messages[0]
 	if len(first.IdempotencyKey) > maxIdempotencyKeyBytes {
 		return nil, fmt.Errorf("the idempotency key has %d bytes; the limit is %d", len(first.IdempotencyKey), maxIdempotencyKeyBytes)
 	}
-	p := &Parcel{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: transport.SendHeader{
+	p := &Parcel{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: remoting.SendHeader{
 		ProducerGroup:  Group,
 		Topic:          topic,
 		Template:       transport.TemplateTopic,
@@ -99,7 +101,7 @@ func (p *Parcel) add(m *Message) error {
 		p.header.Properties, p.body = properties, bytes.Clone(m.Body)
 		return nil
 	}
-	p.body = transport.AppendBatch(p.body, transport.BatchMember{Properties: properties, Body: m.Body})
+	p.body = record.AppendBatch(p.body, record.BatchMember{Properties: properties, Body: m.Body})
 	if len(p.body) > MaxBodyBytes {
 		return fmt.Errorf("it takes the batch past %d bytes; split the batch", MaxBodyBytes)
 	}
@@ -121,18 +123,18 @@ func (p *Parcel) placingKey() string {
 	return ""
 }
 
-func (p *Parcel) request(queue transport.Queue) link.Request {
-	header, code := p.header, transport.RequestSendCompact
+func (p *Parcel) request(queue remoting.Queue) link.Request {
+	header, code := p.header, remoting.RequestSendCompact
 	header.QueueID = queue.ID
 	if header.Batch {
-		code = transport.RequestSendBatch
+		code = remoting.RequestSendBatch
 	}
-	return link.Request{Broker: queue.Broker, Frame: transport.NewRequest(code, &header, p.body), Changes: true}
+	return link.Request{Broker: queue.Broker, Frame: remoting.NewRequest(code, &header, p.body), Changes: true}
 }
 
 // receipts reads the reply to p's request.
-func (p *Parcel) receipts(queue transport.Queue, reply *transport.Frame) ([]Receipt, error) {
-	var ack transport.SendReply
+func (p *Parcel) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Receipt, error) {
+	var ack remoting.SendReply
 	if err := reply.Decode(&ack); err != nil {
 		return nil, link.Doubt(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
 	}

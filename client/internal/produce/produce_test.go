@@ -7,21 +7,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func TestDelaysAreRoundedUp(t *testing.T) {
 	properties, err := (&Message{Body: []byte("x"), After: new(1001 * time.Microsecond)}).encode("id")
 	require.NoError(t, err)
-	assert.Equal(t, "2", properties.Get(transport.PropertyDelayMillis))
+	assert.Equal(t, "2", properties.Get(record.PropertyDelayMillis))
 
 	properties, err = (&Message{Body: []byte("x"), At: new(time.UnixMilli(5000).Add(1))}).encode("id")
 	require.NoError(t, err)
-	assert.Equal(t, "5001", properties.Get(transport.PropertyDueMillis))
+	assert.Equal(t, "5001", properties.Get(record.PropertyDueMillis))
 }
 
 func TestPick(t *testing.T) {
-	queues := []transport.Queue{{Broker: "a"}, {Broker: "a", ID: 1}, {Broker: "b"}}
+	queues := []remoting.Queue{{Broker: "a"}, {Broker: "a", ID: 1}, {Broker: "b"}}
 	for turn := range uint32(4) {
 		assert.Equal(t, queues[turn%3], nextQueue(queues, turn, nil))
 		assert.Equal(t, queues[2], nextQueue(queues, turn, []string{"a"}), "it avoids the broker that failed")

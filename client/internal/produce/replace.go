@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/client/internal/link"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // cancelsAtOnce bounds the cancels that one batch has under way.
@@ -74,11 +74,11 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 func (a *attempts) cancel(ctx context.Context, at keyAt) error {
 	// A repeat of the send, even by another process, must not cancel a later message.
 	digest := sha256.Sum256([]byte(at.key + " " + a.parcel.header.IdempotencyKey))
-	header := &transport.AmendHeader{
-		Selector: transport.Selector{Topic: a.parcel.header.Topic, Key: at.key}, IdempotencyKey: hex.EncodeToString(digest[:16]),
+	header := &remoting.AmendHeader{
+		Selector: remoting.Selector{Topic: a.parcel.header.Topic, Key: at.key}, IdempotencyKey: hex.EncodeToString(digest[:16]),
 	}
-	var answer transport.AmendReply
-	reply, err := a.session.Try(ctx, link.Request{Broker: at.broker, Frame: transport.NewRequest(transport.RequestCancel, header, nil), Changes: true})
+	var answer remoting.AmendReply
+	reply, err := a.session.Try(ctx, link.Request{Broker: at.broker, Frame: remoting.NewRequest(remoting.RequestCancel, header, nil), Changes: true})
 	if err == nil {
 		err = reply.Decode(&answer)
 	}

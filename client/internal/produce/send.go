@@ -9,6 +9,7 @@ import (
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // attempts is what the tries at one parcel remember.
@@ -16,8 +17,8 @@ type attempts struct {
 	*Producer
 	parcel *Parcel
 
-	queue    transport.Queue // that of the last attempt
-	pinned   bool            // its broker may have stored the parcel, and would know a repeat
+	queue    remoting.Queue // that of the last attempt
+	pinned   bool           // its broker may have stored the parcel, and would know a repeat
 	rerouted bool
 	replacement
 }
@@ -90,15 +91,15 @@ func (a *attempts) chooseQueue(ctx context.Context) error {
 }
 
 // queueOfKey chooses as Java's SelectMessageQueueByHash, so both kinds of producer agree.
-func queueOfKey(queues []transport.Queue, key string) transport.Queue {
+func queueOfKey(queues []remoting.Queue, key string) remoting.Queue {
 	index := int(codec.JavaHash(key)) % len(queues)
 	return queues[max(index, -index)]
 }
 
 // nextQueue takes turns, away from the broker names that have failed if it can.
-func nextQueue(queues []transport.Queue, turn uint32, shunned []string) transport.Queue {
+func nextQueue(queues []remoting.Queue, turn uint32, shunned []string) remoting.Queue {
 	if len(shunned) > 0 {
-		others := slices.DeleteFunc(slices.Clone(queues), func(q transport.Queue) bool { return slices.Contains(shunned, q.Broker) })
+		others := slices.DeleteFunc(slices.Clone(queues), func(q remoting.Queue) bool { return slices.Contains(shunned, q.Broker) })
 		if len(others) > 0 {
 			queues = others
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // These pass only between nodes, and are answered with an [AccessReport].
@@ -26,12 +27,12 @@ type AccessReport struct {
 // AccessSource makes a node's own report.
 type AccessSource func(withUsers bool) (AccessReport, error)
 
-func (source AccessSource) answer(request *transport.Frame) *transport.Frame {
+func (source AccessSource) answer(request *remoting.Frame) *remoting.Frame {
 	report, err := source(request.Code == requestUsers)
 	if err != nil {
 		return request.ErrorReply(err)
 	}
-	return request.Reply(transport.ReplySuccess, nil, transport.EncodeBody(report))
+	return request.Reply(transport.ReplySuccess, nil, remoting.EncodeBody(report))
 }
 
 // AskAccess returns the report of the node at the other end of a connection, which it closes.
@@ -51,6 +52,6 @@ func (a *Atlas) Users(ctx context.Context, group Sighting) (AccessReport, error)
 func askReport(ctx context.Context, socket net.Conn, code transport.Code) (report AccessReport, err error) {
 	conn := open(socket)
 	defer conn.Close()
-	err = call(ctx, conn, transport.NewRequest(code, nil, nil), &report)
+	err = call(ctx, conn, remoting.NewRequest(code, nil, nil), &report)
 	return report, err
 }

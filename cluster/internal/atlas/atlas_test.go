@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 var met = Profile{Standing: fsm.Standing{Mode: transport.ModeWritable, Neighbours: []fsm.Neighbour{{Name: "other"}}}}
@@ -64,7 +65,7 @@ func TestATableOfSeveralPagesArrivesAndThenOnlyItsChanges(t *testing.T) {
 	assert.Greater(t, bytes, int64(2*pageBytes))
 	assert.Equal(t, source.Version(), first.Version())
 	assert.Len(t, first.Beyond(new(Table)), len(topics))
-	firstPage := source.answer(transport.NewRequest(requestTable, nil, new(Table).digests()))
+	firstPage := source.answer(remoting.NewRequest(requestTable, nil, new(Table).digests()))
 	assert.InDelta(t, pageBytes, len(firstPage.Body), pageBytes/8)
 
 	gone := topics[0].Name
@@ -152,7 +153,7 @@ func TestWhichGroupsARouteLists(t *testing.T) {
 	} {
 		groups = append(groups, s.Group())
 	}
-	perms := func(queues []transport.RouteQueues) map[string]transport.Perm {
+	perms := func(queues []remoting.RouteQueues) map[string]transport.Perm {
 		byBroker := map[string]transport.Perm{}
 		for _, q := range queues {
 			byBroker[q.Broker] = q.Perm

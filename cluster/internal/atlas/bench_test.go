@@ -19,7 +19,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -171,7 +171,7 @@ func BenchmarkSpread(b *testing.B) {
 		heir.term.Store(2)
 		return untilAll(b, members, func(m *member) bool {
 			return m.table == heir.table || slices.ContainsFunc(Route(m.groups(), topics[0].Topic).Brokers,
-				func(broker transport.RouteBroker) bool { return broker.Addresses[0] == heir.fixed.ClientAddress })
+				func(broker remoting.RouteBroker) bool { return broker.Addresses[0] == heir.fixed.ClientAddress })
 		})
 	})
 	report("topic", 5, func(group int) time.Duration {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -36,13 +37,13 @@ type page struct {
 
 // Serve answers one node's requests for a table or a report, and closes the connection.
 func Serve(ctx context.Context, socket net.Conn, t *Table, access AccessSource) {
-	conn := transport.NewConn(socket)
+	conn := remoting.NewConn(socket)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, conn.Close)
 	silence := time.AfterFunc(pageTimeout, cancel)
 	defer silence.Stop()
-	_ = conn.Serve(func(request *transport.Frame) { // after any failure the caller asks again
+	_ = conn.Serve(func(request *remoting.Frame) { // after any failure the caller asks again
 		silence.Reset(pageTimeout)
 		_ = conn.WaitWritable(ctx)
 		if request.Code == requestAccess || request.Code == requestUsers {
@@ -53,7 +54,7 @@ func Serve(ctx context.Context, socket net.Conn, t *Table, access AccessSource) 
 	})
 }
 
-func (t *Table) answer(request *transport.Frame) *transport.Frame {
+func (t *Table) answer(request *remoting.Frame) *remoting.Frame {
 	switch {
 	case request.Code != requestTable || len(request.Body) != 8*shelfCount:
 		return request.ErrorReply(transport.Errorf(transport.ReplyInvalidParameter, "this is not a request for the table of topics"))
@@ -68,10 +69,10 @@ func (t *Table) answer(request *transport.Frame) *transport.Frame {
 		if p.More = size >= pageBytes; p.More {
 			break
 		}
-		p.Shelves[i] = transport.EncodeBody(s.list())
+		p.Shelves[i] = remoting.EncodeBody(s.list())
 		size += len(p.Shelves[i])
 	}
-	return request.Reply(transport.ReplySuccess, nil, transport.EncodeBody(p))
+	return request.Reply(transport.ReplySuccess, nil, remoting.EncodeBody(p))
 }
 
 // fetch returns the table at the other end of a connection, which it closes.
@@ -86,7 +87,7 @@ func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
 	}
 	for range shelfCount {
 		var p page
-		err := call(ctx, conn, transport.NewRequest(requestTable, nil, t.digests()), &p)
+		err := call(ctx, conn, remoting.NewRequest(requestTable, nil, t.digests()), &p)
 		if err == nil {
 			err = t.take(p)
 		}
@@ -100,15 +101,15 @@ func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
 	return nil, errors.New("the table has more pages than shelves")
 }
 
-func open(socket net.Conn) *transport.Conn {
-	conn := transport.NewConn(socket)
+func open(socket net.Conn) *remoting.Conn {
+	conn := remoting.NewConn(socket)
 	go func() {
 		_ = conn.Serve(nil) // its calls fail with the cause
 	}()
 	return conn
 }
 
-func call(ctx context.Context, conn *transport.Conn, request *transport.Frame, answer any) error {
+func call(ctx context.Context, conn *remoting.Conn, request *remoting.Frame, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	reply, err := conn.Call(ctx, request)

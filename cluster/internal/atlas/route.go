@@ -5,6 +5,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Group is a Raft group as routes see it, whether it is this node's or another.
@@ -56,12 +57,12 @@ func (g Group) willAdopt(topic string) bool {
 }
 
 // Replicas returns the group as routes list it.
-func (g Group) Replicas() transport.RouteBroker {
+func (g Group) Replicas() remoting.RouteBroker {
 	byID := make(map[int64]string, len(g.Addresses))
 	for id, address := range g.Addresses {
 		byID[int64(id)] = address
 	}
-	return transport.RouteBroker{Addresses: byID, Name: g.Name, Cluster: g.ClusterName}
+	return remoting.RouteBroker{Addresses: byID, Name: g.Name, Cluster: g.ClusterName}
 }
 
 // Find returns a topic as the first group that has it does.
@@ -78,8 +79,8 @@ func Find(groups []Group, topic string) (fsm.Topic, bool) {
 //
 // A group that is about to adopt the topic is listed already. Clients keep a
 // route for 30 s, and choose a key's queue by how many there are.
-func Route(groups []Group, model fsm.Topic) transport.Route {
-	var up, down transport.Route
+func Route(groups []Group, model fsm.Topic) remoting.Route {
+	var up, down remoting.Route
 	for _, g := range groups {
 		t, held := g.holds(model.Name)
 		if g.Waiting || !held && !g.willAdopt(model.Name) {
@@ -95,7 +96,7 @@ func Route(groups []Group, model fsm.Topic) transport.Route {
 			part = &down
 		}
 		part.Brokers = append(part.Brokers, g.Replicas())
-		part.Queues = append(part.Queues, transport.RouteQueues{Broker: g.Name, Perm: t.Perm, ReadQueues: t.ReadQueues, WriteQueues: t.WriteQueues})
+		part.Queues = append(part.Queues, remoting.RouteQueues{Broker: g.Name, Perm: t.Perm, ReadQueues: t.ReadQueues, WriteQueues: t.WriteQueues})
 	}
 	if len(up.Brokers) == 0 {
 		return down // stock clients make better use of an old address than of none
@@ -105,8 +106,8 @@ func Route(groups []Group, model fsm.Topic) transport.Route {
 }
 
 // Info returns groups as RocketMQ's tools expect to see a cluster.
-func Info(groups []Group) transport.ClusterInfo {
-	info := transport.ClusterInfo{Brokers: map[string]transport.RouteBroker{}, Clusters: map[string][]string{}}
+func Info(groups []Group) remoting.ClusterInfo {
+	info := remoting.ClusterInfo{Brokers: map[string]remoting.RouteBroker{}, Clusters: map[string][]string{}}
 	anyUp := slices.ContainsFunc(groups, func(g Group) bool { return g.Up })
 	for _, g := range groups {
 		if g.Waiting {

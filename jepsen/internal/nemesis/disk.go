@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // DiskReserveBytes is what the stage's nodes must have as diskReserveBytes.
@@ -44,7 +45,7 @@ func nearlyFillDisk(ctx context.Context, s *strike) error {
 		return err
 	}
 	err = rig.Until(ctx, func(ctx context.Context) error {
-		_, err := rig.Call(ctx, s.leader.Addr(), rig.SendRequest(transport.QueueHeader{Topic: probeTopic}, "probe", 0, []byte("any room?")))
+		_, err := rig.Call(ctx, s.leader.Addr(), rig.SendRequest(remoting.QueueHeader{Topic: probeTopic}, "probe", 0, []byte("any room?")))
 		// The same code is given during an election, so the reason matters.
 		refusal, ok := errors.AsType[*transport.ReplyError](err)
 		if ok && refusal.Code == transport.ReplyUnavailable && strings.Contains(refusal.Remark, "nearly full") {

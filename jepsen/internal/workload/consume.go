@@ -11,6 +11,7 @@ import (
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -33,7 +34,7 @@ const (
 func (p *process) consumeRaw(ctx context.Context, queue int32) {
 	s := p.newSession()
 	defer s.close()
-	header := transport.QueueHeader{Topic: Topic, QueueID: queue}
+	header := remoting.QueueHeader{Topic: Topic, QueueID: queue}
 	var offset, furthest, committed int64
 	var lastCommit time.Time
 	every(ctx, pullInterval, func() {
@@ -50,7 +51,7 @@ func (p *process) consumeRaw(ctx context.Context, queue int32) {
 	})
 }
 
-func (w *Workload) pull(ctx context.Context, s *session, queue transport.QueueHeader, offset int64) (next int64, ok bool) {
+func (w *Workload) pull(ctx context.Context, s *session, queue remoting.QueueHeader, offset int64) (next int64, ok bool) {
 	reply, _ := s.call(ctx, rig.PullRequest(queue, offset, pullHold))
 	if reply == nil {
 		return 0, false
@@ -59,7 +60,7 @@ func (w *Workload) pull(ctx context.Context, s *session, queue transport.QueueHe
 	if errors.Is(err, transport.ErrMalformed) {
 		w.recorder.Incident(fmt.Errorf("a pull of queue %d at %d: %w", queue.QueueID, offset, err))
 	}
-	var bounds transport.PullReply
+	var bounds remoting.PullReply
 	if err == nil && reply.Decode(&bounds) == nil {
 		w.sawStart(queue.QueueID, bounds.MinOffset)
 	}
@@ -95,8 +96,8 @@ func (w *Workload) ReadTopic(ctx context.Context) ([]history.Read, error) {
 		reads[i] = w.readOf(&records[i])
 	}
 	for queue := range int32(queues) {
-		var start transport.OffsetReply
-		reply, err := w.cluster.Call(ctx, transport.NewRequest(transport.RequestMinOffset, &transport.QueueHeader{Topic: Topic, QueueID: queue}, nil))
+		var start remoting.OffsetReply
+		reply, err := w.cluster.Call(ctx, remoting.NewRequest(remoting.RequestMinOffset, &remoting.QueueHeader{Topic: Topic, QueueID: queue}, nil))
 		if err == nil {
 			err = reply.Decode(&start)
 		}
@@ -108,10 +109,10 @@ func (w *Workload) ReadTopic(ctx context.Context) ([]history.Read, error) {
 	return reads, nil
 }
 
-func (w *Workload) commit(ctx context.Context, s *session, queue transport.QueueHeader, offset int64) {
+func (w *Workload) commit(ctx context.Context, s *session, queue remoting.QueueHeader, offset int64) {
 	op := history.OffsetOp{Span: history.Span{Start: w.recorder.Now()}, Queue: queue.QueueID, Commit: true, Offset: offset}
-	header := &transport.CommitOffsetHeader{QueueHeader: queue, Group: rawGroup, Offset: offset}
-	if _, op.Outcome = s.call(ctx, transport.NewRequest(transport.RequestCommitOffset, header, nil)); op.Outcome == history.Done {
+	header := &remoting.CommitOffsetHeader{QueueHeader: queue, Group: rawGroup, Offset: offset}
+	if _, op.Outcome = s.call(ctx, remoting.NewRequest(remoting.RequestCommitOffset, header, nil)); op.Outcome == history.Done {
 		w.committed.Add(1)
 	}
 	w.record(op)
@@ -125,9 +126,9 @@ func (p *process) watchOffsets(ctx context.Context, addr string) {
 	defer s.close()
 	every(ctx, queryInterval, func() {
 		op := history.OffsetOp{Span: history.Span{Start: p.recorder.Now()}, Outcome: history.Done, Queue: p.random.Int32N(queues)}
-		header := &transport.QueryOffsetHeader{QueueHeader: transport.QueueHeader{Topic: Topic, QueueID: op.Queue}, Group: rawGroup, StoredOnly: true}
-		var found transport.OffsetReply
-		switch reply, outcome := s.call(ctx, transport.NewRequest(transport.RequestQueryOffset, header, nil)); {
+		header := &remoting.QueryOffsetHeader{QueueHeader: remoting.QueueHeader{Topic: Topic, QueueID: op.Queue}, Group: rawGroup, StoredOnly: true}
+		var found remoting.OffsetReply
+		switch reply, outcome := s.call(ctx, remoting.NewRequest(remoting.RequestQueryOffset, header, nil)); {
 		case outcome == history.Done && reply.Decode(&found) == nil:
 			op.Offset = found.Offset
 		case reply != nil && reply.Code == transport.ReplyNotFound:

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -47,22 +49,22 @@ func (p *process) newMessage() message {
 }
 
 // request returns a raw send of m.
-func (m message) request(queue int32) *transport.Frame {
-	header := &transport.SendHeader{
+func (m message) request(queue int32) *remoting.Frame {
+	header := &remoting.SendHeader{
 		ProducerGroup: producerGroup, Topic: Topic, Template: transport.TemplateTopic, QueueID: queue, BornMillis: time.Now().UnixMilli(),
-		Properties: transport.Properties("").With(transport.PropertyUniqueKey, m.uniqueKey()).
-			With(transport.PropertyKeys, m.id).With(transport.PropertyTags, m.tag),
+		Properties: record.Properties("").With(record.PropertyUniqueKey, m.uniqueKey()).
+			With(record.PropertyKeys, m.id).With(record.PropertyTags, m.tag),
 	}
 	if m.level > 0 {
-		header.Properties = header.Properties.With(transport.PropertyDelayLevel, strconv.Itoa(m.level))
+		header.Properties = header.Properties.With(record.PropertyDelayLevel, strconv.Itoa(m.level))
 	} else if m.delay > 0 {
 		header.Properties = header.Properties.With("TIMER_DELAY_MS", strconv.FormatInt(m.delay.Milliseconds(), 10))
 	}
 	if m.kind == history.Committed || m.kind == history.Aborted {
-		header.SysFlag = transport.FlagPrepared
-		header.Properties = header.Properties.With(transport.PropertyTransaction, "true").With(transport.PropertyProducerGroup, producerGroup)
+		header.SysFlag = record.FlagPrepared
+		header.Properties = header.Properties.With(record.PropertyTransaction, "true").With(record.PropertyProducerGroup, producerGroup)
 	}
-	return transport.NewRequest(transport.RequestSend, header, m.body)
+	return remoting.NewRequest(remoting.RequestSend, header, m.body)
 }
 
 func (m message) uniqueKey() string { return "unique-" + m.id }
@@ -72,11 +74,11 @@ func digest(keys, tag string, body []byte) uint32 {
 }
 
 // readOf returns a record as the history knows it, read now.
-func (w *Workload) readOf(r *transport.Record) history.Read {
+func (w *Workload) readOf(r *record.Record) history.Read {
 	// The keys are cloned, or the history would keep all properties alive.
-	keys := strings.Clone(strings.TrimSpace(r.Properties.Get(transport.PropertyKeys)))
+	keys := strings.Clone(strings.TrimSpace(r.Properties.Get(record.PropertyKeys)))
 	return history.Read{
-		At: w.recorder.Now(), ID: keys, Digest: digest(keys, r.Properties.Get(transport.PropertyTags), r.Body),
+		At: w.recorder.Now(), ID: keys, Digest: digest(keys, r.Properties.Get(record.PropertyTags), r.Body),
 		Queue: r.QueueID, Offset: r.QueueOffset, Stored: w.recorder.At(time.UnixMilli(r.StoreMillis)),
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -30,10 +30,10 @@ func (w *Workload) send(m message, attempt func(*history.Send) (broker string)) 
 
 // sendRaw sends m by one request. If that is done, it returns the offset id too.
 func (p *process) sendRaw(ctx context.Context, s *session, m message) (_ history.Send, offsetID string) {
-	var receipt transport.SendReply
+	var receipt remoting.SendReply
 	send := p.send(m, func(send *history.Send) string {
 		send.Queue = p.random.Int32N(queues)
-		var reply *transport.Frame
+		var reply *remoting.Frame
 		if reply, send.Outcome = s.call(ctx, m.request(send.Queue)); send.Outcome != history.Done {
 			return p.cluster.BrokerName
 		}

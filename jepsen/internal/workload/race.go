@@ -10,7 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -48,10 +48,10 @@ func (p *process) race(ctx context.Context) {
 		}
 		latency = min(send.End-send.Start, time.Second)
 
-		selectors := []transport.Selector{{Topic: Topic, ID: offsetID}, {Topic: Topic, ID: m.uniqueKey()}, {Topic: Topic, Key: m.id}}
+		selectors := []remoting.Selector{{Topic: Topic, ID: offsetID}, {Topic: Topic, ID: m.uniqueKey()}, {Topic: Topic, Key: m.id}}
 		var both sync.WaitGroup
 		for i, s := range contenders {
-			header := &transport.AmendHeader{Selector: selectors[p.random.IntN(len(selectors))]}
+			header := &remoting.AmendHeader{Selector: selectors[p.random.IntN(len(selectors))]}
 			if p.random.IntN(2) == 0 {
 				header.IdempotencyKey = fmt.Sprint(m.id, "/", i)
 			}
@@ -71,17 +71,17 @@ func (p *process) race(ctx context.Context) {
 
 // amend records one cancel or move. With an idempotency key it makes several
 // attempts, which must count as one.
-func (w *Workload) amend(ctx context.Context, s *session, id string, cancel bool, header *transport.AmendHeader) history.Outcome {
+func (w *Workload) amend(ctx context.Context, s *session, id string, cancel bool, header *remoting.AmendHeader) history.Outcome {
 	a := history.Amendment{ID: id, Outcome: history.Refused, Cancel: cancel, After: time.Duration(header.AfterMillis) * time.Millisecond}
-	request, attempts := transport.NewRequest(transport.RequestMove, header, nil), 1
+	request, attempts := remoting.NewRequest(remoting.RequestMove, header, nil), 1
 	if cancel {
-		request.Code = transport.RequestCancel
+		request.Code = remoting.RequestCancel
 	}
 	if header.IdempotencyKey != "" {
 		attempts = keyedAttempts
 	}
 	a.Start = w.recorder.Now()
-	var reply *transport.Frame
+	var reply *remoting.Frame
 	for ; attempts > 0 && a.Outcome != history.Done; attempts-- {
 		var outcome history.Outcome
 		if reply, outcome = s.call(ctx, request); outcome != history.Refused {
@@ -91,7 +91,7 @@ func (w *Workload) amend(ctx context.Context, s *session, id string, cancel bool
 	a.End = w.recorder.Now()
 
 	if a.Outcome == history.Done {
-		var answer transport.AmendReply
+		var answer remoting.AmendReply
 		if err := reply.Decode(&answer); err != nil || answer.Changed > 1 {
 			w.recorder.Incident(fmt.Errorf("an amendment of %s was answered with %+v (%w)", id, answer, err))
 		}
@@ -120,7 +120,7 @@ func (w *Workload) WakeSleepers(ctx context.Context) error {
 		moves.Go(func() error {
 			defer s.close()
 			return rig.Until(ctx, func(ctx context.Context) error {
-				header := &transport.AmendHeader{Selector: transport.Selector{Topic: Topic, ID: message{id: send.ID}.uniqueKey()}}
+				header := &remoting.AmendHeader{Selector: remoting.Selector{Topic: Topic, ID: message{id: send.ID}.uniqueKey()}}
 				if outcome := w.amend(ctx, s, send.ID, false, header); outcome != history.Done {
 					return fmt.Errorf("the move of %s is %s", send.ID, outcome)
 				}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -20,10 +21,10 @@ const (
 type session struct {
 	addrs  []string
 	random *rand.Rand
-	conn   *transport.Conn // nil between nodes
+	conn   *remoting.Conn // nil between nodes
 
 	// serve, if set, takes the broker's own requests. It must not block.
-	serve func(*transport.Frame)
+	serve func(*remoting.Frame)
 }
 
 func (p *process) newSession() *session {
@@ -31,11 +32,11 @@ func (p *process) newSession() *session {
 }
 
 // call returns the reply, if there is one, and what it says about the request.
-func (s *session) call(ctx context.Context, request *transport.Frame) (*transport.Frame, history.Outcome) {
+func (s *session) call(ctx context.Context, request *remoting.Frame) (*remoting.Frame, history.Outcome) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if s.conn == nil {
-		conn, err := transport.Dial(ctx, s.addrs[s.random.IntN(len(s.addrs))], s.serve)
+		conn, err := remoting.Dial(ctx, s.addrs[s.random.IntN(len(s.addrs))], s.serve)
 		if err != nil {
 			return nil, history.Refused
 		}

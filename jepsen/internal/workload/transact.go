@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/jepsen/internal/history"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 const (
@@ -35,7 +36,7 @@ func (p *process) transact(ctx context.Context) {
 		if send.Outcome != history.Done || p.random.IntN(4) == 0 {
 			return
 		}
-		_, position, err := transport.ParseMessageID(offsetID)
+		_, position, err := record.ParseMessageID(offsetID)
 		if err != nil {
 			p.recorder.Incident(fmt.Errorf("the reply to %s: %w", m.id, err))
 		} else if p.decide(ctx, s, m.id, position) == history.Done && p.random.IntN(4) == 0 {
@@ -56,32 +57,32 @@ func (w *Workload) decide(ctx context.Context, s *session, id string, position i
 	return outcome
 }
 
-func endRequest(position int64, commit bool) *transport.Frame {
-	header := &transport.EndTransactionHeader{ProducerGroup: producerGroup, Position: position, Decision: transport.FlagRolledBack}
+func endRequest(position int64, commit bool) *remoting.Frame {
+	header := &remoting.EndTransactionHeader{ProducerGroup: producerGroup, Position: position, Decision: record.FlagRolledBack}
 	if commit {
-		header.Decision = transport.FlagCommitted
+		header.Decision = record.FlagCommitted
 	}
-	return transport.NewRequest(transport.RequestEndTransaction, header, nil)
+	return remoting.NewRequest(remoting.RequestEndTransaction, header, nil)
 }
 
 // answerChecks stays known to the broker as a producer of the group, and
 // answers its questions about half messages.
 func (p *process) answerChecks(ctx context.Context) {
-	checks := make(chan *transport.Frame, 256)
+	checks := make(chan *remoting.Frame, 256)
 	s := p.newSession()
 	defer s.close()
-	s.serve = func(f *transport.Frame) {
-		if !f.IsReply() && f.Code == transport.RequestCheckTransaction && len(checks) < cap(checks)/2 { // or the broker will ask again
+	s.serve = func(f *remoting.Frame) {
+		if !f.IsReply() && f.Code == remoting.RequestCheckTransaction && len(checks) < cap(checks)/2 { // or the broker will ask again
 			checks <- f
 		}
 	}
-	heartbeat := transport.EncodeBody(transport.Heartbeat{ClientID: p.name, Producers: []transport.Producer{{Group: producerGroup}}})
+	heartbeat := remoting.EncodeBody(remoting.Heartbeat{ClientID: p.name, Producers: []remoting.Producer{{Group: producerGroup}}})
 	every(ctx, heartbeatInterval, func() {
-		s.call(ctx, transport.NewRequest(transport.RequestHeartbeat, nil, heartbeat))
+		s.call(ctx, remoting.NewRequest(remoting.RequestHeartbeat, nil, heartbeat))
 		for len(checks) > 0 {
 			check := <-checks
-			var header transport.CheckTransactionHeader
-			half, _, err := transport.DecodeRecord(check.Body)
+			var header remoting.CheckTransactionHeader
+			half, _, err := record.Decode(check.Body)
 			if err == nil {
 				err = check.Decode(&header)
 			}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/internal/load"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Name names a system with one set of settings.
@@ -110,7 +110,7 @@ type Tools struct {
 	TminusBinary string // by default, a build of Root
 	TminusConf   []string
 	RocketMQConf []string
-	Form         transport.Form // of the headers that both of them are sent
+	Form         remoting.Form // of the headers that both of them are sent
 }
 
 // Cluster is a system while it runs.

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/internal/load"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // New returns the command. It calls nameServers and dialer once the flags have
 // been read, the latter with the command's context.
-func New(nameServers func() []string, dialer func(context.Context) transport.Dialer) *cobra.Command {
+func New(nameServers func() []string, dialer func(context.Context) remoting.Dialer) *cobra.Command {
 	plan := load.DefaultPlan()
 	var workloads []load.Workload
 	var asJSON, binary, quiet bool
@@ -37,9 +37,9 @@ func New(nameServers func() []string, dialer func(context.Context) transport.Dia
 			return plan.Check()
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			broker := load.Remoting{NameServers: nameServers(), Form: transport.FormJSON, Dialer: dialer(cmd.Context())}
+			broker := load.Remoting{NameServers: nameServers(), Form: remoting.FormJSON, Dialer: dialer(cmd.Context())}
 			if binary {
-				broker.Form = transport.FormBinary
+				broker.Form = remoting.FormBinary
 			}
 			if !quiet {
 				plan.Progress = func(p load.Progress) { writeProgress(cmd.ErrOrStderr(), p) }

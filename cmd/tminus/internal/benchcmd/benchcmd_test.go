@@ -13,12 +13,12 @@ import (
 	"github.com/tminusmq/tminus/cmd/tminus/internal/benchcmd"
 	"github.com/tminusmq/tminus/internal/load"
 	"github.com/tminusmq/tminus/internal/rig"
-	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func bench(t *testing.T, servers []string, line string) (string, error) {
 	var out strings.Builder
-	cmd := benchcmd.New(func() []string { return servers }, func(context.Context) transport.Dialer { return transport.Dialer{} })
+	cmd := benchcmd.New(func() []string { return servers }, func(context.Context) remoting.Dialer { return remoting.Dialer{} })
 	cmd.SetArgs(strings.Fields(line))
 	cmd.SetOut(&out)
 	cmd.SetErr(io.Discard)
@@ -29,7 +29,7 @@ func bench(t *testing.T, servers []string, line string) (string, error) {
 func TestAgainstANode(t *testing.T) {
 	cluster := rig.Start(t, rig.Options{Nodes: 1})
 	benchTopics := func() int {
-		reply, err := cluster.Call(t.Context(), transport.NewRequest(transport.RequestTopicList, nil, nil))
+		reply, err := cluster.Call(t.Context(), remoting.NewRequest(remoting.RequestTopicList, nil, nil))
 		require.NoError(t, err)
 		return strings.Count(string(reply.Body), `"bench-`)
 	}
