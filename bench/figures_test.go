@@ -42,16 +42,16 @@ func reportSpread(b *testing.B, prefix string, times []time.Duration) {
 	}
 }
 
-// reportSpells reports the spread of all spells together, and the lowest and the
+// reportIntervals reports the spread of all intervals together, and the lowest and the
 // highest p99 of a single one. A shared disk stalls for about a hundredth of the
 // time, so the p99 of all mostly tells of the disk. What a node adds in every
-// spell shows in the p90, and in the lowest p99.
-func reportSpells(b *testing.B, prefix string, spells [][]time.Duration) {
-	all := slices.Concat(spells...)
+// interval shows in the p90, and in the lowest p99.
+func reportIntervals(b *testing.B, prefix string, intervals [][]time.Duration) {
+	all := slices.Concat(intervals...)
 	reportSpread(b, prefix, all)
 	b.ReportMetric(percentileMillis(b, all, 90), prefix+"p90-ms")
 	var tails []float64
-	for _, times := range spells {
+	for _, times := range intervals {
 		tails = append(tails, percentileMillis(b, times, 99))
 	}
 	b.ReportMetric(slices.Min(tails), prefix+"lowest-p99-ms")

@@ -58,7 +58,7 @@ func BenchmarkLateness(b *testing.B) {
 			}
 		}
 		sends.Wait()
-		for timeout := time.After(rig.Patience); len(lateness) < sent; {
+		for timeout := time.After(rig.WaitLimit); len(lateness) < sent; {
 			select {
 			case late := <-arrivals:
 				lateness = append(lateness, late)

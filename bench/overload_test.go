@@ -17,7 +17,7 @@ import (
 
 const (
 	floodConnections = 300
-	floodSpell       = 20 * time.Second
+	floodInterval    = 20 * time.Second
 )
 
 // BenchmarkOverload floods three nodes with clients that ask again as soon as they
@@ -65,7 +65,7 @@ func overload(b *testing.B, depth int, flood, probe *remoting.Frame) {
 		conns[i] = dial(i)
 	}
 
-	flooding, stop := context.WithTimeout(b.Context(), floodSpell)
+	flooding, stop := context.WithTimeout(b.Context(), floodInterval)
 	defer stop()
 	var clients errgroup.Group
 	var done, busy, failed atomic.Int64
@@ -99,8 +99,8 @@ func overload(b *testing.B, depth int, flood, probe *remoting.Frame) {
 	require.NoError(b, clients.Wait())
 
 	reportSpread(b, "", waits)
-	b.ReportMetric(float64(done.Load())/floodSpell.Seconds(), "done/s")
-	b.ReportMetric(float64(busy.Load())/floodSpell.Seconds(), "busy/s")
+	b.ReportMetric(float64(done.Load())/floodInterval.Seconds(), "done/s")
+	b.ReportMetric(float64(busy.Load())/floodInterval.Seconds(), "busy/s")
 	b.ReportMetric(float64(failed.Load()), "failed")
 	b.ReportMetric(float64(elections()-electionsBefore), "elections")
 	b.ReportMetric(largestMiB(b, cluster, "VmHWM"), "peak-rss-MiB")

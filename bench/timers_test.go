@@ -22,8 +22,8 @@ var shrink = flag.Int("shrink", 1, "divide the timer benchmarks' counts by this,
 const (
 	probeTopic = "probe" // for sends that the trickle's consumer must not see
 	loadBatch  = 2000
-	spell      = 20 * time.Second // of near timers; long enough to hold a snapshot, even with no backlog
-	spells     = 10               // for each of two clusters
+	interval   = 20 * time.Second // of near timers; long enough to hold a snapshot, even with no backlog
+	intervals  = 10               // for each of two clusters
 	crashes    = 5                // what there is to replay depends on when the last snapshot was
 	crashLoad  = 200_000          // the timers sent before each
 )
@@ -48,12 +48,12 @@ func BenchmarkBacklog(b *testing.B) {
 			b.ReportMetric(float64(count)/took.Seconds(), "loaded/s")
 
 			var lateness, emptyLateness [][]time.Duration
-			for range spells {
-				lateness = append(lateness, trickleSpell(b, cluster, c))
-				emptyLateness = append(emptyLateness, trickleSpell(b, empty, emptyClient))
+			for range intervals {
+				lateness = append(lateness, trickleInterval(b, cluster, c))
+				emptyLateness = append(emptyLateness, trickleInterval(b, empty, emptyClient))
 			}
-			reportSpells(b, "", lateness)
-			reportSpells(b, "empty-", emptyLateness)
+			reportIntervals(b, "", lateness)
+			reportIntervals(b, "empty-", emptyLateness)
 			for unit, field := range map[string]string{"rss-MiB": "VmRSS", "peak-rss-MiB": "VmHWM", "anon-MiB": "RssAnon"} {
 				b.ReportMetric(largestMiB(b, cluster, field), unit)
 			}
@@ -74,13 +74,13 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 }
 
-// trickleSpell wakes a cluster for a spell of near timers, and returns their
+// trickleInterval wakes a cluster for an interval of near timers, and returns their
 // lateness. It leaves the nodes paused, so their background work delays nobody else.
-func trickleSpell(b *testing.B, cluster *rig.Cluster, c *client.Client) []time.Duration {
+func trickleInterval(b *testing.B, cluster *rig.Cluster, c *client.Client) []time.Duration {
 	each(b, cluster, (*rig.Node).Resume)
 	defer each(b, cluster, (*rig.Node).Pause)
 	near := startTrickle(b, c, topic)
-	end := time.Now().Add(spell)
+	end := time.Now().Add(interval)
 	near.run(func() bool { return time.Now().Before(end) })
 	return near.finish(end.Add(trickleLead))
 }
@@ -156,7 +156,7 @@ func load(b *testing.B, c *client.Client, topic string, count int, first time.Ti
 			batch.Add(body, client.At(first.Add(time.Duration(random.Int64N(int64(span))))), client.Keys("order-"+strconv.Itoa(sent)))
 		}
 		sends.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+			ctx, cancel := context.WithTimeout(ctx, rig.WaitLimit)
 			defer cancel()
 			_, err := c.SendBatch(ctx, topic, &batch)
 			return err

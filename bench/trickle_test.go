@@ -75,7 +75,7 @@ func (t *trickle) run(more func() bool) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		return len(t.arrivals) == len(sends)
-	}, rig.Patience, 10*time.Millisecond, "every near timer arrives")
+	}, rig.WaitLimit, 10*time.Millisecond, "every near timer arrives")
 }
 
 // finish ends the trickle, and returns the lateness of the last run's timers that were due by end.

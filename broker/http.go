@@ -93,7 +93,7 @@ func (s site) routes(files filelimit.Shares, consoles *consoles) http.Handler {
 }
 
 // health succeeds without a quorum too, since restarting this node would not
-// bring one back. A node that a restart would mend exits by itself.
+// bring one back. A node that a restart would fix exits by itself.
 func (s site) health(w http.ResponseWriter, _ *http.Request) {
 	if s.node.Ready() {
 		say(w, http.StatusOK, "running")

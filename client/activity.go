@@ -11,6 +11,6 @@ import (
 // for the last five minutes or since it was elected. RocketMQ has no such report.
 // Of several Raft groups it has the sum of the rates and the worst lateness.
 func (c *Client) Activity(ctx context.Context) (transport.Activity, error) {
-	parts, err := inquire[transport.Activity](ctx, c, "read the activity", remoting.RequestActivity, nil)
-	return fold(parts, nil, addActivities), err
+	results, err := query[transport.Activity](ctx, c, "read the activity", remoting.RequestActivity, nil)
+	return fold(results, nil, addActivities), err
 }

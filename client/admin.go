@@ -73,7 +73,7 @@ func (c *Client) putTopic(ctx context.Context, topic string, queues int, keepQue
 		// no queue of a topic that allows nothing.
 		route, err := c.network.Route(ctx, topic)
 		if err != nil || !keepQueues && !slices.Contains([]int{0, brokers * queues}, max(len(route.Readable), len(route.Writable))) {
-			return link.Doubt(link.Mark(errors.New("the name server does not list the topic's queues yet"), ErrUnavailable))
+			return link.MarkAmbiguous(link.Mark(errors.New("the name server does not list the topic's queues yet"), ErrUnavailable))
 		}
 		for _, q := range slices.Concat(route.Readable, route.Writable) {
 			usable = max(usable, int(q.ID)+1)
@@ -108,11 +108,11 @@ type Setting struct {
 func (c *Client) Config(ctx context.Context) ([]Setting, error) {
 	var settings []Setting
 	err := c.retry(ctx, "read the settings", func(ctx context.Context) error {
-		roll, err := c.network.Roll(ctx)
+		list, err := c.network.BrokerList(ctx)
 		if err != nil {
 			return err
 		}
-		pairs, err := c.session.Settings(ctx, roll.Up[0])
+		pairs, err := c.session.Settings(ctx, list.Up[0])
 		if err != nil {
 			return err
 		}
@@ -147,14 +147,14 @@ func (c *Client) SetConfig(ctx context.Context, settings ...Setting) error {
 // changeAll makes one attempt at a change under every broker name, and counts
 // those that routes list.
 func (c *Client) changeAll(ctx context.Context, frame *remoting.Frame) (int, error) {
-	roll, err := c.network.Roll(ctx)
-	brokers := roll.All()
+	list, err := c.network.BrokerList(ctx)
+	brokers := list.All()
 	for i, broker := range brokers {
 		if _, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: frame, Changes: true}); err != nil && i > 0 {
-			return 0, link.Doubt(fmt.Errorf("done for %v, but not for %q: %w", brokers[:i], broker, err))
+			return 0, link.MarkAmbiguous(fmt.Errorf("done for %v, but not for %q: %w", brokers[:i], broker, err))
 		} else if err != nil {
 			return 0, err
 		}
 	}
-	return len(roll.InService().Up), err
+	return len(list.InService().Up), err
 }

@@ -106,7 +106,7 @@ func (c *Client) amend(ctx context.Context, what string, code transport.Code, to
 	// late", and that of a cancel by key could take a message sent meanwhile.
 	header.IdempotencyKey = rand.Text()
 	frame := remoting.NewRequest(code, &header, nil)
-	parts, err := canvass[remoting.AmendReply]{
+	results, err := fanOut[remoting.AmendReply]{
 		what: what,
 		ask: func(ctx context.Context, broker string) (answer remoting.AmendReply, err error) {
 			reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
@@ -114,7 +114,7 @@ func (c *Client) amend(ctx context.Context, what string, code transport.Code, to
 				return answer, err
 			}
 			if err := reply.Decode(&answer); err != nil {
-				return answer, link.Doubt(fmt.Errorf("the broker's answer is unreadable: %s", err.Error()))
+				return answer, link.MarkAmbiguous(fmt.Errorf("the broker's answer is unreadable: %s", err.Error()))
 			}
 			return answer, nil
 		},
@@ -125,7 +125,7 @@ func (c *Client) amend(ctx context.Context, what string, code transport.Code, to
 		return answer, err
 	}
 	states := map[transport.State]bool{}
-	for _, p := range parts {
+	for _, p := range results {
 		answer.Changed, answer.DueMillis = answer.Changed+p.answer.Changed, max(answer.DueMillis, p.answer.DueMillis)
 		states[p.answer.State] = true
 	}
@@ -154,9 +154,9 @@ func isOffsetID(id string) bool {
 // differ about their own. Otherwise the repeat of a cancel that was in time could
 // be told "too late" by a group that delivered an older message.
 func (c *Client) lastEnding(ctx context.Context, what, topic, key string) (transport.State, error) {
-	parts, err := inquire[[]transport.Life](AllowPartial(ctx, nil), c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: key})
+	results, err := query[[]transport.Life](AllowPartial(ctx, nil), c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: key})
 	state, last := transport.StateDelivered, time.Time{}
-	for _, p := range parts {
+	for _, p := range results {
 		for _, life := range p.answer {
 			if ended := earlier(life.Cancelled, life.Delivered); !life.Due.IsZero() && ended.After(last) {
 				state, last = life.State, ended

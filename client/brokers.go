@@ -49,7 +49,7 @@ func (c *Client) addOtherGroups(ctx context.Context, status *transport.Status) {
 // [Client.Status] lists the names. For any other, the error matches [ErrNotFound].
 func (c *Client) Broker(ctx context.Context, name string) (report transport.BrokerReport, err error) {
 	err = c.retry(ctx, fmt.Sprintf("describe the broker %.130q", name), func(ctx context.Context) error {
-		if _, err := c.rollWith(ctx, name); err != nil {
+		if _, err := c.brokerListWith(ctx, name); err != nil {
 			return err
 		}
 		report, err = askJSON[transport.BrokerReport](ctx, c, name, remoting.RequestBrokerReport, nil)
@@ -72,10 +72,10 @@ func (c *Client) OpenBroker(ctx context.Context, name string) error {
 
 func (c *Client) setMode(ctx context.Context, verb string, header remoting.BrokerModeHeader) error {
 	return c.retry(ctx, fmt.Sprintf("%s the broker %.130q", verb, header.Broker), func(ctx context.Context) error {
-		if _, err := c.rollWith(ctx, header.Broker); err != nil {
+		if _, err := c.brokerListWith(ctx, header.Broker); err != nil {
 			return err
 		}
-		return c.tellMode(ctx, header.Broker, header)
+		return c.sendMode(ctx, header.Broker, header)
 	})
 }
 
@@ -85,17 +85,17 @@ func (c *Client) setMode(ctx context.Context, verb string, header remoting.Broke
 // it is down, and those messages are lost.
 func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) error {
 	header := remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: force}
-	var roll link.Roll // the first, since later ones may no longer have the name
+	var list link.BrokerList // the first, since later ones may no longer have the name
 	var removed bool
 	return c.retry(ctx, fmt.Sprintf("remove the broker %.130q", name), func(ctx context.Context) (err error) {
-		if roll.Up == nil {
-			if roll, err = c.rollWith(ctx, name); err != nil {
+		if list.Up == nil {
+			if list, err = c.brokerListWith(ctx, name); err != nil {
 				return err
 			}
 		}
 		if !removed {
-			err = c.tellMode(ctx, name, header)
-			if removed = err == nil; !removed && (!force || !errors.Is(err, ErrUnavailable) || len(roll.All()) == 1) {
+			err = c.sendMode(ctx, name, header)
+			if removed = err == nil; !removed && (!force || !errors.Is(err, ErrUnavailable) || len(list.All()) == 1) {
 				return err
 			}
 		}
@@ -103,8 +103,8 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 		// nodes may be stopped as soon as this returns.
 		forget := remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: true}
 		var noted bool
-		for _, other := range slices.DeleteFunc(slices.Clone(roll.Up), func(other string) bool { return other == name }) {
-			failure := c.tellMode(ctx, other, forget)
+		for _, other := range slices.DeleteFunc(slices.Clone(list.Up), func(other string) bool { return other == name }) {
+			failure := c.sendMode(ctx, other, forget)
 			if noted = noted || failure == nil; failure != nil {
 				err = failure
 			}
@@ -112,22 +112,22 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 		if noted || err == nil {
 			return nil
 		} else if removed {
-			return link.Doubt(err)
+			return link.MarkAmbiguous(err)
 		}
 		return err
 	})
 }
 
-func (c *Client) tellMode(ctx context.Context, broker string, header remoting.BrokerModeHeader) error {
+func (c *Client) sendMode(ctx context.Context, broker string, header remoting.BrokerModeHeader) error {
 	_, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestSetBrokerMode, &header, nil), Changes: true})
 	return err
 }
 
-// rollWith returns the cluster's broker names, if name is among them.
-func (c *Client) rollWith(ctx context.Context, name string) (link.Roll, error) {
-	roll, err := c.network.Roll(ctx)
-	if err == nil && !slices.Contains(roll.All(), name) {
-		return link.Roll{}, link.Mark(fmt.Errorf("there is no such broker; the cluster has %v", roll.All()), ErrNotFound)
+// brokerListWith returns the cluster's broker names, if name is among them.
+func (c *Client) brokerListWith(ctx context.Context, name string) (link.BrokerList, error) {
+	list, err := c.network.BrokerList(ctx)
+	if err == nil && !slices.Contains(list.All(), name) {
+		return link.BrokerList{}, link.Mark(fmt.Errorf("there is no such broker; the cluster has %v", list.All()), ErrNotFound)
 	}
-	return roll, err
+	return list, err
 }

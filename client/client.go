@@ -29,7 +29,7 @@
 //
 // # Time limits
 //
-// A call retries what a retry can mend until its context ends. With no
+// A call retries what a retry can fix until its context ends. With no
 // deadline it gives up after 30 seconds, and in any case after 5 minutes.
 // [Client.Consume] alone goes on until it is stopped.
 package client

@@ -26,7 +26,7 @@ type Handler func(ctx context.Context, m *Message) error
 //
 // Consume outlasts any outage, and returns when ctx ends or the client is
 // closed. It then starts no more messages, waits for the running handlers,
-// commits, and returns nil. It returns an error for what no retry can mend,
+// commits, and returns nil. It returns an error for what no retry can fix,
 // such as a bad filter, or if that last commit fails.
 //
 // A client runs one Consume for a group at a time; see [AndTopic].

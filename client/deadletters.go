@@ -32,7 +32,7 @@ func (c *Client) DeadLetters(ctx context.Context, group, cursor string, limit in
 	header := func(broker string, limit int) *remoting.DeadLettersHeader {
 		return &remoting.DeadLettersHeader{Group: group, Cursor: cursors.Get(broker), Limit: int32(limit)}
 	}
-	parts, err := canvass[transport.DeadLetterPage]{what: what, ask: func(ctx context.Context, broker string) (transport.DeadLetterPage, error) {
+	results, err := fanOut[transport.DeadLetterPage]{what: what, ask: func(ctx context.Context, broker string) (transport.DeadLetterPage, error) {
 		if cursors.Get(broker) == listEnded {
 			return transport.DeadLetterPage{}, nil
 		}
@@ -43,13 +43,13 @@ func (c *Client) DeadLetters(ctx context.Context, group, cursor string, limit in
 	}
 
 	page, more := transport.DeadLetterPage{Letters: []transport.DeadLetter{}}, false
-	for i, share := range sharesOfPage(parts, cmp.Or(limit, defaultPageLetters)) {
-		p := parts[i]
+	for i, share := range sharesOfPage(results, cmp.Or(limit, defaultPageLetters)) {
+		p := results[i]
 		if share == 0 && len(p.answer.Letters) > 0 {
 			more = true
 			continue
 		} else if share < len(p.answer.Letters) { // only the broker can name the place after so many
-			if p.answer, err = inquireOf[transport.DeadLetterPage](ctx, c, what, p.broker, remoting.RequestDeadLetters, header(p.broker, share)); err != nil {
+			if p.answer, err = queryBroker[transport.DeadLetterPage](ctx, c, what, p.broker, remoting.RequestDeadLetters, header(p.broker, share)); err != nil {
 				return transport.DeadLetterPage{}, err
 			}
 		}
@@ -70,11 +70,11 @@ const (
 )
 
 // sharesOfPage returns how many of the newest letters are in each part.
-func sharesOfPage(parts []part[transport.DeadLetterPage], limit int) []int {
-	shares := make([]int, len(parts))
+func sharesOfPage(results []brokerResult[transport.DeadLetterPage], limit int) []int {
+	shares := make([]int, len(results))
 	for range limit {
 		newest, died := -1, time.Time{}
-		for i, p := range parts {
+		for i, p := range results {
 			if rest := p.answer.Letters[shares[i]:]; len(rest) > 0 && (newest < 0 || rest[0].Died.After(died)) {
 				newest, died = i, rest[0].Died
 			}
@@ -96,7 +96,7 @@ func sharesOfPage(parts []part[transport.DeadLetterPage], limit int) []int {
 // If the message fails for good once more, that makes a new letter.
 func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err error) {
 	frame := remoting.NewRequest(remoting.RequestResend, &remoting.ResendHeader{Group: group, ID: id}, nil)
-	parts, err := canvass[bool]{
+	results, err := fanOut[bool]{
 		what: fmt.Sprintf("send %.60q to %.130q again", id, group),
 		ask: func(ctx context.Context, broker string) (sent bool, _ error) {
 			var answer remoting.ResendReply
@@ -109,7 +109,7 @@ func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err e
 		changed: func(sent bool) bool { return sent },
 		settles: func(bool) bool { return isOffsetID(id) },
 	}.run(ctx, c)
-	return fold(parts, nil, func(a, b bool) bool { return a || b }), err
+	return fold(results, nil, func(a, b bool) bool { return a || b }), err
 }
 
 // DeleteDeadLetter deletes a dead letter for good. The id is as for [Client.Resend].
@@ -127,7 +127,7 @@ func (c *Client) DeleteDeadLetters(ctx context.Context, group string) (int, erro
 
 func (c *Client) deleteDeadLetters(ctx context.Context, what string, header remoting.DeleteDeadLettersHeader) (int, error) {
 	var total atomic.Int64 // over all attempts
-	_, err := canvass[bool]{
+	_, err := fanOut[bool]{
 		what: what,
 		ask: func(ctx context.Context, broker string) (deleted bool, _ error) {
 			for header := header; ; {
@@ -138,7 +138,7 @@ func (c *Client) deleteDeadLetters(ctx context.Context, what string, header remo
 					err = reply.Decode(&answer)
 				}
 				if err != nil && deleted {
-					return true, link.Doubt(err)
+					return true, link.MarkAmbiguous(err)
 				}
 				total.Add(int64(answer.Deleted))
 				deleted, header.BeforeMillis = deleted || answer.Deleted > 0, answer.BeforeMillis

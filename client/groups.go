@@ -24,8 +24,8 @@ func (c *Client) Group(ctx context.Context, group string) (transport.GroupReport
 	if err := transport.CheckGroup(group); err != nil {
 		return transport.GroupReport{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := inquire[transport.GroupReport](ctx, c, what, remoting.RequestGroups, &remoting.OverviewHeader{Name: group})
-	return fold(parts, labelGroup, addGroups), err
+	results, err := query[transport.GroupReport](ctx, c, what, remoting.RequestGroups, &remoting.OverviewHeader{Name: group})
+	return fold(results, labelGroup, addGroups), err
 }
 
 // SwitchGroup switches a group on or off. While it is off, its members stay and

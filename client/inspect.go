@@ -23,8 +23,8 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 	if err := transport.CheckTopic(topic); err != nil {
 		return transport.TopicReport{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := inquire[transport.TopicReport](ctx, c, what, remoting.RequestTopics, &remoting.OverviewHeader{Name: topic})
-	return fold(parts, labelTopic, addTopics), err
+	results, err := query[transport.TopicReport](ctx, c, what, remoting.RequestTopics, &remoting.OverviewHeader{Name: topic})
+	return fold(results, labelTopic, addTopics), err
 }
 
 // Life tells what has happened to the messages that have an ID, an OffsetID or
@@ -36,8 +36,8 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 // [Client.Lookup] of a life's Topic and OffsetID returns the message itself.
 func (c *Client) Life(ctx context.Context, topic, idOrKey string) ([]transport.Life, error) {
 	what := fmt.Sprintf("look for %.60q", idOrKey)
-	parts, err := inquire[[]transport.Life](ctx, c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: idOrKey})
-	return fold(parts, labelLives, addLives), err
+	results, err := query[[]transport.Life](ctx, c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: idOrKey})
+	return fold(results, labelLives, addLives), err
 }
 
 // Forecast counts the pending messages of a topic, or of all if that is empty,
@@ -53,13 +53,13 @@ func (c *Client) Forecast(ctx context.Context, topic string, step time.Duration,
 			"%d buckets of %s; give 1 to %d, of a whole number of milliseconds", buckets, step, transport.MaxForecastBuckets))
 	}
 	header := &remoting.ForecastHeader{Topic: topic, StepMillis: step.Milliseconds(), Buckets: int32(buckets)}
-	parts, err := inquire[transport.Forecast](ctx, c, what, remoting.RequestForecast, header)
-	return fold(parts, nil, addForecasts), err
+	results, err := query[transport.Forecast](ctx, c, what, remoting.RequestForecast, header)
+	return fold(results, nil, addForecasts), err
 }
 
 // listAll gathers the pages of every group's list, which is in order of name.
 func listAll[T any](ctx context.Context, c *Client, what string, code transport.Code, name func(T) string, add func(sum, more T) T) ([]T, error) {
-	parts, err := canvass[[]T]{what: what, ask: func(ctx context.Context, broker string) ([]T, error) {
+	results, err := fanOut[[]T]{what: what, ask: func(ctx context.Context, broker string) ([]T, error) {
 		all := []T{}
 		for header := new(remoting.OverviewHeader); ; header.After = name(all[len(all)-1]) {
 			page, err := askJSON[[]T](ctx, c, broker, code, header)
@@ -69,5 +69,5 @@ func listAll[T any](ctx context.Context, c *Client, what string, code transport.
 			all = append(all, page...)
 		}
 	}}.run(ctx, c)
-	return fold(parts, nil, func(a, b []T) []T { return union(a, b, name, add) }), err
+	return fold(results, nil, func(a, b []T) []T { return union(a, b, name, add) }), err
 }

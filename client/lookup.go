@@ -40,7 +40,7 @@ func (c *Client) Lookup(ctx context.Context, topic, id string) (*Message, error)
 		return nil, err
 	}
 	if len(found) == 0 && *missing != "" {
-		return nil, describe(what, errUnheard(*missing))
+		return nil, describe(what, errNoAnswer(*missing))
 	} else if len(found) == 0 {
 		return nil, describe(what, link.Refuse(ErrNotFound, "the topic has no such message; it may have expired, or not be due yet"))
 	}
@@ -85,24 +85,24 @@ func (c *Client) search(ctx context.Context, what, topic string, frame *remoting
 	if err := transport.CheckTopic(topic); err != nil {
 		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := canvass[[]*Message]{
+	results, err := fanOut[[]*Message]{
 		what: what,
 		ask: func(ctx context.Context, broker string) ([]*Message, error) {
 			return c.searchBroker(ctx, broker, topic, frame, matches)
 		},
-		brokers: func(ctx context.Context) (link.Roll, error) {
+		brokers: func(ctx context.Context) (link.BrokerList, error) {
 			route, err := c.network.Route(ctx, topic)
 			if err != nil {
-				return link.Roll{}, err
+				return link.BrokerList{}, err
 			}
-			return link.Roll{Up: route.Brokers, Down: route.Absent}, nil
+			return link.BrokerList{Up: route.Brokers, Down: route.Absent}, nil
 		},
 		settles: func(found []*Message) bool { return len(found) > 0 && frame.Code == remoting.RequestViewMessage },
 	}.run(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	found := fold(parts, nil, func(a, b []*Message) []*Message { return append(a, b...) })
+	found := fold(results, nil, func(a, b []*Message) []*Message { return append(a, b...) })
 	slices.SortFunc(found, func(a, b *Message) int {
 		return cmp.Or(a.Stored.Compare(b.Stored), cmp.Compare(a.OffsetID, b.OffsetID))
 	})

@@ -13,9 +13,9 @@ import (
 
 // fold adds up the answers. If there are several, label first marks each with
 // where it is from.
-func fold[T any](parts []part[T], label func(*T, string), add func(sum, more T) T) (sum T) {
-	for i, p := range parts {
-		if label != nil && len(parts) > 1 {
+func fold[T any](results []brokerResult[T], label func(*T, string), add func(sum, more T) T) (sum T) {
+	for i, p := range results {
+		if label != nil && len(results) > 1 {
 			label(&p.answer, p.broker)
 		}
 		if i > 0 {

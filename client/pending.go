@@ -80,15 +80,15 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 			return
 		}
 		header.Limit = firstPageMessages
-		parts, err := c.askPending(ctx, what, remoting.RequestListPending, header)
+		results, err := c.askPending(ctx, what, remoting.RequestListPending, header)
 		for header.Limit = laterPageMessages; err == nil; {
-			parts = slices.DeleteFunc(parts, func(p pendingPart) bool { return len(p.answer.Messages) == 0 && p.answer.Next == "" })
-			if len(parts) == 0 {
+			results = slices.DeleteFunc(results, func(p pendingResult) bool { return len(p.answer.Messages) == 0 && p.answer.Next == "" })
+			if len(results) == 0 {
 				return
 			}
-			if p := soonest(parts); len(p.answer.Messages) == 0 {
+			if p := soonest(results); len(p.answer.Messages) == 0 {
 				header.Cursor = p.answer.Next
-				p.answer, err = inquireOf[transport.PendingPage](ctx, c, what, p.broker, remoting.RequestListPending, &header)
+				p.answer, err = queryBroker[transport.PendingPage](ctx, c, what, p.broker, remoting.RequestListPending, &header)
 			} else if yield(pendingOf(p.answer.Messages[0]), nil) {
 				p.answer.Messages = p.answer.Messages[1:]
 			} else {
@@ -99,14 +99,14 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 	}
 }
 
-// pendingPart is what is left of one Raft group's latest page.
-type pendingPart = part[transport.PendingPage]
+// pendingResult is what is left of one Raft group's latest page.
+type pendingResult = brokerResult[transport.PendingPage]
 
-// soonest returns a part that needs its next page, or else the one that is due first.
-func soonest(parts []pendingPart) *pendingPart {
-	first := &parts[0]
-	for i := range parts {
-		if p := &parts[i]; len(p.answer.Messages) == 0 {
+// soonest returns a result that needs its next page, or else the one that is due first.
+func soonest(results []pendingResult) *pendingResult {
+	first := &results[0]
+	for i := range results {
+		if p := &results[i]; len(p.answer.Messages) == 0 {
 			return p
 		} else if p.answer.Messages[0].Due.Before(first.answer.Messages[0].Due) {
 			first = p
@@ -126,8 +126,8 @@ func (c *Client) CountPending(ctx context.Context, topic string, query PendingQu
 	if err != nil {
 		return 0, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	parts, err := c.askPending(ctx, what, remoting.RequestCountPending, header)
-	return fold(parts, nil, addPages).Count, err
+	results, err := c.askPending(ctx, what, remoting.RequestCountPending, header)
+	return fold(results, nil, addPages).Count, err
 }
 
 // LookupPending says what has become of the delayed message that has the given
@@ -141,13 +141,13 @@ func (c *Client) LookupPending(ctx context.Context, topic, id string) (Pending, 
 	}
 	header := remoting.PendingHeader{Selector: remoting.Selector{Topic: topic, ID: id}}
 	ctx, missing := watchMissing(ctx)
-	parts, err := c.askPending(ctx, what, remoting.RequestListPending, header)
+	results, err := c.askPending(ctx, what, remoting.RequestListPending, header)
 	if err != nil {
 		return Pending{}, err
 	}
-	page := fold(parts, nil, addPages)
+	page := fold(results, nil, addPages)
 	if len(page.Messages) == 0 && *missing != "" {
-		return Pending{}, describe(what, errUnheard(*missing))
+		return Pending{}, describe(what, errNoAnswer(*missing))
 	} else if len(page.Messages) == 0 {
 		return Pending{}, describe(what, errNoDelayedMessage)
 	}
@@ -163,9 +163,9 @@ func isWaiting(m transport.PendingMessage) bool {
 }
 
 // askPending fetches every group's first page, or its count.
-func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header remoting.PendingHeader) ([]pendingPart, error) {
+func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header remoting.PendingHeader) ([]pendingResult, error) {
 	if err := transport.CheckTopic(header.Topic); err != nil {
 		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	return inquire[transport.PendingPage](ctx, c, what, code, &header)
+	return query[transport.PendingPage](ctx, c, what, code, &header)
 }

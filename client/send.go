@@ -51,17 +51,17 @@ func (c *Client) Send(ctx context.Context, topic string, body []byte, options ..
 //
 // Messages keep the order of the calls only if they share an [OrderKey].
 func (c *Client) SendAsync(ctx context.Context, topic string, body []byte, options ...SendOption) *Future {
-	return c.ship(ctx, topic, newMessage(body, options))
+	return c.sendRequest(ctx, topic, newMessage(body, options))
 }
 
 // Future is a send that is under way.
 type Future struct {
-	topic    string
-	shipment *produce.Shipment
+	topic   string
+	sending *produce.InFlight
 }
 
 // Done is closed when the send has ended, which it does when its context does.
-func (f *Future) Done() <-chan struct{} { return f.shipment.Done }
+func (f *Future) Done() <-chan struct{} { return f.sending.Done }
 
 // Wait waits for the send to end, and returns what [Client.Send] would have.
 func (f *Future) Wait() (Receipt, error) {
@@ -92,27 +92,27 @@ func (b *Batch) Len() int { return len(b.messages) }
 // Each message may have its own delay. RocketMQ would deliver such a message
 // at once, so there the batch is refused with [ErrUnsupported].
 func (c *Client) SendBatch(ctx context.Context, topic string, batch *Batch) ([]Receipt, error) {
-	return c.ship(ctx, topic, batch.messages...).receipts()
+	return c.sendRequest(ctx, topic, batch.messages...).receipts()
 }
 
-func (c *Client) ship(ctx context.Context, topic string, messages ...produce.Message) *Future {
-	parcel, err := produce.Pack(topic, messages...)
+func (c *Client) sendRequest(ctx context.Context, topic string, messages ...produce.Message) *Future {
+	request, err := produce.NewRequest(topic, messages...)
 	if err == nil {
 		err = c.enter()
 	}
 	if err != nil {
 		return &Future{topic, produce.Failed(err)}
 	}
-	return &Future{topic, c.producer.Ship(ctx, parcel, c.calls.Done)}
+	return &Future{topic, c.producer.Send(ctx, request, c.calls.Done)}
 }
 
 func (f *Future) receipts() ([]Receipt, error) {
-	<-f.shipment.Done
-	if err := f.shipment.Err; err != nil {
+	<-f.sending.Done
+	if err := f.sending.Err; err != nil {
 		return nil, fmt.Errorf("send to %.130q: %w", f.topic, err)
 	}
-	receipts := make([]Receipt, len(f.shipment.Receipts))
-	for i, r := range f.shipment.Receipts {
+	receipts := make([]Receipt, len(f.sending.Receipts))
+	for i, r := range f.sending.Receipts {
 		receipts[i] = Receipt{
 			ID: r.UniqueKey, OffsetID: r.OffsetID,
 			Broker: r.Queue.Broker, Queue: int(r.Queue.ID), Offset: r.Offset, Due: r.Due, Replaced: r.Replaced,

@@ -31,7 +31,7 @@ func WithTLS(config *tls.Config) Option {
 // secrets. The admin that nodes are started with is not among them.
 func (c *Client) Users(ctx context.Context) (map[string][]transport.User, error) {
 	users := map[string][]transport.User{}
-	err := c.withUsers(ctx, "list the users", func(_ context.Context, books []userBook) error {
+	err := c.withUsers(ctx, "list the users", func(_ context.Context, books []brokerUsers) error {
 		for _, book := range books {
 			users[book.broker] = book.Users
 		}
@@ -51,7 +51,7 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 	if err := user.Check(); err != nil {
 		return describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	return c.changeUsers(ctx, what, func(book userBook) []*remoting.Frame {
+	return c.changeUsers(ctx, what, func(book brokerUsers) []*remoting.Frame {
 		return []*remoting.Frame{book.put(user)}
 	})
 }
@@ -60,7 +60,7 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 // [Client.PutUser]. A user that does not exist is no error. The last one can go
 // only if the nodes have an admin of their own, and the cluster stays locked.
 func (c *Client) DeleteUser(ctx context.Context, name string) error {
-	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(userBook) []*remoting.Frame {
+	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(brokerUsers) []*remoting.Frame {
 		return []*remoting.Frame{deleteUser(name)}
 	})
 }
@@ -68,7 +68,7 @@ func (c *Client) DeleteUser(ctx context.Context, name string) error {
 // Unlock removes every user, and lets anyone do anything. It is refused while the
 // nodes' own configuration locks them.
 func (c *Client) Unlock(ctx context.Context) error {
-	return c.changeUsers(ctx, "unlock the cluster", func(userBook) []*remoting.Frame {
+	return c.changeUsers(ctx, "unlock the cluster", func(brokerUsers) []*remoting.Frame {
 		return []*remoting.Frame{remoting.NewRequest(remoting.RequestUnlockCluster, nil, nil)}
 	})
 }
@@ -78,8 +78,8 @@ func (c *Client) Unlock(ctx context.Context) error {
 func (c *Client) SyncUsers(ctx context.Context, from string) error {
 	what := fmt.Sprintf("copy the users of %.70q", from)
 	var source []transport.User
-	err := c.withUsers(ctx, what, func(ctx context.Context, books []userBook) error {
-		i := slices.IndexFunc(books, func(b userBook) bool { return b.broker == from })
+	err := c.withUsers(ctx, what, func(ctx context.Context, books []brokerUsers) error {
+		i := slices.IndexFunc(books, func(b brokerUsers) bool { return b.broker == from })
 		if i < 0 || len(books[i].Users) == 0 {
 			return link.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
 		}
@@ -92,22 +92,22 @@ func (c *Client) SyncUsers(ctx context.Context, from string) error {
 	if err != nil {
 		return err
 	}
-	return c.changeUsers(ctx, what, func(book userBook) []*remoting.Frame {
+	return c.changeUsers(ctx, what, func(book brokerUsers) []*remoting.Frame {
 		if book.broker == from {
 			return nil
 		}
-		return book.become(source, c.dialer.Credentials.User)
+		return book.requestsToSet(source, c.dialer.Credentials.User)
 	})
 }
 
-// userBook is one broker name's users.
-type userBook struct {
+// brokerUsers is one broker name's users.
+type brokerUsers struct {
 	remoting.UserList
 	broker string
 	key    transport.Secret // seals what is sent to it
 }
 
-func (b userBook) put(user transport.User) *remoting.Frame {
+func (b brokerUsers) put(user transport.User) *remoting.Frame {
 	return remoting.NewRequest(remoting.RequestPutUser, nil, remoting.SealUsers(b.key, user))
 }
 
@@ -115,9 +115,9 @@ func deleteUser(name string) *remoting.Frame {
 	return remoting.NewRequest(remoting.RequestDeleteUser, &remoting.UserHeader{Name: name}, nil)
 }
 
-// become returns the requests that give the book exactly these users. The caller's
+// requestsToSet returns the requests that give the broker exactly these users. The caller's
 // own comes first: it locks a broker that is open, and must then be let in.
-func (b userBook) become(users []transport.User, caller string) (requests []*remoting.Frame) {
+func (b brokerUsers) requestsToSet(users []transport.User, caller string) (requests []*remoting.Frame) {
 	if i := slices.IndexFunc(users, func(u transport.User) bool { return u.Name == caller }); i >= 0 {
 		requests, b.key = append(requests, b.put(users[i])), users[i].Secret
 	}
@@ -137,13 +137,13 @@ func (b userBook) become(users []transport.User, caller string) (requests []*rem
 }
 
 // withUsers retries use, each time with the users of every broker name as they are then.
-func (c *Client) withUsers(ctx context.Context, what string, use func(context.Context, []userBook) error) error {
+func (c *Client) withUsers(ctx context.Context, what string, use func(context.Context, []brokerUsers) error) error {
 	return c.retry(ctx, what, func(ctx context.Context) error {
 		brokers, err := c.network.Brokers(ctx)
 		if err != nil {
 			return err
 		}
-		books := make([]userBook, len(brokers))
+		books := make([]brokerUsers, len(brokers))
 		for i, broker := range brokers {
 			book := &books[i]
 			reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestUsers, nil, nil)})
@@ -162,8 +162,8 @@ func (c *Client) withUsers(ctx context.Context, what string, use func(context.Co
 }
 
 // changeUsers sends each broker name the requests that plan has for it.
-func (c *Client) changeUsers(ctx context.Context, what string, plan func(userBook) []*remoting.Frame) error {
-	return c.withUsers(ctx, what, func(ctx context.Context, books []userBook) error {
+func (c *Client) changeUsers(ctx context.Context, what string, plan func(brokerUsers) []*remoting.Frame) error {
+	return c.withUsers(ctx, what, func(ctx context.Context, books []brokerUsers) error {
 		begun := false
 		for _, book := range books {
 			for _, request := range plan(book) {
@@ -172,7 +172,7 @@ func (c *Client) changeUsers(ctx context.Context, what string, plan func(userBoo
 					break // it has since adopted the users of the broker name that was changed first
 				}
 				if err != nil && begun {
-					return link.Doubt(fmt.Errorf("done in part, but not for %q: %w", book.broker, err))
+					return link.MarkAmbiguous(fmt.Errorf("done in part, but not for %q: %w", book.broker, err))
 				} else if err != nil {
 					return err
 				}

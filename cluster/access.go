@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/cluster/internal/atlas"
+	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -61,9 +61,9 @@ func (w *LockWatch) Run(ctx context.Context) {
 		reports := n.askAccess(ctx)
 		w.note(reports)
 
-		fromLeader := leaderID == n.raft.ID() || slices.ContainsFunc(reports, func(r atlas.AccessReport) bool { return r.NodeID == leaderID })
+		fromLeader := leaderID == n.raft.ID() || slices.ContainsFunc(reports, func(r routing.AccessReport) bool { return r.NodeID == leaderID })
 		fromOtherGroups := n.listedStrangers.Load() == 0 ||
-			slices.ContainsFunc(reports, func(r atlas.AccessReport) bool { return r.BrokerName != n.config.BrokerName })
+			slices.ContainsFunc(reports, func(r routing.AccessReport) bool { return r.BrokerName != n.config.BrokerName })
 		if fromLeader && fromOtherGroups {
 			w.settled.Store(true)
 			if ready {
@@ -76,7 +76,7 @@ func (w *LockWatch) Run(ctx context.Context) {
 	}
 }
 
-func (w *LockWatch) note(reports []atlas.AccessReport) {
+func (w *LockWatch) note(reports []routing.AccessReport) {
 	var latest fsm.Access
 	if last := w.heard.Load(); last != nil {
 		latest = *last
@@ -90,7 +90,7 @@ func (w *LockWatch) note(reports []atlas.AccessReport) {
 }
 
 // askAccess returns the reports of the members and the listed nodes that answer.
-func (n *Node) askAccess(ctx context.Context) []atlas.AccessReport {
+func (n *Node) askAccess(ctx context.Context) []routing.AccessReport {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	peers := n.peers()
@@ -100,25 +100,25 @@ func (n *Node) askAccess(ctx context.Context) []atlas.AccessReport {
 			peers = append(peers, raftnode.Member{Address: address})
 		}
 	}
-	reports := make([]atlas.AccessReport, len(peers))
+	reports := make([]routing.AccessReport, len(peers))
 	var calls sync.WaitGroup
 	for i, peer := range peers {
 		calls.Go(func() {
 			if socket, err := n.raft.Dial(ctx, raftnode.ServiceTable, peer); err == nil {
-				reports[i], _ = atlas.AskAccess(ctx, socket) // the next round asks again
+				reports[i], _ = routing.AskAccess(ctx, socket) // the next round asks again
 			}
 		})
 	}
 	calls.Wait()
 	own := n.raft.ClusterID()
-	return slices.DeleteFunc(reports, func(r atlas.AccessReport) bool {
+	return slices.DeleteFunc(reports, func(r routing.AccessReport) bool {
 		foreign := r.BrokerName == n.config.BrokerName && own != "" && r.ClusterID != own
 		return r.NodeID == "" || foreign
 	})
 }
 
-func (n *Node) reportAccess(withUsers bool) (r atlas.AccessReport, err error) {
-	r = atlas.AccessReport{NodeID: n.raft.ID(), ClusterID: n.raft.ClusterID(), BrokerName: n.config.BrokerName}
+func (n *Node) reportAccess(withUsers bool) (r routing.AccessReport, err error) {
+	r = routing.AccessReport{NodeID: n.raft.ID(), ClusterID: n.raft.ClusterID(), BrokerName: n.config.BrokerName}
 	r.Access, err = n.raft.State().Access()
 	if err == nil && withUsers {
 		r.Users, err = n.raft.State().Users()
@@ -127,12 +127,12 @@ func (n *Node) reportAccess(withUsers bool) (r atlas.AccessReport, err error) {
 }
 
 // adoptUsers gives this group the lock and the users of another, if it lacks them.
-func (e *envoy) adoptUsers(other atlas.Sighting) error {
+func (e *topicSyncer) adoptUsers(other routing.RemoteBroker) error {
 	own, err := e.raft.State().Access()
 	if err != nil || !other.Table.Access.Supersedes(own) {
 		return err
 	}
-	report, err := e.atlas.Users(e.term.Context(), other)
+	report, err := e.routes.Users(e.term.Context(), other)
 	if err != nil || !report.Supersedes(own) { // the table may be old
 		return err
 	}

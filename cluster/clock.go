@@ -22,7 +22,7 @@ func (n *Node) checkClock(wall clock.Reading, voting []report, voters int) error
 		return nil
 	}
 	if !n.formed() {
-		voters = max(voters, n.expected()) // a founder alone is no majority of anything
+		voters = max(voters, n.expected()) // a bootstrapper alone is no majority of anything
 	}
 	round := clock.Round{Own: wall, Quorum: voters/2 + 1, LogTime: n.raft.State().Progress().Time}
 	for _, r := range voting {

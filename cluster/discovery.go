@@ -17,8 +17,8 @@ const (
 	settledRejoinInterval = 15 * time.Second
 )
 
-func (n *Node) card() gossip.Card {
-	card := gossip.Card{
+func (n *Node) meta() gossip.NodeMeta {
+	meta := gossip.NodeMeta{
 		NodeID:        n.raft.ID(),
 		BrokerName:    n.config.BrokerName,
 		ClusterID:     n.raft.ClusterID(),
@@ -27,9 +27,9 @@ func (n *Node) card() gossip.Card {
 		Draining:      n.cardDraining.Load(),
 	}
 	if n.serving.Load() {
-		card.Term, card.Table = n.term.Load(), n.table.Load().Version()
+		meta.Term, meta.Table = n.term.Load(), n.table.Load().Version()
 	}
-	return card
+	return meta
 }
 
 func (n *Node) keepGossiping(ctx context.Context) {
@@ -39,7 +39,7 @@ func (n *Node) keepGossiping(ctx context.Context) {
 			n.pool.Join(n.gossipAddresses(nil))
 			joined = time.Now()
 		} else {
-			n.pool.Join(n.gossipAddresses(n.directory.Cards()))
+			n.pool.Join(n.gossipAddresses(n.directory.Nodes()))
 		}
 		if !pause(ctx, rejoinInterval) {
 			return
@@ -47,15 +47,15 @@ func (n *Node) keepGossiping(ctx context.Context) {
 	}
 }
 
-// gossipAddresses returns whom to call, if the nodes that have cards are in touch.
+// gossipAddresses returns whom to call, if the nodes that have metadata are in touch.
 // With none, that is this group and all that --join lists.
-func (n *Node) gossipAddresses(cards []gossip.Card) []string {
+func (n *Node) gossipAddresses(metas []gossip.NodeMeta) []string {
 	alive := map[string]int{}
-	for _, card := range cards {
-		alive[card.BrokerName]++
+	for _, meta := range metas {
+		alive[meta.BrokerName]++
 	}
 	var addresses, peers []string
-	if members := n.raft.Members(); len(cards) < len(n.config.Join) || alive[n.config.BrokerName] < len(members) {
+	if members := n.raft.Members(); len(metas) < len(n.config.Join) || alive[n.config.BrokerName] < len(members) {
 		for _, listed := range n.config.Join {
 			addresses = append(addresses, listed.At(PortGossip))
 		}
@@ -63,8 +63,8 @@ func (n *Node) gossipAddresses(cards []gossip.Card) []string {
 			peers = append(peers, m.Address)
 		}
 	}
-	for _, neighbour := range n.raft.State().Standing().Neighbours {
-		if cards != nil && !neighbour.Removed && alive[neighbour.Name] == 0 && len(neighbour.Peers) > 0 {
+	for _, neighbour := range n.raft.State().BrokerState().Neighbours {
+		if metas != nil && !neighbour.Removed && alive[neighbour.Name] == 0 && len(neighbour.Peers) > 0 {
 			peers = append(peers, neighbour.Peers[rand.IntN(len(neighbour.Peers))]) // one that answers brings the rest
 		}
 	}
@@ -73,9 +73,9 @@ func (n *Node) gossipAddresses(cards []gossip.Card) []string {
 	return slices.Compact(addresses)
 }
 
-func (n *Node) noteStranger(card gossip.Card) {
+func (n *Node) noteForeignNode(meta gossip.NodeMeta) {
 	n.warnings.raiseFor(2*settledRejoinInterval, warnStranger, fmt.Sprintf(
 		"node %s at %s is refused, because it belongs to another cluster (%s, not %s); "+
 			"correct --join, or empty the data directory of whichever node is in the wrong cluster",
-		card.NodeID, card.PeerAddress, card.ClusterID, n.raft.ClusterID()))
+		meta.NodeID, meta.PeerAddress, meta.ClusterID, n.raft.ClusterID()))
 }

@@ -5,7 +5,7 @@
 // second, says how it is: its clock, its disk, its configuration file, how far
 // it has come. Only Raft says who is a member, and who leads.
 //
-// From these the package founds the group, takes in new nodes and drops those
+// From these the package bootstraps the group, takes in new nodes and drops those
 // they replace, decides whether a leader is fit to serve, and answers what a
 // RocketMQ name server would: where a topic's queues are.
 //

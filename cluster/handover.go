@@ -10,8 +10,8 @@ import (
 	"github.com/tminusmq/tminus/raftnode"
 )
 
-// heir returns the voter best placed to lead instead of this node, if any can.
-func (n *Node) heir() (raftnode.Member, bool) {
+// transferTarget returns the voter best placed to lead instead of this node, if any can.
+func (n *Node) transferTarget() (raftnode.Member, bool) {
 	voting, _ := n.survey.Load().ofVoters(n.raft.Members())
 	fit := slices.DeleteFunc(voting, func(r report) bool {
 		return r.NodeID == n.raft.ID() || r.Draining || !r.ClockTrusted || !r.supports(n.raft.State().Version())
@@ -25,10 +25,10 @@ func (n *Node) heir() (raftnode.Member, bool) {
 
 // handOver passes leadership on, and reports whether there is anyone to take it.
 func (n *Node) handOver(term *raftnode.Term) bool {
-	heir, exists := n.heir()
+	transferTarget, exists := n.transferTarget()
 	if exists {
-		n.config.Logger.Info("handing over leadership", zap.String("to", heir.ID))
-		term.HandOver(heir)
+		n.config.Logger.Info("handing over leadership", zap.String("to", transferTarget.ID))
+		term.HandOver(transferTarget)
 	}
 	return exists
 }
@@ -52,7 +52,7 @@ func (n *Node) StepDown(ctx context.Context) {
 	}
 	for ; leadership.LeaderID == n.raft.ID() || leadership.LeaderID == ""; leadership = n.raft.Leadership() {
 		surveyed := n.survey.Load().outdated
-		if _, exists := n.heir(); !exists {
+		if _, exists := n.transferTarget(); !exists {
 			return
 		}
 		select {

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/cluster/internal/atlas"
+	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
@@ -26,9 +26,9 @@ const (
 	keepOutFor = 5 * time.Second
 )
 
-// envoy is the leader's duty to keep its group in step with the others. It
+// topicSyncer is the leader's duty to keep its group in step with the others. It
 // works from what their tables say now, so it makes up for whatever it missed.
-type envoy struct {
+type topicSyncer struct {
 	*Node
 	term *raftnode.Term
 
@@ -36,8 +36,8 @@ type envoy struct {
 	goneAt   map[string]time.Time // by topic that is kept out, since when no group has had it
 }
 
-func (n *Node) keepInStep(term *raftnode.Term) {
-	e := envoy{Node: n, term: term, followed: map[string]uint64{}}
+func (n *Node) syncTopics(term *raftnode.Term) {
+	e := topicSyncer{Node: n, term: term, followed: map[string]uint64{}}
 	defer n.warnings.set(warnLevels, nil)
 	for pause(term.Context(), followInterval) {
 		if err := e.step(); err != nil && term.Context().Err() == nil {
@@ -47,19 +47,19 @@ func (n *Node) keepInStep(term *raftnode.Term) {
 	}
 }
 
-func (e *envoy) apply(command fsm.Command) error {
+func (e *topicSyncer) apply(command fsm.Command) error {
 	result, err := e.term.Apply(command)
 	return cmp.Or(err, result.Err)
 }
 
-func (e *envoy) step() error {
+func (e *topicSyncer) step() error {
 	own := e.table.Load()
 	if own == nil || own.Mode == transport.ModeRemoved {
 		return nil
 	}
 	var mismatch error
-	for _, s := range e.atlas.Sightings() {
-		known, _ := e.raft.State().Standing().Neighbour(s.Name)
+	for _, s := range e.routes.RemoteBrokers() {
+		known, _ := e.raft.State().BrokerState().Neighbour(s.Name)
 		if !s.Up || s.Table == nil || known.Removed && known.ClusterID == s.ClusterID {
 			continue
 		}
@@ -89,19 +89,19 @@ func (e *envoy) step() error {
 	return e.freeNames()
 }
 
-func (e *envoy) meet(neighbour fsm.Neighbour) error {
+func (e *topicSyncer) meet(neighbour fsm.Neighbour) error {
 	e.config.Logger.Info("noting another group", zap.String("broker", neighbour.Name),
 		zap.Strings("peers", neighbour.Peers), zap.Bool("removed", neighbour.Removed))
-	return e.apply(&fsm.Meet{Neighbour: neighbour})
+	return e.apply(&fsm.PutNeighbour{Neighbour: neighbour})
 }
 
 // follow takes over what another group has and this one lacks.
-func (e *envoy) follow(own, theirs *atlas.Table) error {
+func (e *topicSyncer) follow(own, theirs *routing.Table) error {
 	if self, _ := theirs.Neighbour(e.config.BrokerName); self.Removed && self.ClusterID == e.raft.ClusterID() {
 		return e.apply(&fsm.SetMode{Mode: transport.ModeRemoved}) // by force, while this group was down
 	}
 	state := e.raft.State()
-	isNew := len(state.Standing().Neighbours) == 0 && state.Progress().LogEnd == 0 && len(e.changedSettings()) == 0
+	isNew := len(state.BrokerState().Neighbours) == 0 && state.Progress().LogEnd == 0 && len(e.changedSettings()) == 0
 	if isNew && len(theirs.Changed) > 0 {
 		if err := e.apply(&fsm.Configure{Settings: state.Version().Known(theirs.Changed)}); err != nil {
 			return err
@@ -129,7 +129,7 @@ func (e *envoy) follow(own, theirs *atlas.Table) error {
 
 	// They may know of a group that has been down for as long as this one has run.
 	for _, told := range theirs.Neighbours {
-		known, met := state.Standing().Neighbour(told.Name)
+		known, met := state.BrokerState().Neighbour(told.Name)
 		if told.Name != e.config.BrokerName && (!met || told.Removed && !known.Removed && told.ClusterID == known.ClusterID) {
 			if err := e.meet(told); err != nil {
 				return err
@@ -140,17 +140,17 @@ func (e *envoy) follow(own, theirs *atlas.Table) error {
 }
 
 // freeNames stops keeping out the topics that are gone from every group.
-func (e *envoy) freeNames() error {
-	own := e.raft.State().Standing().KeptOut
+func (e *topicSyncer) freeNames() error {
+	own := e.raft.State().BrokerState().DeletedTopics
 	if len(own) == 0 {
 		return nil
 	}
 	groups := e.groups(e.ownGroup())
-	allHeard := !slices.ContainsFunc(groups, func(g atlas.Group) bool { return !g.Up || g.Topic == nil })
+	allHeard := !slices.ContainsFunc(groups, func(g routing.Group) bool { return !g.Up || g.Topic == nil })
 	goneAt := map[string]time.Time{}
 	var free []string
 	for _, name := range own {
-		if _, held := atlas.Find(groups, name); held || !allHeard {
+		if _, held := routing.Find(groups, name); held || !allHeard {
 			continue
 		}
 		if goneAt[name] = cmp.Or(e.goneAt[name], time.Now()); time.Since(goneAt[name]) > keepOutFor {
@@ -163,15 +163,15 @@ func (e *envoy) freeNames() error {
 	for _, name := range free {
 		delete(e.goneAt, name) // if it stays out, it waits again
 	}
-	others := slices.DeleteFunc(slices.Clone(e.atlas.Sightings()), func(s atlas.Sighting) bool {
-		return !slices.ContainsFunc(groups, func(g atlas.Group) bool { return g.Name == s.Name })
+	others := slices.DeleteFunc(slices.Clone(e.routes.RemoteBrokers()), func(s routing.RemoteBroker) bool {
+		return !slices.ContainsFunc(groups, func(g routing.Group) bool { return g.Name == s.Name })
 	})
-	free, err := e.atlas.Lacking(e.term.Context(), others, free)
+	free, err := e.routes.MissingTopics(e.term.Context(), others, free)
 	if len(free) == 0 {
 		return err
 	}
 	clear(e.followed) // one of them may have been made again just now
-	return e.apply(&fsm.KeepOut{Topics: free, Undo: true})
+	return e.apply(&fsm.MarkTopicsDeleted{Topics: free, Undo: true})
 }
 
 func (n *Node) checkNeighbours() error {

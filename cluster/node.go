@@ -12,9 +12,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/cluster/internal/atlas"
 	"github.com/tminusmq/tminus/cluster/internal/clock"
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
+	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
@@ -33,7 +33,7 @@ type Config struct {
 	ClusterName string // a label that RocketMQ's tools ask for
 
 	// Join lists nodes to get in touch with. The first one of this broker name
-	// founds the group. With none, this node founds a group of its own.
+	// bootstraps the group. With none, this node bootstraps a group of its own.
 	Join []Address
 	// Expect is how many voters there must have been before the group serves.
 	Expect int
@@ -58,25 +58,25 @@ type Node struct {
 	raft      *raftnode.Node
 	pool      *gossip.Pool
 	directory gossip.Directory
-	atlas     *atlas.Atlas
+	routes    *routing.RouteTable
 	clock     *clock.Clock
 	warnings  warnings
 
 	savedStep time.Duration                      // what the step's file says; used by the survey alone
 	unread    atomic.Pointer[[]transport.Unread] // set while it serves
 
-	survey   atomic.Pointer[survey]
-	founder  atomic.Pointer[string] // who should found the group, by this node's list
-	serving  atomic.Bool
-	draining atomic.Bool
+	survey       atomic.Pointer[survey]
+	bootstrapper atomic.Pointer[string] // who should bootstrap the group, by this node's list
+	serving      atomic.Bool
+	draining     atomic.Bool
 
 	// listedStrangers counts the nodes in Join that answered with another broker name.
 	listedStrangers atomic.Int32
 
-	// What the card says. memberlist reads it under its own locks, and so must
+	// What the metadata says. memberlist reads it under its own locks, and so must
 	// not be kept waiting for the state's.
-	term         atomic.Uint64               // the last that this node served in
-	table        atomic.Pointer[atlas.Table] // set while it serves and other groups exist
+	term         atomic.Uint64                 // the last that this node served in
+	table        atomic.Pointer[routing.Table] // set while it serves and other groups exist
 	cardDraining atomic.Bool
 }
 
@@ -95,8 +95,8 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	}
 	n := &Node{config: config, clock: clock.New(clock.Uptime), warnings: warnings{logger: config.Logger}}
 	n.survey.Store(newSurvey())
-	n.founder.Store(new(string))
-	n.atlas = atlas.New(atlas.Config{BrokerName: config.BrokerName, Directory: &n.directory, Dial: n.dialTable, Logger: config.Logger})
+	n.bootstrapper.Store(new(string))
+	n.routes = routing.New(routing.Config{BrokerName: config.BrokerName, Directory: &n.directory, Dial: n.dialTable, Logger: config.Logger})
 
 	err := n.resumeStep()
 	if err != nil {
@@ -121,8 +121,8 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		Listen:    gossipListen,
 		Advertise: gossipAdvertise,
 		Key:       config.GossipKey,
-		Card:      n.card,
-		Refused:   n.noteStranger,
+		NodeMeta:  n.meta,
+		Refused:   n.noteForeignNode,
 		Logger:    config.Logger.Named("gossip"),
 	}, &n.directory)
 	if err != nil {
@@ -140,10 +140,10 @@ func (n *Node) Run(ctx context.Context, serve func(*raftnode.Term)) {
 	workers.Go(func() { n.keepWarningOfHold(ctx) })
 	workers.Go(func() { n.keepGossiping(ctx) })
 	workers.Go(func() { n.pool.Announce(ctx) })
-	workers.Go(func() { n.atlas.Run(ctx) })
+	workers.Go(func() { n.routes.Run(ctx) })
 	workers.Go(func() { n.answerFetches(ctx) })
-	workers.Go(func() { n.found(ctx) })
-	workers.Go(func() { n.govern(ctx, serve) })
+	workers.Go(func() { n.bootstrap(ctx) })
+	workers.Go(func() { n.leaderLoop(ctx, serve) })
 	workers.Wait()
 }
 

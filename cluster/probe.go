@@ -26,7 +26,7 @@ type report struct {
 	BrokerName    string `json:"brokerName"`
 	ClientAddress string `json:"clientAddress"`
 	PeerAddress   string `json:"peerAddress"`
-	Founder       string `json:"founder"`
+	Bootstrapper  string `json:"founder"`
 
 	Release        string      `json:"release"`
 	LowestVersion  fsm.Version `json:"lowestVersion"`
@@ -65,7 +65,7 @@ func (n *Node) report() report {
 		BrokerName:     n.config.BrokerName,
 		ClientAddress:  n.config.Advertise.At(PortClient),
 		PeerAddress:    n.config.AdvertisePeer.At(PortPeer),
-		Founder:        *n.founder.Load(),
+		Bootstrapper:   *n.bootstrapper.Load(),
 		Release:        n.config.Release,
 		LowestVersion:  fsm.LowestVersion,
 		HighestVersion: fsm.HighestVersion,

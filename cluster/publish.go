@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/cluster/internal/atlas"
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
+	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -24,9 +24,9 @@ const publishRest = 9
 func (n *Node) keepPublishing(ctx context.Context) {
 	defer n.table.Store(nil)
 	for ctx.Err() == nil {
-		changed, strangers, stage := n.raft.State().WatchMetadata(), n.strangers(), n.survey.Load().stage
+		changed, foreignNodes, stage := n.raft.State().WatchMetadata(), n.foreignNodes(), n.survey.Load().stage
 		usersChanged := n.raft.State().WatchUsers()
-		if began := time.Now(); strangers > 0 {
+		if began := time.Now(); foreignNodes > 0 {
 			if err := n.publish(stage); err != nil && ctx.Err() == nil {
 				n.config.Logger.Warn("could not list the topics for the other groups", zap.Error(err))
 			}
@@ -40,7 +40,7 @@ func (n *Node) keepPublishing(ctx context.Context) {
 			case <-usersChanged:
 				waiting = false
 			case <-n.survey.Load().outdated:
-				waiting = n.strangers() == strangers && n.survey.Load().stage == stage
+				waiting = n.foreignNodes() == foreignNodes && n.survey.Load().stage == stage
 			case <-ctx.Done():
 				return
 			}
@@ -48,16 +48,16 @@ func (n *Node) keepPublishing(ctx context.Context) {
 	}
 }
 
-// strangers counts the live nodes of other groups.
-func (n *Node) strangers() int {
-	return len(slices.DeleteFunc(n.directory.Cards(), func(c gossip.Card) bool { return c.BrokerName == n.config.BrokerName }))
+// foreignNodes counts the live nodes of other groups.
+func (n *Node) foreignNodes() int {
+	return len(slices.DeleteFunc(n.directory.Nodes(), func(c gossip.NodeMeta) bool { return c.BrokerName == n.config.BrokerName }))
 }
 
-func (n *Node) publish(stage atlas.Stage) error {
+func (n *Node) publish(stage routing.Stage) error {
 	state := n.raft.State()
-	// The standing is read first, since its neighbours say that their topics are here.
-	profile := atlas.Profile{
-		Standing: state.Standing(), ClusterName: n.config.ClusterName, Levels: state.LevelTable(), Changed: n.changedSettings(), Stage: stage,
+	// The broker state is read first, since its neighbours say that their topics are here.
+	profile := routing.Profile{
+		BrokerState: state.BrokerState(), ClusterName: n.config.ClusterName, Levels: state.LevelTable(), Changed: n.changedSettings(), Stage: stage,
 	}
 	access, err := state.Access()
 	if err != nil {
@@ -66,7 +66,7 @@ func (n *Node) publish(stage atlas.Stage) error {
 	profile.Access = access
 	topics, err := state.SharedTopics()
 	if err == nil {
-		n.table.Store(atlas.NewTable(profile, topics))
+		n.table.Store(routing.NewTable(profile, topics))
 	}
 	return err
 }
@@ -78,7 +78,7 @@ type stageWatch struct {
 	changed  <-chan struct{}
 }
 
-func (w *stageWatch) read() atlas.Stage {
+func (w *stageWatch) read() routing.Stage {
 	select {
 	case <-w.changed:
 		w.changed = nil
@@ -92,11 +92,11 @@ func (w *stageWatch) read() atlas.Stage {
 	}
 	switch {
 	case w.hasUsers:
-		return atlas.StageGuarded
+		return routing.StageGuarded
 	case w.state.Progress().LogEnd == 0:
-		return atlas.StageBlank
+		return routing.StageBlank
 	}
-	return atlas.StageOpen
+	return routing.StageOpen
 }
 
 // changedSettings returns those that are not as the configuration file has them.
@@ -115,10 +115,10 @@ func (n *Node) answerFetches(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		fetches.Go(func() { atlas.Serve(ctx, socket, n.table.Load(), n.reportAccess) })
+		fetches.Go(func() { routing.Serve(ctx, socket, n.table.Load(), n.reportAccess) })
 	}
 }
 
-func (n *Node) dialTable(ctx context.Context, leader gossip.Card) (net.Conn, error) {
+func (n *Node) dialTable(ctx context.Context, leader gossip.NodeMeta) (net.Conn, error) {
 	return n.raft.Dial(ctx, raftnode.ServiceTable, raftnode.Member{ID: leader.NodeID, Address: leader.PeerAddress})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tminusmq/tminus/cluster/internal/atlas"
+	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -16,26 +16,26 @@ import (
 func (n *Node) Route(t fsm.Topic) remoting.Route {
 	own := n.ownGroup()
 	own.Topic = func(string) (fsm.Topic, bool) { return t, true }
-	if route := atlas.Route(n.groups(own), t); len(route.Brokers) > 0 {
+	if route := routing.Route(n.groups(own), t); len(route.Brokers) > 0 {
 		return route
 	}
-	return atlas.Route([]atlas.Group{own}, t) // it is waiting or removed, and no other will do
+	return routing.Route([]routing.Group{own}, t) // it is waiting or removed, and no other will do
 }
 
 // RouteElsewhere returns the route of a topic that only other groups have so
 // far, and whether any does.
 func (n *Node) RouteElsewhere(topic string) (remoting.Route, bool) {
 	groups := n.groups(n.ownGroup())
-	t, exists := atlas.Find(groups, topic)
+	t, exists := routing.Find(groups, topic)
 	if !exists {
 		return remoting.Route{}, false
 	}
-	route := atlas.Route(groups, t)
+	route := routing.Route(groups, t)
 	return route, len(route.Brokers) > 0
 }
 
 // Info returns the cluster as RocketMQ's tools expect to see it.
-func (n *Node) Info() remoting.ClusterInfo { return atlas.Info(n.groups(n.ownGroup())) }
+func (n *Node) Info() remoting.ClusterInfo { return routing.Info(n.groups(n.ownGroup())) }
 
 // Brokers describes the cluster's groups, by name.
 func (n *Node) Brokers() (all []transport.BrokerStatus) {
@@ -45,19 +45,19 @@ func (n *Node) Brokers() (all []transport.BrokerStatus) {
 	return all
 }
 
-func (n *Node) ownGroup() atlas.Group {
+func (n *Node) ownGroup() routing.Group {
 	state := n.raft.State()
-	return atlas.Group{
-		Standing: state.Standing(), Name: n.config.BrokerName, ClusterName: n.config.ClusterName, Stage: n.survey.Load().stage,
-		Up: n.Ready() || time.Since(n.survey.Load().readyAt) < atlas.ElectionGrace, Addresses: n.replicas(), Topic: state.Topic,
+	return routing.Group{
+		BrokerState: state.BrokerState(), Name: n.config.BrokerName, ClusterName: n.config.ClusterName, Stage: n.survey.Load().stage,
+		Up: n.Ready() || time.Since(n.survey.Load().readyAt) < routing.ElectionGrace, Addresses: n.replicas(), Topic: state.Topic,
 	}
 }
 
 // groups returns the groups that are not removed, by name: those that gossip
 // has shown, and those that only this group's log remembers.
-func (n *Node) groups(own atlas.Group) (all []atlas.Group) {
-	sightings := n.atlas.Sightings()
-	for _, s := range sightings {
+func (n *Node) groups(own routing.Group) (all []routing.Group) {
+	remotes := n.routes.RemoteBrokers()
+	for _, s := range remotes {
 		known, _ := own.Neighbour(s.Name)
 		if g := s.Group(); g.Mode != transport.ModeRemoved && (!known.Removed || known.ClusterID != s.ClusterID) {
 			// Until a node that has just started has its table, an old neighbour keeps its place.
@@ -66,8 +66,8 @@ func (n *Node) groups(own atlas.Group) (all []atlas.Group) {
 		}
 	}
 	for _, known := range own.Neighbours {
-		if !known.Removed && !slices.ContainsFunc(sightings, func(s atlas.Sighting) bool { return s.Name == known.Name }) {
-			g := atlas.Sighting{Name: known.Name, Addresses: portsOf(known.Peers, PortClient)}.Group()
+		if !known.Removed && !slices.ContainsFunc(remotes, func(s routing.RemoteBroker) bool { return s.Name == known.Name }) {
+			g := routing.RemoteBroker{Name: known.Name, Addresses: portsOf(known.Peers, PortClient)}.Group()
 			g.ClusterName = own.ClusterName
 			all = append(all, g)
 		}
@@ -75,8 +75,8 @@ func (n *Node) groups(own atlas.Group) (all []atlas.Group) {
 	if own.Mode != transport.ModeRemoved || len(all) == 0 {
 		all = append(all, own)
 	}
-	slices.SortFunc(all, func(a, b atlas.Group) int { return strings.Compare(a.Name, b.Name) })
-	atlas.HoldBack(all)
+	slices.SortFunc(all, func(a, b routing.Group) int { return strings.Compare(a.Name, b.Name) })
+	routing.HoldBack(all)
 	return all
 }
 

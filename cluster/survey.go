@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tminusmq/tminus/cluster/internal/atlas"
 	"github.com/tminusmq/tminus/cluster/internal/clock"
+	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -28,7 +28,7 @@ type survey struct {
 	// readyAt is when a round last found a leader that serves.
 	readyAt time.Time
 	// stage is this group's, by this node's replica.
-	stage atlas.Stage
+	stage routing.Stage
 
 	outdated chan struct{}
 }
@@ -101,9 +101,9 @@ func (n *Node) keepSurveying(ctx context.Context) {
 // peers returns the other members, and the nodes that gossip says could be.
 func (n *Node) peers() []raftnode.Member {
 	peers := n.raft.Members()
-	for _, card := range n.directory.Cards() {
-		if card.BrokerName == n.config.BrokerName && !slices.ContainsFunc(peers, hasID(card.NodeID)) {
-			peers = append(peers, raftnode.Member{ID: card.NodeID, Address: card.PeerAddress})
+	for _, meta := range n.directory.Nodes() {
+		if meta.BrokerName == n.config.BrokerName && !slices.ContainsFunc(peers, hasID(meta.NodeID)) {
+			peers = append(peers, raftnode.Member{ID: meta.NodeID, Address: meta.PeerAddress})
 		}
 	}
 	return slices.DeleteFunc(peers, hasID(n.raft.ID()))

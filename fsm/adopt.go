@@ -75,7 +75,7 @@ func (a *Adopt) code(c *codec.Codec) {
 
 func (a *Adopt) apply(b *batch) (result Result) {
 	for _, t := range a.Topics {
-		if b.topics[t.Name] != nil || b.checkPut(t.Topic) != nil || slices.Contains(b.standing.KeptOut, t.Name) {
+		if b.topics[t.Name] != nil || b.checkPut(t.Topic) != nil || slices.Contains(b.brokerState.DeletedTopics, t.Name) {
 			continue
 		}
 		b.putTopic(t.Topic)

@@ -119,9 +119,9 @@ type Amend struct {
 	IdempotencyKey string
 }
 
-// Verdict is the outcome of an [Amend]. It is final: what was cancelled is never
+// AmendResult is the outcome of an [Amend]. It is final: what was cancelled is never
 // released, and what was too late has been released once.
-type Verdict struct {
+type AmendResult struct {
 	Changed int
 	// State is that of the changed messages or, if there were none, of the
 	// latest message that the selector stands for.
@@ -129,7 +129,7 @@ type Verdict struct {
 	Due   time.Time // of the moved messages
 }
 
-func (v *Verdict) code(c *codec.Codec) {
+func (v *AmendResult) code(c *codec.Codec) {
 	codec.Int(c, &v.Changed)
 	codec.Text(c, &v.State)
 	codeTime(c, &v.Due)
@@ -147,10 +147,10 @@ func (a *Amend) code(c *codec.Codec) {
 }
 
 func (a *Amend) apply(b *batch) Result {
-	var verdict Verdict
+	var outcome AmendResult
 	attempt := attempt{kindAmend, a.Topic, a.IdempotencyKey}
-	if b.findReceipt(attempt, verdict.code) {
-		return Result{Verdict: verdict}
+	if b.findReceipt(attempt, outcome.code) {
+		return Result{AmendResult: outcome}
 	}
 	if (a.ID == "") == (a.Key == "") {
 		return Result{Err: fmt.Errorf("%w request: give either an id or a key", ErrInvalid)}
@@ -174,28 +174,28 @@ func (a *Amend) apply(b *batch) Result {
 
 	switch pending := slices.DeleteFunc(slices.Clone(matches), func(d delayed) bool { return !d.pending() }); {
 	case len(pending) > 0:
-		verdict = a.change(b, pending)
+		outcome = a.change(b, pending)
 	case len(matches) > 0:
-		verdict.State = matches[len(matches)-1].state()
+		outcome.State = matches[len(matches)-1].state()
 	default:
-		verdict.State = b.lastState(t, a.Selector)
+		outcome.State = b.lastState(t, a.Selector)
 	}
-	b.keepReceipt(attempt, verdict.code)
-	return Result{Verdict: verdict}
+	b.keepReceipt(attempt, outcome.code)
+	return Result{AmendResult: outcome}
 }
 
-func (a *Amend) change(b *batch, pending []delayed) Verdict {
-	verdict := Verdict{Changed: len(pending)}
+func (a *Amend) change(b *batch, pending []delayed) AmendResult {
+	outcome := AmendResult{Changed: len(pending)}
 	if a.Cancel {
 		b.each(pending, b.cancel)
 	} else {
 		_, due := b.dueTime(a.To)
 		due = max(due, b.now)
 		b.each(pending, func(d *delayed) { b.move(d, due) })
-		verdict.Due = fromNanos(due)
+		outcome.Due = fromNanos(due)
 	}
-	verdict.State = pending[len(pending)-1].state()
-	return verdict
+	outcome.State = pending[len(pending)-1].state()
+	return outcome
 }
 
 func (b *batch) move(d *delayed, due int64) {

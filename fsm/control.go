@@ -8,11 +8,11 @@ import (
 
 // control is what the Raft group has agreed about itself.
 type control struct {
-	formedAs   string    // the cluster id at the last Form
-	values     []Setting // those in force; the rest have their defaults
-	fileValues []Setting // as the configuration file last had them
-	retired    []string  // node ids
-	standing   Standing
+	formedAs    string    // the cluster id at the last Form
+	values      []Setting // those in force; the rest have their defaults
+	fileValues  []Setting // as the configuration file last had them
+	retired     []string  // node ids
+	brokerState BrokerState
 }
 
 func (g *control) code(c *codec.Codec) {
@@ -20,7 +20,7 @@ func (g *control) code(c *codec.Codec) {
 	codec.List(c, &g.values, codeSetting)
 	codec.List(c, &g.fileValues, codeSetting)
 	codec.List(c, &g.retired, codec.Text)
-	g.standing.code(c)
+	g.brokerState.code(c)
 }
 
 func (b *batch) saveControl() {

@@ -22,12 +22,12 @@ type Result struct {
 	// Err is why the command was refused. A refused command changed nothing.
 	Err error
 
-	Receipt Receipt     // of a Send
-	Verdict Verdict     // of an Amend
-	Count   int         // of the messages that a command with a Quota dealt with
-	Granted []QueueID   // by a Lock
-	Drops   []DropCount // of a Sweep or an Expire
-	Rewound int64       // how many messages a CommitOffset took its group back
+	Receipt     Receipt     // of a Send
+	AmendResult AmendResult // of an Amend
+	Count       int         // of the messages that a command with a Quota dealt with
+	Granted     []QueueID   // by a Lock
+	Drops       []DropCount // of a Sweep or an Expire
+	Rewound     int64       // how many messages a CommitOffset took its group back
 }
 
 // kind names a command in the Raft log. Numbers are never reused.
@@ -48,8 +48,8 @@ const (
 	kindConfigure
 	kindRetire
 	kindAmend
-	kindDecide
-	kindPostpone
+	kindEndTransaction
+	kindRescheduleCheck
 	kindTrim
 	kindDeleteTopic
 )
@@ -87,24 +87,24 @@ const (
 )
 
 var newCommand = map[kind]func() Command{
-	kindBarrier:      func() Command { return new(Barrier) },
-	kindSend:         func() Command { return new(Send) },
-	kindDeliver:      func() Command { return new(Deliver) },
-	kindFire:         func() Command { return new(Fire) },
-	kindPutTopic:     func() Command { return new(PutTopic) },
-	kindCommitOffset: func() Command { return new(CommitOffset) },
-	kindJoin:         func() Command { return new(Join) },
-	kindLeave:        func() Command { return new(Leave) },
-	kindLock:         func() Command { return new(Lock) },
-	kindUnlock:       func() Command { return new(Unlock) },
-	kindForm:         func() Command { return new(Form) },
-	kindConfigure:    func() Command { return new(Configure) },
-	kindRetire:       func() Command { return new(Retire) },
-	kindAmend:        func() Command { return new(Amend) },
-	kindDecide:       func() Command { return new(Decide) },
-	kindPostpone:     func() Command { return new(Postpone) },
-	kindTrim:         func() Command { return new(trimV1) },
-	kindDeleteTopic:  func() Command { return new(DeleteTopic) },
+	kindBarrier:         func() Command { return new(Barrier) },
+	kindSend:            func() Command { return new(Send) },
+	kindDeliver:         func() Command { return new(Deliver) },
+	kindFire:            func() Command { return new(Fire) },
+	kindPutTopic:        func() Command { return new(PutTopic) },
+	kindCommitOffset:    func() Command { return new(CommitOffset) },
+	kindJoin:            func() Command { return new(Join) },
+	kindLeave:           func() Command { return new(Leave) },
+	kindLock:            func() Command { return new(Lock) },
+	kindUnlock:          func() Command { return new(Unlock) },
+	kindForm:            func() Command { return new(Form) },
+	kindConfigure:       func() Command { return new(Configure) },
+	kindRetire:          func() Command { return new(Retire) },
+	kindAmend:           func() Command { return new(Amend) },
+	kindEndTransaction:  func() Command { return new(EndTransaction) },
+	kindRescheduleCheck: func() Command { return new(RescheduleCheck) },
+	kindTrim:            func() Command { return new(trimV1) },
+	kindDeleteTopic:     func() Command { return new(DeleteTopic) },
 
 	kindPutGroup:       func() Command { return new(PutGroup) },
 	kindDeleteGroup:    func() Command { return new(DeleteGroup) },
@@ -113,10 +113,10 @@ var newCommand = map[kind]func() Command{
 	kindCountTraffic:   func() Command { return new(CountTraffic) },
 	kindDropStaleLocks: func() Command { return new(DropStaleLocks) },
 
-	kindSetMode: func() Command { return new(SetMode) },
-	kindMeet:    func() Command { return new(Meet) },
-	kindKeepOut: func() Command { return new(KeepOut) },
-	kindAdopt:   func() Command { return new(Adopt) },
+	kindSetMode:           func() Command { return new(SetMode) },
+	kindPutNeighbour:      func() Command { return new(PutNeighbour) },
+	kindMarkTopicsDeleted: func() Command { return new(MarkTopicsDeleted) },
+	kindAdopt:             func() Command { return new(Adopt) },
 
 	kindPutUser:    func() Command { return new(PutUser) },
 	kindDeleteUser: func() Command { return new(DeleteUser) },

@@ -45,8 +45,8 @@ func format1Commands() []Command {
 		&Configure{settings, true},
 		&Retire{"node"},
 		&Amend{"orders", Selector{"id", "key"}, true, delay, "once"},
-		&Decide{19, "producers", Abandon},
-		&Postpone{time.Hour, []int64{20}, []int64{21}},
+		&EndTransaction{19, "producers", Abandon},
+		&RescheduleCheck{time.Hour, []int64{20}, []int64{21}},
 		&trimV1{22, 23, quota},
 		&DeleteTopic{"orders", quota, true},
 
@@ -61,8 +61,8 @@ func format1Commands() []Command {
 		&PutUser{user(false, true), true},
 		&DeleteUser{"user", true},
 		&SetMode{transport.ModeReadOnly, 32 * time.Second},
-		&Meet{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
-		&KeepOut{[]string{"orders", "invoices"}, true},
+		&PutNeighbour{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
+		&MarkTopicsDeleted{[]string{"orders", "invoices"}, true},
 		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0}}},
 	}
 }

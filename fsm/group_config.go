@@ -18,20 +18,20 @@ var ErrNoGroup = fmt.Errorf("group %w", ErrNotFound)
 // Group is a consumer group. It exists from its first member, commit or
 // [PutGroup] until a [DeleteGroup].
 type Group struct {
-	Name   string
-	Off    string // why it may not consume; empty if it may
-	Pardon Pardon
+	Name         string
+	Off          string // why it may not consume; empty if it may
+	LagAllowance LagAllowance
 }
 
-// Pardon is the backlog that a group had when it was last switched on. Without
+// LagAllowance is the backlog that a group had when it was last switched on. Without
 // allowing for it, a group that was switched off for being behind could never
 // stay on for long enough to catch up.
-type Pardon struct {
+type LagAllowance struct {
 	Bytes int64 // how far behind the end of the log it was
 	Until int64 // that end
 }
 
-func (p *Pardon) code(c *codec.Codec) {
+func (p *LagAllowance) code(c *codec.Codec) {
 	codec.Int(c, &p.Bytes)
 	codec.Int(c, &p.Until)
 }
@@ -49,7 +49,7 @@ func textAt(k key, i int) string {
 func textValue(s *string) codec.Func { return func(c *codec.Codec) { codec.Text(c, s) } }
 
 func (b *batch) ensureGroup(group string) {
-	if k, none := groupKey(spaceGroup, group), new(Pardon); !b.get(k, none.code) {
+	if k, none := groupKey(spaceGroup, group), new(LagAllowance); !b.get(k, none.code) {
 		b.put(k, none.code)
 	}
 }
@@ -80,7 +80,7 @@ type PutGroup struct {
 	Name string
 	Off  string // the reason, or empty to switch it on
 
-	// BehindBytes becomes the group's [Pardon], if this switches it on again.
+	// BehindBytes becomes the group's [LagAllowance], if this switches it on again.
 	BehindBytes int64
 }
 
@@ -102,7 +102,7 @@ func (p *PutGroup) apply(b *batch) Result {
 		b.put(off, textValue(&p.Off))
 	} else if b.get(off, textValue(new(string))) {
 		b.delete(off)
-		b.put(groupKey(spaceGroup, p.Name), (&Pardon{Bytes: p.BehindBytes, Until: b.log.End()}).code)
+		b.put(groupKey(spaceGroup, p.Name), (&LagAllowance{Bytes: p.BehindBytes, Until: b.log.End()}).code)
 	}
 	return Result{}
 }
@@ -177,7 +177,7 @@ func (b *batch) forgetTopic(t *topic) {
 func (s *State) Group(name string) (Group, error) {
 	g := Group{Name: name}
 	err := s.withFiles(func(st *store) error {
-		found, err := get(st.index, groupKey(spaceGroup, name), g.Pardon.code)
+		found, err := get(st.index, groupKey(spaceGroup, name), g.LagAllowance.code)
 		if err == nil && !found {
 			return fmt.Errorf("%w: %.130q", ErrNoGroup, name)
 		}
@@ -193,7 +193,7 @@ func (s *State) AllGroups() (groups []Group, err error) {
 		return scan(st.index, prefixed(newKey(spaceGroup)), func(k key, value []byte) (bool, error) {
 			g := Group{Name: textAt(k, 1)}
 			_, err := get(st.index, groupKey(spaceGroupOff, g.Name), textValue(&g.Off))
-			err = errors.Join(err, codec.Decode(value, g.Pardon.code))
+			err = errors.Join(err, codec.Decode(value, g.LagAllowance.code))
 			groups = append(groups, g)
 			return true, err
 		})
@@ -202,9 +202,9 @@ func (s *State) AllGroups() (groups []Group, err error) {
 	return groups, err
 }
 
-// RestrainedGroups returns the groups some of whose pulls must not be served:
+// PausedGroups returns the groups some of whose pulls must not be served:
 // those that are switched off, or have a reset that no consumer has taken up.
-func (s *State) RestrainedGroups() (names []string, err error) {
+func (s *State) PausedGroups() (names []string, err error) {
 	err = s.withFiles(func(st *store) error {
 		return errors.Join(
 			scan(st.index, prefixed(newKey(spaceGroupOff)), func(k key, _ []byte) (bool, error) {

@@ -117,7 +117,7 @@ func (s *State) TopicGroups(topic string) (names []string, err error) {
 		s.mu.RUnlock()
 		return scan(st.index, prefixed(newKey(spaceOffset).uint32(uint32(ref.topic))), func(k key, _ []byte) (bool, error) {
 			group := groupOfOffset(k)
-			exists, err := get(st.index, groupKey(spaceGroup, group), new(Pardon).code)
+			exists, err := get(st.index, groupKey(spaceGroup, group), new(LagAllowance).code)
 			if exists {
 				names = append(names, group)
 			}

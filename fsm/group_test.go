@@ -53,8 +53,8 @@ func (s shop) offset(group string) int64 {
 	return offset
 }
 
-func (s shop) restrained() []string {
-	names, err := s.RestrainedGroups()
+func (s shop) paused() []string {
+	names, err := s.PausedGroups()
 	require.NoError(s.t, err)
 	return names
 }
@@ -67,7 +67,7 @@ func TestNoCommitUndoesAReset(t *testing.T) {
 	s := newShop(t)
 	require.NoError(t, s.commitOffset("billing", 8))
 	s.must(&Reset{"billing", orders.Topic, []QueueOffset{{0, 4}}})
-	assert.Equal(t, []string{"billing"}, s.restrained())
+	assert.Equal(t, []string{"billing"}, s.paused())
 
 	assert.ErrorIs(t, s.commitOffset("billing", 9), ErrReset)
 	assert.ErrorIs(t, s.commitOffset("billing", 2), ErrReset)
@@ -78,7 +78,7 @@ func TestNoCommitUndoesAReset(t *testing.T) {
 	assert.EqualValues(t, 4, s.offset("billing"))
 
 	s.must(&TakeReset{"billing", orders, 4})
-	assert.Empty(t, s.restrained())
+	assert.Empty(t, s.paused())
 	assert.ErrorIs(t, s.commitOffset("billing", 2), ErrReset, "it was pulled before the reset")
 	assert.NoError(t, s.commitOffset("billing", 5))
 	assert.NoError(t, s.commitOffset("billing", 2), "the mark has gone")
@@ -90,7 +90,7 @@ func TestAResetMovesAllItsQueuesOrNone(t *testing.T) {
 	require.NoError(t, s.commitOffset("billing", 8))
 	assert.ErrorIs(t, s.do(0, &Reset{"billing", orders.Topic, []QueueOffset{{0, 4}, {2, 0}}}).Err, ErrNoQueue)
 	assert.EqualValues(t, 8, s.offset("billing"))
-	assert.Empty(t, s.restrained())
+	assert.Empty(t, s.paused())
 
 	for _, offset := range []int64{6, 3, 7} {
 		s.must(&Reset{"billing", orders.Topic, []QueueOffset{{0, offset}}})
@@ -113,11 +113,11 @@ func TestAGroupIsPardonedOnlyWhenItIsSwitchedOnAgain(t *testing.T) {
 	s.must(&PutGroup{Name: "billing", Off: "too slow"})
 	s.join("billing", transport.ModelClustering, transport.FromFirstOffset)
 	assert.Equal(t, "too slow", group().Off, "a new member does not switch it on")
-	assert.Equal(t, []string{"billing"}, s.restrained())
+	assert.Equal(t, []string{"billing"}, s.paused())
 
 	s.must(&PutGroup{Name: "billing", BehindBytes: 7})
-	assert.Equal(t, Group{Name: "billing", Pardon: Pardon{7, s.Progress().LogEnd}}, group())
-	assert.Empty(t, s.restrained())
+	assert.Equal(t, Group{Name: "billing", LagAllowance: LagAllowance{7, s.Progress().LogEnd}}, group())
+	assert.Empty(t, s.paused())
 }
 
 func TestDeletingAGroupLeavesOthersAlone(t *testing.T) {
@@ -178,7 +178,7 @@ func TestANewTopicInheritsNothingFromItsNamesake(t *testing.T) {
 	s.must(&DeleteTopic{Name: orders.Topic})
 	s.put(orders, 1, Delay{})
 
-	assert.Empty(t, s.restrained())
+	assert.Empty(t, s.paused())
 	topics, err := s.GroupTopics("billing")
 	require.NoError(t, err)
 	assert.Empty(t, topics)

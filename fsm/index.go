@@ -23,8 +23,8 @@ func openIndex(dir string, o Options, pacer *pace.Pacer) (index *pebble.DB, err 
 	// Only compactions ask, so the index is open by then. It is behind when it is half way to stopping writes.
 	options.FS = pacer.FS(func() bool { return int(index.Metrics().Levels[0].Sublevels) >= options.L0StopWritesThreshold/2 })
 	options.MemTableStopWritesThreshold = 3 // a checkpoint may begin a flush while a slow one runs
-	options.EventListener.WriteStallBegin = func(pebble.WriteStallBeginInfo) { pacer.Hurry() }
-	options.EventListener.WriteStallEnd = pacer.Relax
+	options.EventListener.WriteStallBegin = func(pebble.WriteStallBeginInfo) { pacer.Suspend() }
+	options.EventListener.WriteStallEnd = pacer.Resume
 	// Pebble would retry a failed flush for ever, with writes stalled behind it.
 	options.EventListener.BackgroundError = func(err error) { o.Fail(fmt.Errorf("%s: %w", dir, err)) }
 	options.EventListener.DataCorruption = func(info pebble.DataCorruptionInfo) {

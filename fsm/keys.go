@@ -11,7 +11,7 @@ const (
 	spaceBounds   = 'd' // topic id, queue -> bounds
 	spaceTally    = 'e' // level -> tally
 
-	spaceGroup        = 'A' // group -> Pardon; for every group that exists
+	spaceGroup        = 'A' // group -> LagAllowance; for every group that exists
 	spaceGroupTopic   = 'B' // group, topic id; from its first commit on the topic
 	spaceReset        = 'C' // group, topic id, queue -> reset
 	spaceGroupOff     = 'D' // group -> the reason; while it is switched off
@@ -23,7 +23,7 @@ const (
 	spaceStart   = 'g' // group, topic -> the position from which the group reads, if it wants only new messages
 	spaceOffset  = 'h' // topic id, queue, group -> the next offset to consume
 	spaceLock    = 'i' // group, topic id, queue -> lease
-	spaceReceipt = 'j' // period, command kind, topic, idempotency key -> Receipt or Verdict
+	spaceReceipt = 'j' // period, command kind, topic, idempotency key -> Receipt or AmendResult
 
 	spaceVersion      = 'V' // -> versionState
 	spaceTopicOptions = 'T' // topic id -> topicOptions

@@ -59,7 +59,7 @@ func (s *State) Traces(topic, word string, limit int) ([]Trace, error) {
 	newest := slices.SortedFunc(maps.Values(traces), func(a, b Trace) int { return cmp.Compare(b.ID, a.ID) })
 	newest = newest[:min(len(newest), limit)]
 	for i := range newest {
-		if err := s.recallParking(&newest[i]); err != nil {
+		if err := s.addParkedDetails(&newest[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -166,8 +166,8 @@ func (s *State) enqueuedTrace(r record.Record) (t Trace, err error) {
 	return t, err
 }
 
-// recallParking adds what only the parked record of an ended message says.
-func (s *State) recallParking(t *Trace) error {
+// addParkedDetails adds what only the parked record of an ended message says.
+func (s *State) addParkedDetails(t *Trace) error {
 	if !t.Accepted.IsZero() || t.Ended.IsZero() {
 		return nil
 	}

@@ -51,7 +51,7 @@ func TestTracesTellEachMessageOnceAndClaimNoTimeThatRetentionHasTaken(t *testing
 	r.send(3*s, keyed("k", 0))
 	doomed := id(r.send(4*s, keyed("k", time.Hour)))
 	require.Equal(t, 1, r.do(7*s, &Fire{Topic: orders.Topic, Quota: all}).Count)
-	require.Equal(t, 1, r.do(8*s, &Amend{Topic: orders.Topic, Selector: Selector{ID: doomed}, Cancel: true}).Verdict.Changed)
+	require.Equal(t, 1, r.do(8*s, &Amend{Topic: orders.Topic, Selector: Selector{ID: doomed}, Cancel: true}).AmendResult.Changed)
 
 	want := []story{{cancelled, 4 * s, time.Hour + 4*s, 8 * s}, {delivered, 3 * s, unknown, 3 * s}, {pending, 2 * s, time.Hour + 2*s, unknown}, {delivered, 1 * s, 5 * s, 7 * s}}
 	assert.Equal(t, want, r.stories("k", 10))

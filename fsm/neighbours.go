@@ -14,17 +14,17 @@ import (
 // The commands that concern the cluster's other Raft groups.
 const (
 	kindSetMode kind = 60 + iota
-	kindMeet
-	kindKeepOut
+	kindPutNeighbour
+	kindMarkTopicsDeleted
 	kindAdopt
 )
 
-// maxKeptOut bounds [Standing.KeptOut]. Past it, the oldest name is dropped.
-const maxKeptOut = 4096
+// maxDeletedTopics bounds [BrokerState.DeletedTopics]. Past it, the oldest name is dropped.
+const maxDeletedTopics = 4096
 
-// Standing is a Raft group's place among the cluster's others. Its lists are
+// BrokerState is a Raft group's place among the cluster's others. Its lists are
 // replaced, never changed, so a copy can be kept.
-type Standing struct {
+type BrokerState struct {
 	Mode transport.BrokerMode
 	// ClosesAt is when a group that is not writable begins to refuse sends.
 	ClosesAt time.Time
@@ -33,9 +33,9 @@ type Standing struct {
 	// answer about the whole cluster must know which groups it has not heard.
 	Neighbours []Neighbour
 
-	// KeptOut are topics that were deleted here, and that a neighbour may still
+	// DeletedTopics are topics that were deleted here, and that a neighbour may still
 	// have. They are not adopted again.
-	KeptOut []string
+	DeletedTopics []string
 }
 
 // Neighbour is another Raft group of the cluster.
@@ -53,15 +53,15 @@ func codeNeighbour(c *codec.Codec, n *Neighbour) {
 	codec.Bool(c, &n.Removed)
 }
 
-func (s *Standing) code(c *codec.Codec) {
+func (s *BrokerState) code(c *codec.Codec) {
 	codec.Text(c, &s.Mode)
 	codeTime(c, &s.ClosesAt)
 	codec.List(c, &s.Neighbours, codeNeighbour)
-	codec.List(c, &s.KeptOut, codec.Text)
+	codec.List(c, &s.DeletedTopics, codec.Text)
 }
 
 // Neighbour returns the neighbour that has a name, and whether there is one.
-func (s Standing) Neighbour(name string) (Neighbour, bool) {
+func (s BrokerState) Neighbour(name string) (Neighbour, bool) {
 	if i, found := slices.BinarySearchFunc(s.Neighbours, name, byName); found {
 		return s.Neighbours[i], true
 	}
@@ -70,13 +70,13 @@ func (s Standing) Neighbour(name string) (Neighbour, bool) {
 
 func byName(n Neighbour, name string) int { return strings.Compare(n.Name, name) }
 
-// Standing returns the group's place among the others.
-func (s *State) Standing() Standing {
+// BrokerState returns the group's place among the others.
+func (s *State) BrokerState() BrokerState {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	standing := s.store.standing
-	standing.Mode = cmp.Or(standing.Mode, transport.ModeWritable)
-	return standing
+	brokerState := s.store.brokerState
+	brokerState.Mode = cmp.Or(brokerState.Mode, transport.ModeWritable)
+	return brokerState
 }
 
 // SetMode changes the group's mode. Nothing follows [transport.ModeRemoved].
@@ -98,59 +98,59 @@ func (m *SetMode) apply(b *batch) Result {
 	switch closes := fromNanos(b.now + int64(min(max(m.Grace, 0), MaxDelay))); {
 	case !slices.Contains([]transport.BrokerMode{transport.ModeWritable, transport.ModeReadOnly, transport.ModeRemoved}, m.Mode):
 		return Result{Err: fmt.Errorf("%w mode %.40q: give writable, read-only or removed", ErrInvalid, m.Mode)}
-	case b.standing.Mode == transport.ModeRemoved && m.Mode != transport.ModeRemoved:
+	case b.brokerState.Mode == transport.ModeRemoved && m.Mode != transport.ModeRemoved:
 		return Result{Err: fmt.Errorf("%w: this broker has been removed; empty its data directories to add it again", ErrForbidden)}
 	case m.Mode == transport.ModeWritable:
-		b.standing.ClosesAt = time.Time{}
-	case b.standing.ClosesAt.IsZero() || closes.Before(b.standing.ClosesAt):
-		b.standing.ClosesAt = closes
+		b.brokerState.ClosesAt = time.Time{}
+	case b.brokerState.ClosesAt.IsZero() || closes.Before(b.brokerState.ClosesAt):
+		b.brokerState.ClosesAt = closes
 	}
-	b.standing.Mode = m.Mode
+	b.brokerState.Mode = m.Mode
 	b.saveControl()
 	return Result{}
 }
 
-// Meet records a neighbour, in place of any that has its name. Only a group
+// PutNeighbour records a neighbour, in place of any that has its name. Only a group
 // with another cluster id can take the name of one that was removed.
-type Meet struct {
+type PutNeighbour struct {
 	Neighbour Neighbour
 }
 
-func (*Meet) kind() kind            { return kindMeet }
-func (m *Meet) code(c *codec.Codec) { codeNeighbour(c, &m.Neighbour) }
+func (*PutNeighbour) kind() kind            { return kindPutNeighbour }
+func (m *PutNeighbour) code(c *codec.Codec) { codeNeighbour(c, &m.Neighbour) }
 
-func (m *Meet) apply(b *batch) Result {
-	all := slices.Clone(b.standing.Neighbours)
+func (m *PutNeighbour) apply(b *batch) Result {
+	all := slices.Clone(b.brokerState.Neighbours)
 	if i, known := slices.BinarySearchFunc(all, m.Neighbour.Name, byName); !known {
 		all = slices.Insert(all, i, m.Neighbour)
 	} else if !all[i].Removed || all[i].ClusterID != m.Neighbour.ClusterID {
 		all[i] = m.Neighbour
 	}
-	b.standing.Neighbours = all
+	b.brokerState.Neighbours = all
 	b.saveControl()
 	return Result{}
 }
 
-// KeepOut adds topics to [Standing.KeptOut], or takes them off it. So does
+// MarkTopicsDeleted adds topics to [BrokerState.DeletedTopics], or takes them off it. So does
 // creating one here.
-type KeepOut struct {
+type MarkTopicsDeleted struct {
 	Topics []string
 	Undo   bool
 }
 
-func (*KeepOut) kind() kind { return kindKeepOut }
+func (*MarkTopicsDeleted) kind() kind { return kindMarkTopicsDeleted }
 
-func (k *KeepOut) code(c *codec.Codec) {
+func (k *MarkTopicsDeleted) code(c *codec.Codec) {
 	codec.List(c, &k.Topics, codec.Text)
 	codec.Bool(c, &k.Undo)
 }
 
-func (k *KeepOut) apply(b *batch) Result {
-	names := slices.DeleteFunc(slices.Clone(b.standing.KeptOut), func(name string) bool { return slices.Contains(k.Topics, name) })
+func (k *MarkTopicsDeleted) apply(b *batch) Result {
+	names := slices.DeleteFunc(slices.Clone(b.brokerState.DeletedTopics), func(name string) bool { return slices.Contains(k.Topics, name) })
 	if !k.Undo {
 		names = append(names, k.Topics...)
 	}
-	b.standing.KeptOut = names[max(0, len(names)-maxKeptOut):]
+	b.brokerState.DeletedTopics = names[max(0, len(names)-maxDeletedTopics):]
 	b.saveControl()
 	return Result{}
 }

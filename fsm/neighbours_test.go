@@ -31,41 +31,41 @@ func TestAnAdoptedGroupSkipsNothingThatCameBeforeItsFirstHeartbeat(t *testing.T)
 func TestAdoptionLeavesAloneWhatIsHereOrKeptOut(t *testing.T) {
 	r := openReplica(t)
 	r.do(0, &PutTopic{NewTopic("here", 2)})
-	r.do(0, &KeepOut{Topics: []string{"deleted"}})
+	r.do(0, &MarkTopicsDeleted{Topics: []string{"deleted"}})
 	offer := &Adopt{[]SharedTopic{{Topic: NewTopic("here", 8)}, {Topic: NewTopic("deleted", 8)}, {Topic: NewTopic("no queues", 0)}}}
 	assert.Zero(t, r.do(0, offer).Count)
 	here, _ := r.Topic("here")
 	assert.Equal(t, NewTopic("here", 2), here)
 
 	r.do(0, &PutTopic{NewTopic("deleted", 1)})
-	assert.Empty(t, r.Standing().KeptOut, "a topic that is made again may spread again")
+	assert.Empty(t, r.BrokerState().DeletedTopics, "a topic that is made again may spread again")
 }
 
 func TestARemovalIsForGood(t *testing.T) {
 	r := openReplica(t)
 	removed := Neighbour{Name: "b", ClusterID: "1", Peers: []string{"b:2"}, Removed: true}
-	r.do(0, &Meet{removed})
-	r.do(0, &Meet{Neighbour{Name: "b", ClusterID: "1"}})
+	r.do(0, &PutNeighbour{removed})
+	r.do(0, &PutNeighbour{Neighbour{Name: "b", ClusterID: "1"}})
 	r.do(0, &SetMode{Mode: transport.ModeRemoved})
 	r.takeCheckpoint()
 	r.restart()
-	assert.Equal(t, []Neighbour{removed}, r.Standing().Neighbours)
+	assert.Equal(t, []Neighbour{removed}, r.BrokerState().Neighbours)
 	assert.ErrorIs(t, r.do(0, &SetMode{Mode: transport.ModeWritable}).Err, ErrForbidden)
 
-	r.do(0, &Meet{Neighbour{Name: "b", ClusterID: "2"}})
-	assert.False(t, r.Standing().Neighbours[0].Removed, "a new group may take the name")
+	r.do(0, &PutNeighbour{Neighbour{Name: "b", ClusterID: "2"}})
+	assert.False(t, r.BrokerState().Neighbours[0].Removed, "a new group may take the name")
 }
 
 func TestARepeatDoesNotPutOffTheClosing(t *testing.T) {
 	r := openReplica(t)
 	readOnly := &SetMode{Mode: transport.ModeReadOnly, Grace: time.Minute}
 	r.do(0, readOnly)
-	first := r.Standing().ClosesAt
+	first := r.BrokerState().ClosesAt
 	r.do(time.Second, readOnly)
-	assert.Equal(t, first, r.Standing().ClosesAt)
+	assert.Equal(t, first, r.BrokerState().ClosesAt)
 
 	r.do(time.Second, &SetMode{Mode: transport.ModeWritable})
 	r.do(time.Second, readOnly)
-	assert.Equal(t, first.Add(time.Second), r.Standing().ClosesAt)
+	assert.Equal(t, first.Add(time.Second), r.BrokerState().ClosesAt)
 	assert.ErrorIs(t, r.do(time.Second, &SetMode{Mode: "closed"}).Err, ErrInvalid)
 }

@@ -68,7 +68,7 @@ func drawCommand(t *rapid.T, r *replica) Command {
 	quota := Quota{pick(t, "max", 1, 100), pick(t, "bytes", 1, 1<<20)}
 	scope := Scope{pick(t, "pressure", NoPressure, NoPressure, RemoveConsumed, RemoveUnread), r.store.logEnd}
 	switch pick(t, "command", "send", "send", "send", "deliver", "deliver", "fire", "topic", "commit", "join", "leave", "lock", "unlock", "levels", "control",
-		"amend", "amend", "decide", "postpone", "sweep", "sweep", "retention", "retention", "delete", "group") {
+		"amend", "amend", "decide", "reschedule", "sweep", "sweep", "retention", "retention", "delete", "group") {
 	case "send":
 		return drawSend(t)
 	case "deliver":
@@ -80,9 +80,9 @@ func drawCommand(t *rapid.T, r *replica) Command {
 		selector := pick(t, "selector", Selector{Key: "k"}, Selector{Key: "l"}, Selector{ID: record.MessageID(leaderHost, drawID(t, r))})
 		return &Amend{drawQueue(t).Topic, selector, rapid.Bool().Draw(t, "cancel"), pick(t, "to", Delay{}, Delay{After: time.Second}), pick(t, "key", "", "k1")}
 	case "decide":
-		return &Decide{Position: drawID(t, r), Decision: pick(t, "decision", Commit, Commit, Rollback, Abandon)}
-	case "postpone":
-		return &Postpone{time.Second, []int64{drawID(t, r)}, []int64{drawID(t, r)}}
+		return &EndTransaction{Position: drawID(t, r), Decision: pick(t, "decision", Commit, Commit, Rollback, Abandon)}
+	case "reschedule":
+		return &RescheduleCheck{time.Second, []int64{drawID(t, r)}, []int64{drawID(t, r)}}
 	case "sweep":
 		if r.version == version1 {
 			return &trimV1{r.store.logEnd, pick(t, "before", math.MaxInt64, epoch.UnixMilli()+3000), quota}
@@ -187,7 +187,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 			waiting[m.OffsetID] = true
 			_, id, err := record.ParseMessageID(m.OffsetID)
 			require.NoError(t, err)
-			require.NoError(t, r.do(0, &Decide{Position: id, Decision: Commit}).Err)
+			require.NoError(t, r.do(0, &EndTransaction{Position: id, Decision: Commit}).Err)
 		}
 	}
 

@@ -118,7 +118,7 @@ func (s *store) readersOf(index pebble.Reader, t *topic) (r readers, err error) 
 		return r, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		exists, err := get(index, groupKey(spaceGroup, name), new(Pardon).code)
+		exists, err := get(index, groupKey(spaceGroup, name), new(LagAllowance).code)
 		if err != nil {
 			return r, err
 		}

@@ -36,7 +36,7 @@ func (r *releaseRun) code(c *codec.Codec) {
 	})
 }
 
-func (d *delayed) line() key {
+func (d *delayed) releaseOrder() key {
 	if d.stage == stageLevel {
 		return draft(spaceReleased, 28).add(int64(d.level)).addTopic(0)
 	}
@@ -49,7 +49,7 @@ func (r *releaseRun) update(index pebble.Reader, d *delayed) error {
 	if d.stage != stageLevel && d.stage != stageTimer || r.end(d) {
 		return nil
 	}
-	return scan(index, span{from: d.line().add(d.due).add(d.id), until: d.line().end()}, func(k key, value []byte) (bool, error) {
+	return scan(index, span{from: d.releaseOrder().add(d.due).add(d.id), until: d.releaseOrder().end()}, func(k key, value []byte) (bool, error) {
 		*r = releaseRun{key: k.grown(0)}
 		err := codec.Decode(value, r.code)
 		r.end(d)
@@ -97,7 +97,7 @@ func (b *batch) releaseDue(due []delayed) {
 	run := releaseRun{time: b.now}
 	for messages := range slices.Chunk(due, maxRun) {
 		last := &messages[len(messages)-1]
-		run.key, run.releases = last.line().add(last.due).add(last.id), run.releases[:0]
+		run.key, run.releases = last.releaseOrder().add(last.due).add(last.id), run.releases[:0]
 		b.each(messages, func(d *delayed) {
 			b.released(d.level, fromNanos(d.due))
 			b.leave(d)

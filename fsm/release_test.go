@@ -19,8 +19,8 @@ func repeated(count int, delay Delay) []Message {
 	return messages
 }
 
-func (r *replica) cancel(now time.Duration, position int64) Verdict {
-	return r.do(now, &Amend{Topic: orders.Topic, Selector: Selector{ID: record.MessageID(leaderHost, position)}, Cancel: true}).Verdict
+func (r *replica) cancel(now time.Duration, position int64) AmendResult {
+	return r.do(now, &Amend{Topic: orders.Topic, Selector: Selector{ID: record.MessageID(leaderHost, position)}, Cancel: true}).AmendResult
 }
 
 // TestABurstLeavesAllElseInPlace has runs of several keys, and range deletions.
@@ -49,10 +49,10 @@ func TestABurstLeavesAllElseInPlace(t *testing.T) {
 			require.NoError(t, err)
 			assert.EqualValues(t, len(waiting), count)
 			for _, position := range released {
-				require.Equal(t, Verdict{State: transport.StateDelivered}, r.cancel(time.Minute, position))
+				require.Equal(t, AmendResult{State: transport.StateDelivered}, r.cancel(time.Minute, position))
 			}
 			for _, position := range waiting {
-				assert.Equal(t, Verdict{Changed: 1, State: transport.StateCancelled}, r.cancel(time.Minute, position))
+				assert.Equal(t, AmendResult{Changed: 1, State: transport.StateCancelled}, r.cancel(time.Minute, position))
 			}
 			assert.Len(t, r.records(orders), burst)
 		})
@@ -70,6 +70,6 @@ func TestATimerThatIsMovedToNowStaysBehindThoseThatHaveGone(t *testing.T) {
 	r.do(time.Second, &Amend{Topic: orders.Topic, Selector: Selector{ID: record.MessageID(leaderHost, moved)}})
 	r.do(2*time.Second, fire)
 	for _, position := range []int64{first, moved, last} {
-		assert.Equal(t, Verdict{State: transport.StateDelivered}, r.cancel(time.Minute, position))
+		assert.Equal(t, AmendResult{State: transport.StateDelivered}, r.cancel(time.Minute, position))
 	}
 }

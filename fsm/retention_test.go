@@ -175,7 +175,7 @@ func TestOneCommandCancelsABoundedNumberOfKeys(t *testing.T) {
 	for _, command := range []Command{&Amend{Topic: orders.Topic, Selector: Selector{Key: "shared"}, Cancel: true}, &Send{Queue: orders, Messages: []Message{replacing}}} {
 		assert.ErrorContains(t, r.do(0, command).Err, "more than 32768 keys in all")
 	}
-	assert.Equal(t, 33, r.do(0, &Amend{Topic: orders.Topic, Selector: Selector{Key: "shared"}}).Verdict.Changed, "a move writes no key")
+	assert.Equal(t, 33, r.do(0, &Amend{Topic: orders.Topic, Selector: Selector{Key: "shared"}}).AmendResult.Changed, "a move writes no key")
 }
 
 func TestTheLimitOnTopicsHoldsWithinOneEntry(t *testing.T) {

@@ -54,7 +54,7 @@ func (s *script) step(d *datadriven.TestData) string {
 		return s.amend(queue.Topic, d.Cmd == "cancel")
 	case "commit-half", "rollback-half", "abandon-half":
 		decision := map[string]Decision{"commit-half": Commit, "rollback-half": Rollback, "abandon-half": Abandon}[d.Cmd]
-		return outcome(s.do(s.now, &Decide{s.positions[a.text("id", "")], group, decision}).Err, "ok")
+		return outcome(s.do(s.now, &EndTransaction{s.positions[a.text("id", "")], group, decision}).Err, "ok")
 	case "check-halves":
 		return s.checkHalves(quota, !d.HasArg("no-producer"))
 	case "list":
@@ -154,8 +154,8 @@ func (s *script) selector() Selector {
 
 func (s *script) amend(topic string, cancel bool) string {
 	result := s.do(s.now, &Amend{topic, s.selector(), cancel, s.args.delay(), s.args.text("once", "")})
-	answer := fmt.Sprintf("%d changed; %s", result.Verdict.Changed, result.Verdict.State)
-	if due := result.Verdict.Due; !due.IsZero() {
+	answer := fmt.Sprintf("%d changed; %s", result.AmendResult.Changed, result.AmendResult.State)
+	if due := result.AmendResult.Due; !due.IsZero() {
 		answer += fmt.Sprint(" until ", due.Sub(epoch))
 	}
 	return outcome(result.Err, answer)
@@ -186,15 +186,15 @@ func (s *script) list(topic string) string {
 func (s *script) checkHalves(quota Quota, asked bool) string {
 	halves, err := s.OverdueHalves(epoch.Add(s.now), quota)
 	require.NoError(s.t, err)
-	out, postpone := fmt.Sprintf("%d overdue\n", len(halves)), &Postpone{After: 30 * time.Second}
+	out, reschedule := fmt.Sprintf("%d overdue\n", len(halves)), &RescheduleCheck{After: 30 * time.Second}
 	for _, half := range halves {
 		out += fmt.Sprintf("%s for %s, asked %d times\n", half.Record.Body, half.Record.Topic, half.Checks)
-		postpone.Unasked = append(postpone.Unasked, half.Record.Position)
+		reschedule.Unasked = append(reschedule.Unasked, half.Record.Position)
 	}
 	if asked {
-		postpone.Asked, postpone.Unasked = postpone.Unasked, nil
+		reschedule.Asked, reschedule.Unasked = reschedule.Unasked, nil
 	}
-	s.do(s.now, postpone)
+	s.do(s.now, reschedule)
 	return out
 }
 
@@ -208,7 +208,7 @@ func (s *script) members(group string) string {
 
 func (s *script) backlog() string {
 	var out strings.Builder
-	line := func(name string, b Backlog) {
+	releaseOrder := func(name string, b Backlog) {
 		if b.Pending+b.Delivered+b.Cancelled > 0 {
 			fmt.Fprintf(&out, "%s: %d pending, %d delivered, %d cancelled", name, b.Pending, b.Delivered, b.Cancelled)
 			if !b.NextDue.IsZero() {
@@ -220,9 +220,9 @@ func (s *script) backlog() string {
 	for level := 1; level <= MaxLevels; level++ {
 		b, err := s.LevelBacklog(level)
 		require.NoError(s.t, err)
-		line("level "+strconv.Itoa(level), b)
+		releaseOrder("level "+strconv.Itoa(level), b)
 	}
-	line("timers", s.TimerBacklog())
+	releaseOrder("timers", s.TimerBacklog())
 	return out.String()
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/tminusmq/tminus/fsm/internal/commitlog"
 )
 
-// Replicas have the same records at the same positions, so any can mend another.
+// Replicas have the same records at the same positions, so any can fix another.
 type (
 	// Location finds a record in any replica's commit log, and proves it whole.
 	Location = commitlog.Location

@@ -34,7 +34,7 @@ type Send struct {
 	IdempotencyKey string
 
 	// CheckAfter, if positive, makes these half messages, which wait for a
-	// [Decide]. It is when to ask the producer, if none has come.
+	// [EndTransaction]. It is when to ask the producer, if none has come.
 	CheckAfter time.Duration
 
 	SysFlag        record.SysFlag

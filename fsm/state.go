@@ -43,8 +43,8 @@ func Open(dir string, from *Checkpoint, options Options) (*State, error) {
 
 // Restore replaces the state by a checkpoint. After an error it is closed.
 func (s *State) Restore(from *Checkpoint) error {
-	s.pacer.Hurry()
-	defer s.pacer.Relax()
+	s.pacer.Suspend()
+	defer s.pacer.Resume()
 	s.life.Lock()
 	defer s.life.Unlock()
 	if s.closed {
@@ -68,8 +68,8 @@ func (s *State) Restore(from *Checkpoint) error {
 
 // Close waits for readers and closes the files.
 func (s *State) Close() error {
-	s.pacer.Hurry()
-	defer s.pacer.Relax()
+	s.pacer.Suspend()
+	defer s.pacer.Resume()
 	s.life.Lock()
 	defer s.life.Unlock()
 	if s.closed {
@@ -126,7 +126,7 @@ func (s *State) apply(entries []Committed, results [][]Result) error {
 			return fmt.Errorf("apply Raft entry %d: %w", entry.Index, b.err)
 		}
 	}
-	s.pacer.Earn(b.writes.Len())
+	s.pacer.AddCredit(b.writes.Len())
 	if err := b.commit(); err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ const (
 type topic struct {
 	Topic
 	id    topicID
-	since int64 // the log's end when it was made; older records are a namesake's
+	since int64 // the log's end when it was made; older records are of an earlier topic of its name
 
 	deleting bool
 	purged   string // while deleting, the key of its due order at which to go on
@@ -176,10 +176,10 @@ func (b *batch) putTopic(config Topic) *topic {
 		b.lastTopicID++
 		t = &topic{Topic: config, id: b.lastTopicID, since: b.log.End()}
 		b.addTopic(t)
-		b.followNamesake(t)
+		b.continueOffsets(t)
 	}
-	if slices.Contains(b.standing.KeptOut, t.Name) {
-		(&KeepOut{Topics: []string{t.Name}, Undo: true}).apply(b)
+	if slices.Contains(b.brokerState.DeletedTopics, t.Name) {
+		(&MarkTopicsDeleted{Topics: []string{t.Name}, Undo: true}).apply(b)
 	}
 	t.Topic = config
 	b.saveTopic(t)

@@ -23,22 +23,22 @@ const (
 	Abandon                  // cancel it, but keep a copy for an operator
 )
 
-// Decide ends a half message's transaction. Only the first one counts.
-type Decide struct {
+// EndTransaction ends a half message's transaction. Only the first one counts.
+type EndTransaction struct {
 	Position      int64
 	ProducerGroup string // must be the message's
 	Decision      Decision
 }
 
-func (*Decide) kind() kind { return kindDecide }
+func (*EndTransaction) kind() kind { return kindEndTransaction }
 
-func (e *Decide) code(c *codec.Codec) {
+func (e *EndTransaction) code(c *codec.Codec) {
 	codec.Int(c, &e.Position)
 	codec.Text(c, &e.ProducerGroup)
 	codec.Int(c, &e.Decision)
 }
 
-func (e *Decide) apply(b *batch) Result {
+func (e *EndTransaction) apply(b *batch) Result {
 	d, found := b.delayed(e.Position)
 	if !found {
 		return Result{Err: fmt.Errorf("%w: no half message is at position %d", ErrNotFound, e.Position)}
@@ -63,23 +63,23 @@ func (e *Decide) apply(b *batch) Result {
 	return Result{}
 }
 
-// Postpone sets when the producers of half messages are to be asked next.
-type Postpone struct {
+// RescheduleCheck sets when the producers of half messages are to be asked next.
+type RescheduleCheck struct {
 	After   time.Duration
 	Asked   []int64 // the positions of those that a producer was asked about
 	Unasked []int64 // and of those whose producers are not connected
 }
 
-func (*Postpone) kind() kind { return kindPostpone }
+func (*RescheduleCheck) kind() kind { return kindRescheduleCheck }
 
-func (p *Postpone) code(c *codec.Codec) {
+func (p *RescheduleCheck) code(c *codec.Codec) {
 	codec.Int(c, &p.After)
 	codec.List(c, &p.Asked, codec.Int)
 	codec.List(c, &p.Unasked, codec.Int)
 }
 
-func (p *Postpone) apply(b *batch) Result {
-	postpone := func(ids []int64, checks int) {
+func (p *RescheduleCheck) apply(b *batch) Result {
+	reschedule := func(ids []int64, checks int) {
 		for _, id := range ids {
 			if d, found := b.delayed(id); found && d.stage == stageHalf {
 				b.unschedule(&d)
@@ -88,8 +88,8 @@ func (p *Postpone) apply(b *batch) Result {
 			}
 		}
 	}
-	postpone(p.Asked, 1)
-	postpone(p.Unasked, 0)
+	reschedule(p.Asked, 1)
+	reschedule(p.Unasked, 0)
 	return Result{}
 }
 

@@ -28,7 +28,7 @@ func (u *Unsubscribe) apply(b *batch) Result {
 	if err != nil {
 		return Result{Err: err}
 	}
-	if !b.get(groupKey(spaceGroup, u.Group), new(Pardon).code) {
+	if !b.get(groupKey(spaceGroup, u.Group), new(LagAllowance).code) {
 		return Result{Err: fmt.Errorf("%w: %.130q", ErrNoGroup, u.Group)}
 	}
 	members := b.groups[u.Group]

@@ -53,7 +53,7 @@ func connect(t *testing.T, c *rig.Cluster) *client.Client {
 
 func send(t *testing.T, c *client.Client, body string, options ...client.SendOption) client.Receipt {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 	defer cancel()
 	receipt, err := c.Send(ctx, topic, []byte(body), options...)
 	require.NoError(t, err)

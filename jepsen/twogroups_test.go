@@ -38,7 +38,7 @@ func TestTwoGroups(t *testing.T) {
 		inFirst[r.ID] = true
 	}
 	for _, r := range histories[1].Final.Queues {
-		assert.False(t, inFirst[r.ID], "%s stands in both groups", r.ID)
+		assert.False(t, inFirst[r.ID], "%s is in both groups", r.ID)
 	}
 	crossed := history.Count(histories[1].Final.Queues, func(r history.Read) bool { return strings.HasPrefix(r.ID, "broker-a-client") })
 	assert.Positive(t, crossed, "a client that was given only the first group's addresses reached the second")

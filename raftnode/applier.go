@@ -25,7 +25,7 @@ const (
 type applier struct {
 	node   *Node
 	cache  *raft.LogCache
-	writes watchdog.Dog
+	writes watchdog.Watchdog
 
 	untilSnapshot int64         // bytes to go
 	snapshotDue   chan struct{} // asks for one

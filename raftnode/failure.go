@@ -16,7 +16,7 @@ import (
 var ErrRestart = errors.New("the node starts again to repair itself")
 
 // remedy follows every report of a fault that this process does not repair.
-const remedy = "if the disk is full or failing, mend that and start the node again; " +
+const remedy = "if the disk is full or failing, fix that and start the node again; " +
 	"a node with peers repairs a damaged file when it runs, and one without needs tminus restore; " +
 	"failing that, move the data directory away and start the node with the same command line"
 

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	patience = time.Minute
-	poll     = 10 * time.Millisecond
+	waitLimit = time.Minute
+	poll      = 10 * time.Millisecond
 )
 
 var orders = fsm.QueueID{Topic: "orders"}
@@ -65,10 +65,10 @@ func (g *group) stop(n *Node) {
 	}
 }
 
-// form founds a group of so many voters.
+// form bootstraps a group of so many voters.
 func (g *group) form(size int) []*Node {
 	nodes := []*Node{g.start(g.t.TempDir())}
-	require.NoError(g.t, nodes[0].Found())
+	require.NoError(g.t, nodes[0].Bootstrap())
 	for len(nodes) < size {
 		n := g.start(g.t.TempDir())
 		g.inSomeTerm(func(term *Term) error { return term.PutMember(Member{ID: n.ID(), Voter: true}) })
@@ -85,7 +85,7 @@ func (g *group) term() (term *Term) {
 			}
 		}
 		return false
-	}, patience, poll)
+	}, waitLimit, poll)
 	return term
 }
 
@@ -131,7 +131,7 @@ func (g *group) requireHolds(n *Node, count int) {
 	require.Eventually(g.t, func() bool {
 		bounds, _ := n.State().Bounds(orders)
 		return bounds.Max == int64(count)
-	}, patience, poll)
+	}, waitLimit, poll)
 	for i := range count {
 		page, err := n.State().Read(fsm.ReadRequest{Queue: orders, From: int64(i), MaxMessages: 1})
 		require.NoError(g.t, err)

@@ -87,7 +87,7 @@ type Node struct {
 }
 
 // Open starts a replica. A new one does nothing until it is told to
-// [Node.Found] a group, or a leader adds it to one. If the data is damaged or has
+// [Node.Bootstrap] a group, or a leader adds it to one. If the data is damaged or has
 // diverged, the error wraps an [*UnusableError].
 func Open(config Config) (*Node, error) {
 	n := &Node{config: config}
@@ -158,7 +158,7 @@ func (n *Node) startWorkers(ctx context.Context) {
 	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRefill), refillCallTimeout, n.allowRefill) })
 }
 
-func (n *Node) watch(ctx context.Context, dog *watchdog.Dog, name string) {
+func (n *Node) watch(ctx context.Context, dog *watchdog.Watchdog, name string) {
 	if dog.Watch(ctx, diskTimeout) {
 		n.fail(fmt.Errorf("%s: a write has not finished in %s", n.dir.join(name), diskTimeout))
 	}
@@ -183,8 +183,8 @@ func (n *Node) SnapshotSoon() {
 	}
 }
 
-// Found makes a new group with this node as its only member.
-func (n *Node) Found() error {
+// Bootstrap makes a new group with this node as its only member.
+func (n *Node) Bootstrap() error {
 	self := Member{ID: n.ID(), Address: n.config.Advertise}
 	if err := n.raft.BootstrapCluster(self.alone()).Error(); err != nil {
 		return err

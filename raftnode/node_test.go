@@ -75,10 +75,10 @@ func TestAHandOverMovesLeadership(t *testing.T) {
 	t.Parallel()
 	g := newGroup(t)
 	g.form(3)
-	heir := g.follower()
+	successor := g.follower()
 	g.inSomeTerm(func(term *Term) error {
-		term.HandOver(Member{ID: heir.ID()})
-		if g.term().node != heir {
+		term.HandOver(Member{ID: successor.ID()})
+		if g.term().node != successor {
 			return errors.New("another node leads")
 		}
 		return nil
@@ -114,7 +114,7 @@ func TestALaggingFollowerCatchesUpBySnapshot(t *testing.T) {
 		require.Eventually(t, func() bool {
 			first, err := n.dir.log.FirstIndex()
 			return err == nil && first > left+20
-		}, patience, poll, "the log that the follower needs is trimmed")
+		}, waitLimit, poll, "the log that the follower needs is trimmed")
 	}
 
 	lagging = g.start(lagging.config.Dir)
@@ -131,7 +131,7 @@ func TestAQuietNodeTakesASnapshotBeforeOneIsDue(t *testing.T) {
 	n := g.form(1)[0]
 	g.send(0, 1, 4000) // over an eighth of the interval, and under the half that it may shrink to
 	sent := n.State().Progress().AppliedIndex
-	require.Eventually(t, func() bool { return n.dir.snapshots.Newest().Index >= sent }, patience, poll)
+	require.Eventually(t, func() bool { return n.dir.snapshots.Newest().Index >= sent }, waitLimit, poll)
 }
 
 func TestANodeAnswersOnlyForItself(t *testing.T) {
@@ -156,7 +156,7 @@ func TestANodeNeverStartsAsIfEmpty(t *testing.T) {
 	require.Eventually(t, func() bool {
 		first, err := n.dir.log.FirstIndex()
 		return err == nil && first > 1
-	}, patience, poll)
+	}, waitLimit, poll)
 	g.stop(n)
 
 	manifests, err := filepath.Glob(filepath.Join(dir, snapshotsDir, "*", "manifest.json"))

@@ -31,7 +31,7 @@ func TestALeaderCountsItsCopyOnlyOnceThatIsSynced(t *testing.T) {
 
 	index, outcome := term.node.raft.LastIndex()+1, make(chan error, 1)
 	term.Propose(numbered(0, 100_000), func(_ fsm.Result, err error) { outcome <- err })
-	require.Eventually(t, func() bool { return follower.raft.LastIndex() >= index }, patience, poll,
+	require.Eventually(t, func() bool { return follower.raft.LastIndex() >= index }, waitLimit, poll,
 		"the follower gets the entry while the leader's disk is busy")
 
 	g.stop(follower) // its reply has left, and the leader will now step down

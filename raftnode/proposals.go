@@ -14,8 +14,8 @@ type proposal struct {
 	done func(fsm.Result, error)
 }
 
-// bundle is the proposals that will make one entry.
-type bundle struct {
+// proposalBatch is the proposals that will make one entry.
+type proposalBatch struct {
 	proposals []proposal
 	encoded   []byte // their commands, end to end
 }
@@ -24,14 +24,14 @@ type bundle struct {
 // for all would be copied whenever it grew, which under overload stalls the whole
 // process for longer than an election timeout.
 type proposalQueue struct {
-	bundles []bundle
-	count   int    // of proposals
-	spare   bundle // empty, and with room for as much as the last that was taken
+	bundles []proposalBatch
+	count   int           // of proposals
+	spare   proposalBatch // empty, and with room for as much as the last that was taken
 }
 
 func (q *proposalQueue) add(command fsm.Command, done func(fsm.Result, error)) {
 	if q.count == 0 || len(q.bundles[len(q.bundles)-1].encoded) >= fullEntryBytes {
-		q.bundles, q.spare = append(q.bundles, q.spare), bundle{}
+		q.bundles, q.spare = append(q.bundles, q.spare), proposalBatch{}
 	}
 	last := &q.bundles[len(q.bundles)-1]
 	start := len(last.encoded)
@@ -40,7 +40,7 @@ func (q *proposalQueue) add(command fsm.Command, done func(fsm.Result, error)) {
 	q.count++
 }
 
-// take removes the first bundle, if there is one, and encodes entry with its commands.
+// take removes the first batch, if there is one, and encodes entry with its commands.
 func (q *proposalQueue) take(entry fsm.Entry) (taken []proposal, data []byte) {
 	if q.count == 0 {
 		return nil, nil
@@ -52,7 +52,7 @@ func (q *proposalQueue) take(entry fsm.Entry) (taken []proposal, data []byte) {
 		entry.Commands, rest = append(entry.Commands, rest[:p.size]), rest[p.size:]
 	}
 	if cap(first.encoded) <= 2*fullEntryBytes {
-		q.spare = bundle{make([]proposal, 0, len(first.proposals)), first.encoded[:0]}
+		q.spare = proposalBatch{make([]proposal, 0, len(first.proposals)), first.encoded[:0]}
 	}
 	return first.proposals, entry.Encode()
 }

@@ -65,7 +65,7 @@ func Recover(dir string) (Summary, error) {
 		if err != nil {
 			return withRemedy(err)
 		}
-		return d.refound(last.Index, last.Term, func(draft *snapstore.Draft) error { return draft.Capture(state) })
+		return d.bootstrapAnew(last.Index, last.Term, func(draft *snapstore.Draft) error { return draft.Capture(state) })
 	})
 }
 
@@ -129,13 +129,13 @@ func (d *dataDir) restore(backup io.Reader) (overdue transport.Bucket, err error
 	if overdue, err = state.Overdue(time.Now()); err != nil {
 		return overdue, err
 	}
-	return overdue, d.refound(0, 1, func(draft *snapstore.Draft) error { return draft.Capture(state) })
+	return overdue, d.bootstrapAnew(0, 1, func(draft *snapstore.Draft) error { return draft.Capture(state) })
 }
 
-// refound commits a snapshot whose only member is this node, under a new cluster
+// bootstrapAnew commits a snapshot whose only member is this node, under a new cluster
 // id, so that the old members are refused if they return. The snapshot lies past
 // the log and the checkpoint: Apply would skip a new entry at an index it covers.
-func (d *dataDir) refound(lastIndex, term uint64, fill func(*snapstore.Draft) error) error {
+func (d *dataDir) bootstrapAnew(lastIndex, term uint64, fill func(*snapstore.Draft) error) error {
 	self := Member{ID: d.log.Identity().NodeID} // it records its address when it leads
 	draft, err := d.snapshots.NewDraft(snapstore.Manifest{Term: term, Configuration: self.alone()})
 	if err != nil {

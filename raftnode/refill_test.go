@@ -76,7 +76,7 @@ func TestADivergedNodeKeepsNothingOfItsOwn(t *testing.T) {
 
 	g.inSomeTerm(func(term *Term) error { return term.PutMember(Member{ID: n.ID(), Voter: true}) })
 	g.requireHolds(n, 20)
-	require.Eventually(t, func() bool { return !n.Stats().Refilling }, patience, poll)
+	require.Eventually(t, func() bool { return !n.Stats().Refilling }, waitLimit, poll)
 	assert.NoDirExists(t, filepath.Join(old.config.Dir, asideDir))
 }
 

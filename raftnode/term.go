@@ -23,7 +23,7 @@ var (
 // lazyDelay is how long a lazy proposal waits for company.
 const lazyDelay = 100 * time.Millisecond
 
-// Term is one spell of this node's leadership. It gathers proposals into Raft
+// Term is one period of this node's leadership. It gathers proposals into Raft
 // entries, and applies them in the order in which they were made.
 //
 // One entry is in flight at a time, and what arrives meanwhile makes the next. So
@@ -106,11 +106,11 @@ func (t *Term) signal() {
 // proposal has its answer.
 func (t *Term) run(ended func()) {
 	for t.awaitWork() {
-		for next := t.launch(); next != nil; {
+		for next := t.submit(); next != nil; {
 			landed := next
-			t.land(landed)
+			t.awaitOutcome(landed)
 			if next = nil; t.isSignalled() {
-				next = t.launch() // the disks work on it while the last is answered
+				next = t.submit() // the disks work on it while the last is answered
 			}
 			landed.answer()
 		}
@@ -158,16 +158,16 @@ func (t *Term) gather() (taken []proposal, data []byte) {
 	return taken, data
 }
 
-// flight is the proposals of one entry, on their way through Raft.
-type flight struct {
+// inFlightEntry is the proposals of one entry, on their way through Raft.
+type inFlightEntry struct {
 	proposals []proposal
 	future    raft.ApplyFuture
 	results   []fsm.Result
 	err       error
 }
 
-// launch makes an entry of what is waiting. It returns nil if nothing should go now.
-func (t *Term) launch() *flight {
+// submit makes an entry of what is waiting. It returns nil if nothing should go now.
+func (t *Term) submit() *inFlightEntry {
 	if t.ctx.Err() != nil {
 		return nil
 	}
@@ -175,11 +175,11 @@ func (t *Term) launch() *flight {
 	if len(proposals) == 0 {
 		return nil
 	}
-	return &flight{proposals: proposals, future: t.node.raft.Apply(data, 0)}
+	return &inFlightEntry{proposals: proposals, future: t.node.raft.Apply(data, 0)}
 }
 
-// land waits for an entry's outcome.
-func (t *Term) land(f *flight) {
+// awaitOutcome waits for an entry's outcome.
+func (t *Term) awaitOutcome(f *inFlightEntry) {
 	if f.err = classify(f.future.Error()); f.err != nil {
 		t.end(f.err) // nothing proposed after a failure may succeed, or order would be lost
 		f.results = make([]fsm.Result, len(f.proposals))
@@ -190,7 +190,7 @@ func (t *Term) land(f *flight) {
 	}
 }
 
-func (f *flight) answer() {
+func (f *inFlightEntry) answer() {
 	for i, p := range f.proposals {
 		p.done(f.results[i], f.err)
 	}

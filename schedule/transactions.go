@@ -28,23 +28,23 @@ func (s scheduler) runChecks(ctx context.Context) {
 func (s scheduler) check(halves []fsm.Half) error {
 	// A check counts only if it reached a producer, so that an application that
 	// is down for a night does not lose its transactions.
-	postpone := &fsm.Postpone{After: s.CheckInterval}
+	reschedule := &fsm.RescheduleCheck{After: s.CheckInterval}
 	for _, half := range halves {
 		switch r := half.Record; {
 		case half.Checks >= s.MaxChecks:
 			s.Logger.Warn("giving up on a transaction; its message is kept in TRANS_CHECK_MAX_TIME_TOPIC",
 				zap.String("topic", r.Topic), zap.String("id", r.Properties.Get(record.PropertyUniqueKey)), zap.Int("checks", half.Checks))
 			group := r.Properties.Get(record.PropertyProducerGroup)
-			if _, err := s.leader.Apply(&fsm.Decide{Position: r.Position, ProducerGroup: group, Decision: fsm.Abandon}); err != nil {
+			if _, err := s.leader.Apply(&fsm.EndTransaction{Position: r.Position, ProducerGroup: group, Decision: fsm.Abandon}); err != nil {
 				return err
 			}
 		case s.leader.CheckBack(numbered(half)):
-			postpone.Asked = append(postpone.Asked, r.Position)
+			reschedule.Asked = append(reschedule.Asked, r.Position)
 		default:
-			postpone.Unasked = append(postpone.Unasked, r.Position)
+			reschedule.Unasked = append(reschedule.Unasked, r.Position)
 		}
 	}
-	_, err := s.leader.Apply(postpone)
+	_, err := s.leader.Apply(reschedule)
 	return err
 }
 

@@ -97,13 +97,13 @@ and its pending messages can still be cancelled and moved.`,
 		if err != nil {
 			return err
 		}
-		return confirm(cmd, report, "%s", holdings(report))
+		return confirm(cmd, report, "%s", describeRemaining(report))
 	})
 	return cmd
 }
 
-// holdings says in a sentence what keeps a group that is read-only from being removed.
-func holdings(r transport.BrokerReport) string {
+// describeRemaining says in a sentence what keeps a group that is read-only from being removed.
+func describeRemaining(r transport.BrokerReport) string {
 	if r.Drained() {
 		text := r.Name + " is drained, and can be removed"
 		if r.DeadLetters > 0 {
@@ -169,7 +169,7 @@ func awaitDrained(cmd *cobra.Command, c *client.Client, name string) error {
 		if err != nil {
 			return err
 		}
-		if text := holdings(report); text != shown {
+		if text := describeRemaining(report); text != shown {
 			shown, err = text, confirm(cmd, report, "%s", text)
 		}
 		switch {

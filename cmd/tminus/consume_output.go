@@ -62,7 +62,7 @@ func labels(tag string, keys []string) (parts []string) {
 
 // received is one line of the output of "tminus consume --json".
 type received struct {
-	provenance
+	brokerFields
 	Tag  string   `json:"tag,omitempty"`
 	Keys []string `json:"keys,omitempty"`
 	content
@@ -82,8 +82,8 @@ func contentOf(m *client.Message) content {
 	return content{Properties: m.Properties, BodyBase64: m.Body}
 }
 
-// provenance is what the broker says of a message, and a sender cannot.
-type provenance struct {
+// brokerFields is what the broker says of a message, and a sender cannot.
+type brokerFields struct {
 	ID          string    `json:"id"`
 	OffsetID    string    `json:"offsetId"`
 	Topic       string    `json:"topic"`
@@ -97,7 +97,7 @@ type provenance struct {
 }
 
 func receivedOf(m *client.Message) received {
-	return received{Tag: m.Tag, Keys: m.Keys, content: contentOf(m), provenance: provenance{
+	return received{Tag: m.Tag, Keys: m.Keys, content: contentOf(m), brokerFields: brokerFields{
 		ID: m.ID, OffsetID: m.OffsetID, Topic: m.Topic, Queue: m.Queue, Offset: m.Offset,
 		Born: m.Born, Stored: m.Stored, Due: m.Due, Retries: m.Retries, OriginTopic: m.OriginTopic,
 	}}

@@ -63,7 +63,7 @@ list, and says when. "tminus message ID" shows its body and what has come of it.
 			return err
 		}
 		defer c.Close()
-		return asFarAsKnown(cmd.Context(), func(ctx context.Context) error {
+		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
 			var letters []transport.DeadLetter
 			for letter, err := range deadLetters(ctx, c, args[0]) {
 				if err != nil {

@@ -18,8 +18,8 @@ import (
 // shownBodyRunes is how much of a body goes before the answer that was asked for.
 const shownBodyRunes = 200
 
-// biography is one message in the output of "tminus message".
-type biography struct {
+// messageHistory is one message in the output of "tminus message".
+type messageHistory struct {
 	transport.Life
 	content
 }
@@ -43,11 +43,11 @@ not with --json. The command exits with 5 if there is no such message.`,
 		if err := checkNotEmpty(cmd, "topic"); err != nil {
 			return usageError{err}
 		}
-		found, err := fetchBiographies(ctx, c, *topic, args[0])
+		found, err := fetchHistories(ctx, c, *topic, args[0])
 		if err != nil {
 			return err
 		}
-		return showAll(cmd, found, func(p *page, found []biography) {
+		return showAll(cmd, found, func(p *page, found []messageHistory) {
 			for i, b := range found {
 				if i > 0 {
 					p.gap()
@@ -59,14 +59,14 @@ not with --json. The command exits with 5 if there is no such message.`,
 	return cmd
 }
 
-func fetchBiographies(ctx context.Context, c *client.Client, topic, word string) ([]biography, error) {
+func fetchHistories(ctx context.Context, c *client.Client, topic, word string) ([]messageHistory, error) {
 	lives, err := c.Life(ctx, topic, word)
 	if err != nil {
 		return nil, err
 	} else if len(lives) == 0 {
 		return nil, fmt.Errorf("%w: no message has the id or key %.100q; it was never accepted, or retention has removed it", client.ErrNotFound, word)
 	}
-	found := make([]biography, len(lives))
+	found := make([]messageHistory, len(lives))
 	for i, life := range lives {
 		found[i].Life = life
 		// A life outlasts its content, and a body that cannot be unpacked has one too.
@@ -79,7 +79,7 @@ func fetchBiographies(ctx context.Context, c *client.Client, topic, word string)
 	return found, nil
 }
 
-func (b biography) describe(p *page) {
+func (b messageHistory) describe(p *page) {
 	p.field("message", b.ID)
 	p.field("state", b.headline())
 	p.field("topic", b.Topic)
@@ -121,7 +121,7 @@ func (c content) describe(p *page, limit int) {
 }
 
 // headline says where the message is.
-func (b biography) headline() string {
+func (b messageHistory) headline() string {
 	late := roughly(time.Duration(b.LateMillis) * time.Millisecond)
 	switch {
 	case b.State == transport.StateUndecided:

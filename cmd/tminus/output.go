@@ -12,9 +12,9 @@ import (
 // timeLayout is how people are shown a time: to the millisecond, with its zone.
 const timeLayout = "2006-01-02T15:04:05.000Z07:00"
 
-// steersTerminal reports whether r can move the cursor, start an escape
+// isTerminalControl reports whether r can move the cursor, start an escape
 // sequence or reorder the text around it.
-func steersTerminal(r rune) bool {
+func isTerminalControl(r rune) bool {
 	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
@@ -24,7 +24,7 @@ func printable(text string) string {
 	var line strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if steersTerminal(r) || r == utf8.RuneError && size == 1 {
+		if isTerminalControl(r) || r == utf8.RuneError && size == 1 {
 			line.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
 		} else {
 			line.WriteString(text[:size])
@@ -44,7 +44,7 @@ func writeJSON[T any](w io.Writer, value T) error {
 	}
 	// The encoder leaves DEL, the C1 controls and the marks of direction alone.
 	for _, r := range encoded.String() {
-		if r != '\n' && steersTerminal(r) {
+		if r != '\n' && isTerminalControl(r) {
 			line.WriteString(`\u` + strconv.FormatInt(0x10000+int64(r), 16)[1:])
 		} else {
 			line.WriteRune(r)

@@ -18,7 +18,7 @@ func TestPrintableLeavesOnlyText(t *testing.T) {
 func TestWriteJSONLeavesOnlyTextAndLosesNothing(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, writeJSON(&out, steering))
-	assert.False(t, strings.ContainsFunc(strings.TrimSuffix(out.String(), "\n"), steersTerminal), out.String())
+	assert.False(t, strings.ContainsFunc(strings.TrimSuffix(out.String(), "\n"), isTerminalControl), out.String())
 	var back string
 	require.NoError(t, json.Unmarshal([]byte(out.String()), &back))
 	assert.Equal(t, steering, back)

@@ -92,7 +92,7 @@ func newPendingListCommand(servers *serverFlag) *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		return asFarAsKnown(cmd.Context(), func(ctx context.Context) error {
+		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
 			var printed uint
 			for p, err := range c.ListPending(ctx, args[0], query) {
 				if err != nil {

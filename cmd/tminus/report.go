@@ -143,14 +143,14 @@ type clusterWork func(ctx context.Context, c *client.Client, cmd *cobra.Command,
 func (f *serverFlag) run(work clusterWork) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		return f.call(cmd, func(ctx context.Context, c *client.Client) error {
-			return asFarAsKnown(ctx, func(ctx context.Context) error { return work(ctx, c, cmd, args) })
+			return allowingPartial(ctx, func(ctx context.Context) error { return work(ctx, c, cmd, args) })
 		})
 	}
 }
 
-// asFarAsKnown lets work report on the Raft groups that are up. If that was not
+// allowingPartial lets work report on the Raft groups that are up. If that was not
 // all, the command fails after its output, so that no script takes it for all.
-func asFarAsKnown(ctx context.Context, work func(context.Context) error) error {
+func allowingPartial(ctx context.Context, work func(context.Context) error) error {
 	var missing atomic.Pointer[string]
 	err := work(client.AllowPartial(ctx, func(broker string) { missing.Store(&broker) }))
 	if broker := missing.Load(); broker != nil && (err == nil || errors.Is(err, client.ErrNotFound)) {

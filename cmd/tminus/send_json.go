@@ -127,7 +127,7 @@ type jsonMessage struct {
 
 	// A line that "tminus consume" wrote has these too. They say where the
 	// message was, and are ignored.
-	provenance
+	brokerFields
 }
 
 // parseJSONLine refuses a field that it does not know: to ignore a misspelt
@@ -146,7 +146,7 @@ func parseJSONLine(line []byte, defaults envelope) ([]byte, envelope, error) {
 	if err := decoder.Decode(&m); err != nil {
 		return nil, defaults, explainJSON(err)
 	}
-	if m.OffsetID == "" && m.provenance != (provenance{}) {
+	if m.OffsetID == "" && m.brokerFields != (brokerFields{}) {
 		return nil, defaults, errors.New(`a line cannot choose its "topic", "id", "queue", "due" or the like; leave them out, and give a time as "at"`)
 	}
 	body, err := m.body()

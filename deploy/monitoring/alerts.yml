@@ -29,7 +29,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Some node cannot reach {{ $labels.address }}. Mend it, or remove it with tminus node remove."
+          summary: "Some node cannot reach {{ $labels.address }}. Fix it, or remove it with tminus node remove."
 
       - alert: TminusFrequentElections
         expr: max by (job) (changes(tminus_raft_state{state="leader"}[15m])) > 4

@@ -38,7 +38,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {job: tminus, address: "b:9876", severity: warning}
-            exp_annotations: {summary: "Some node cannot reach b:9876. Mend it, or remove it with tminus node remove."}
+            exp_annotations: {summary: "Some node cannot reach b:9876. Fix it, or remove it with tminus node remove."}
 
   - name: the group is unwell
     interval: 1m

@@ -155,9 +155,9 @@ func (s scene) testCancel(t *testing.T) {
 
 func (s scene) testDeadLetters(t *testing.T) {
 	receipt := s.send(t, "payments", "declined")
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	s.consume(t, "payments", "ledger", func(m *client.Message) error {
-		if mended.Load() {
+		if fixed.Load() {
 			return nil
 		}
 		return giveUp(m)
@@ -165,7 +165,7 @@ func (s scene) testDeadLetters(t *testing.T) {
 	page := s.open(t, "/messages?q="+receipt.ID)
 	page.See("Given up on by ledger.")
 
-	mended.Store(true)
+	fixed.Store(true)
 	page.Click("Dead letters")
 	page.Click("ledger 1")
 	page.Click("Send again " + receipt.ID)

@@ -133,7 +133,7 @@ func (s scene) testMetrics(t *testing.T) {
 		require.EventuallyWithT(c, func(c *assert.CollectT) {
 			_, err := s.client.Lookup(t.Context(), "timed", receipt.ID)
 			assert.NoError(c, err)
-		}, rig.Patience, 20*time.Millisecond)
+		}, rig.WaitLimit, 20*time.Millisecond)
 		_, err = s.cluster.WaitCaughtUp(t.Context())
 		require.NoError(c, err)
 		assert.Equal(c, before[released]+1, scrape(c, s.cluster.Nodes...)[released])

@@ -78,7 +78,7 @@ func need(t *testing.T, programs ...string) string {
 
 func eventually(t *testing.T, check func(*assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, rig.Patience, 50*time.Millisecond)
+	require.EventuallyWithT(t, check, rig.WaitLimit, 50*time.Millisecond)
 }
 
 func (s scene) send(t *testing.T, topic, body string, options ...client.SendOption) client.Receipt {
@@ -142,7 +142,7 @@ func ask(t require.TestingT, method, url, body string, headers ...string) reply 
 			request.Header.Set(name, value)
 		}
 	}
-	response, err := (&http.Client{Timeout: rig.Patience}).Do(request)
+	response, err := (&http.Client{Timeout: rig.WaitLimit}).Do(request)
 	require.NoError(t, err)
 	text, err := io.ReadAll(response.Body)
 	require.NoError(t, errors.Join(err, response.Body.Close()))

@@ -12,7 +12,7 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-func (d desk) awaitMembers(want ...string) {
+func (d session) awaitMembers(want ...string) {
 	d.Helper()
 	d.until(func() error {
 		var list remoting.ConsumerList

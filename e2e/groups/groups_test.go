@@ -22,57 +22,57 @@ const (
 	bodyBytes      = 20_000
 )
 
-// desk makes raw requests about a group and a topic that share a name.
-type desk struct {
+// session makes raw requests about a group and a topic that share a name.
+type session struct {
 	*testing.T
 	cluster *rig.Cluster
 	name    string
 }
 
-func start(t *testing.T, name, conf string) desk {
-	return desk{T: t, cluster: rig.Start(t, rig.Options{Conf: conf})}.about(name)
+func start(t *testing.T, name, conf string) session {
+	return session{T: t, cluster: rig.Start(t, rig.Options{Conf: conf})}.about(name)
 }
 
-func (d desk) about(name string) desk {
+func (d session) about(name string) session {
 	d.name = name
 	require.NoError(d, d.cluster.CreateTopic(d.Context(), name, 1))
 	return d
 }
 
-func (d desk) queue() remoting.QueueHeader { return remoting.QueueHeader{Topic: d.name} }
+func (d session) queue() remoting.QueueHeader { return remoting.QueueHeader{Topic: d.name} }
 
 // call returns the cluster's reply, whatever its code.
-func (d desk) call(request *remoting.Frame) *remoting.Frame {
+func (d session) call(request *remoting.Frame) *remoting.Frame {
 	d.Helper()
 	reply, err := d.cluster.Call(d.Context(), request)
 	require.NotNil(d, reply, "%v", err)
 	return reply
 }
 
-func (d desk) until(check func() error) {
+func (d session) until(check func() error) {
 	d.Helper()
 	require.NoError(d, rig.Until(d.Context(), func(context.Context) error { return check() }))
 }
 
-func (d desk) put(messages int) {
+func (d session) put(messages int) {
 	for range messages {
 		require.NoError(d, d.call(rig.SendRequest(d.queue(), "", 0, make([]byte, bodyBytes))).Err())
 	}
 }
 
-func (d desk) commit(offset int64) transport.Code {
+func (d session) commit(offset int64) transport.Code {
 	return d.call(remoting.NewRequest(remoting.RequestCommitOffset,
 		&remoting.CommitOffsetHeader{QueueHeader: d.queue(), Group: d.name, Offset: offset}, nil)).Code
 }
 
-func (d desk) committed() int64 {
+func (d session) committed() int64 {
 	offset, err := d.cluster.CommittedOffset(d.Context(), d.name, d.queue())
 	require.NoError(d, err)
 	return offset
 }
 
 // pull is as a Java push consumer's, which commits as it pulls.
-func (d desk) pull(offset, commit int64) (reply *remoting.Frame) {
+func (d session) pull(offset, commit int64) (reply *remoting.Frame) {
 	d.Helper()
 	d.until(func() error {
 		reply = d.call(remoting.NewRequest(remoting.RequestPull, &remoting.PullHeader{
@@ -87,7 +87,7 @@ func (d desk) pull(offset, commit int64) (reply *remoting.Frame) {
 	return reply
 }
 
-func (d desk) requireMoved(reply *remoting.Frame, to int64) {
+func (d session) requireMoved(reply *remoting.Frame, to int64) {
 	d.Helper()
 	require.Equal(d, transport.ReplyOffsetMoved, reply.Code, reply.Remark)
 	_, next, err := rig.DecodePull(reply)
@@ -95,20 +95,20 @@ func (d desk) requireMoved(reply *remoting.Frame, to int64) {
 	require.Equal(d, to, next)
 }
 
-func (d desk) reset(h remoting.ResetOffsetHeader) error {
+func (d session) reset(h remoting.ResetOffsetHeader) error {
 	h.Group, h.Topic = d.name, d.name
 	return d.call(remoting.NewRequest(remoting.RequestResetOffset, &h, nil)).Err()
 }
 
 // join makes the group a running one, through every node.
-func (d desk) join(model string) {
+func (d session) join(model string) {
 	for _, n := range d.cluster.Running() {
 		d.connect(n, "member", model)
 	}
 }
 
 // connect returns a new connection, which has sent a member's heartbeat.
-func (d desk) connect(through *rig.Node, clientID, model string) *remoting.Conn {
+func (d session) connect(through *rig.Node, clientID, model string) *remoting.Conn {
 	beat := remoting.EncodeBody(remoting.Heartbeat{ClientID: clientID, Consumers: []remoting.Consumer{{
 		Group: d.name, Model: model, Subscriptions: []remoting.Subscription{{Topic: d.name, Filter: "*"}},
 	}}})
@@ -123,13 +123,13 @@ func (d desk) connect(through *rig.Node, clientID, model string) *remoting.Conn 
 	return conn
 }
 
-func (d desk) config() (config remoting.GroupConfig) {
+func (d session) config() (config remoting.GroupConfig) {
 	reply := d.call(remoting.NewRequest(remoting.RequestGroupConfig, &remoting.GroupConfigHeader{Group: d.name}, nil))
 	require.NoError(d, errors.Join(reply.Err(), reply.DecodeBody(&config)))
 	return config
 }
 
-func (d desk) awaitOff() {
+func (d session) awaitOff() {
 	d.Helper()
 	d.until(func() error {
 		if d.config().Enabled {
@@ -139,14 +139,14 @@ func (d desk) awaitOff() {
 	})
 }
 
-func (d desk) killLeader() {
+func (d session) killLeader() {
 	leader, err := d.cluster.Leader(d.Context())
 	require.NoError(d, err)
 	leader.Kill()
 	require.NoError(d, d.cluster.Start(d.Context()))
 }
 
-func (d desk) logs() (all string) {
+func (d session) logs() (all string) {
 	for _, n := range d.cluster.Nodes {
 		all += n.Log()
 	}
@@ -189,7 +189,7 @@ func TestASlowGroupIsSwitchedOffAndGetsAFairSecondChance(t *testing.T) {
 	slow := start(t, "slow", fmt.Sprint("disableConsumeIfConsumerReadSlowly=true\nconsumerFallbehindThreshold=", thresholdBytes))
 	// The job takes groups by name, so "witness" going off shows that it has seen the others.
 	stopped, witness := slow.about("stopped"), slow.about("witness")
-	for _, d := range []desk{slow, stopped, witness} {
+	for _, d := range []session{slow, stopped, witness} {
 		require.Equal(t, transport.ReplySuccess, d.commit(0))
 		d.put(1)
 	}

@@ -65,7 +65,7 @@ func (s *scene) awaitOwners(owners ...member) {
 	}()
 	s.eventually("the queues to be divided", func() bool {
 		if time.Since(sent) > probeLife {
-			s.mendRoute(int32(len(owners)))
+			s.fixRoute(int32(len(owners)))
 			probe = fmt.Sprint("probe-", probeCount.Add(1))
 			for queue := range owners {
 				s.put(s.topic, int32(queue), probe)
@@ -83,9 +83,9 @@ func (s *scene) awaitOwners(owners ...member) {
 	})
 }
 
-// mendRoute repeats a resize that RocketMQ's name server has lost to a racing
+// fixRoute repeats a resize that RocketMQ's name server has lost to a racing
 // registration. It goes by way of another size, or the broker would ignore it.
-func (s *scene) mendRoute(queues int32) {
+func (s *scene) fixRoute(queues int32) {
 	s.t.Helper()
 	if s.target.isRocketMQ() && s.queues(s.topic) != queues {
 		s.routeWasLost = true

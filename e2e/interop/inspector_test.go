@@ -39,7 +39,7 @@ func (on target) dial(t *testing.T, address string, handle func(*remoting.Frame)
 // callOn returns the reply, whatever its code.
 func (in inspector) callOn(conn *remoting.Conn, code transport.Code, header remoting.Header, body []byte) *remoting.Frame {
 	in.t.Helper()
-	ctx, cancel := context.WithTimeout(in.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(in.t.Context(), waitLimit)
 	defer cancel()
 	reply, err := conn.Call(ctx, remoting.NewRequest(code, header, body))
 	require.NoError(in.t, err, "request %d", code)
@@ -63,7 +63,7 @@ func (in inspector) must(code transport.Code, header remoting.Header, body []byt
 // eventually polls ok on the test's own goroutine, so ok may fail the test.
 func (in inspector) eventually(what string, ok func() bool) {
 	in.t.Helper()
-	for deadline := time.Now().Add(patience); !ok(); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(waitLimit); !ok(); time.Sleep(pollInterval) {
 		require.True(in.t, time.Now().Before(deadline), "gave up waiting for %s", what)
 	}
 }
@@ -144,7 +144,7 @@ func (in inspector) records(reply *remoting.Frame) []record.Record {
 	return records
 }
 
-// stored returns all that stands in a topic, queue by queue.
+// stored returns all that is in a topic, queue by queue.
 func (in inspector) stored(topic string) []record.Record {
 	in.t.Helper()
 	var all []record.Record

@@ -65,7 +65,7 @@ func (m *mqadmin) try(command string, args ...string) string {
 	m.t.Helper()
 	_, err := fmt.Fprintln(m.commands, strings.Join(slices.Concat([]string{command, "-n", m.nameServers}, args), "\t"))
 	require.NoError(m.t, err)
-	require.NoError(m.t, m.output.SetReadDeadline(time.Now().Add(patience)))
+	require.NoError(m.t, m.output.SetReadDeadline(time.Now().Add(waitLimit)))
 	text, err := m.printed.ReadString(0)
 	require.NoError(m.t, err, "%s %v printed:\n%s", command, args, text)
 	m.t.Logf("%s %v printed:\n%s", command, args, text)

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// patience bounds every wait. Stock clients have timers of 20 and 30 s, and
+	// waitLimit bounds every wait. Stock clients have timers of 20 and 30 s, and
 	// some things take one turn of each.
-	patience     = 90 * time.Second
+	waitLimit    = 90 * time.Second
 	pollInterval = 100 * time.Millisecond
 )
 
@@ -70,7 +70,7 @@ type scene struct {
 	topic   string
 	group   string
 
-	routeWasLost bool // see mendRoute
+	routeWasLost bool // see fixRoute
 }
 
 var sceneCount atomic.Int64
@@ -129,7 +129,7 @@ func (s *scene) mentions(log string) string {
 // context bounds one command to the driver, which may queue it behind those of
 // all the other scenes.
 func (s *scene) context() context.Context {
-	ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*waitLimit)
 	s.t.Cleanup(cancel)
 	return ctx
 }

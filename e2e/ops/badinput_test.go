@@ -81,7 +81,7 @@ func TestAMalformedFrameClosesOnlyItsConnection(t *testing.T) {
 	for _, garbage := range []string{"\x7f\xff\xff\xff", "GET / HTTP/1.1\r\n\r\n", "\x00\x00\x00\x06\x00\x00\x00\x02{x"} {
 		socket, err := net.Dial("tcp", n.Addr())
 		require.NoError(t, err)
-		require.NoError(t, socket.SetDeadline(time.Now().Add(rig.Patience)))
+		require.NoError(t, socket.SetDeadline(time.Now().Add(rig.WaitLimit)))
 		_, err = io.WriteString(socket, garbage)
 		require.NoError(t, err)
 		_, err = socket.Read(make([]byte, 1))
@@ -148,7 +148,7 @@ func TestNoRequestStopsANodeOrItsReplay(t *testing.T) {
 	n := c.Nodes[0]
 	socket, err := net.Dial("tcp", n.Addr())
 	require.NoError(t, err)
-	require.NoError(t, socket.SetDeadline(time.Now().Add(rig.Patience)))
+	require.NoError(t, socket.SetDeadline(time.Now().Add(rig.WaitLimit)))
 
 	random, succeeded := rand.New(rand.NewPCG(1, 2)), 0
 	for sent := 0; sent < requests; sent += 100 {

@@ -45,7 +45,7 @@ func TestDevRunsThreeProcessesForEachGroupUntilCtrlC(t *testing.T) {
 func testDev(t *testing.T, groups int, status string) {
 	binary, err := rig.Binary()
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.WaitLimit)
 	defer cancel()
 	port := strconv.Itoa(freeDevPort(t))
 	dev := exec.CommandContext(ctx, binary, "dev", "--data", t.TempDir(), "--port", port, "--groups", strconv.Itoa(groups))

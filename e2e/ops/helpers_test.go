@@ -59,7 +59,7 @@ func connect(t *testing.T, c *rig.Cluster) *client.Client {
 }
 
 func send(t *testing.T, c *client.Client, body string, options ...client.SendOption) client.Receipt {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 	defer cancel()
 	receipt, err := c.Send(ctx, topic, []byte(body), options...)
 	require.NoError(t, err)
@@ -123,7 +123,7 @@ func awaitBodies(t *testing.T, c *rig.Cluster, want []string) {
 }
 
 // underLoad sends delayed messages all through work. Every send must succeed,
-// and every message must then stand in the topic exactly once.
+// and every message must then are in the topic exactly once.
 func underLoad(t *testing.T, c *rig.Cluster, work func()) {
 	producer := connect(t, c)
 	sent := []string{"first"}
@@ -136,7 +136,7 @@ func underLoad(t *testing.T, c *rig.Cluster, work func()) {
 	defer done()
 	sender.Go(func() {
 		for ; working.Err() == nil && failure == nil; time.Sleep(20 * time.Millisecond) {
-			ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 			sent = append(sent, fmt.Sprint(len(sent), strings.Repeat(".", 1000)))
 			_, err := producer.Send(ctx, topic, []byte(sent[len(sent)-1]), client.Level(1))
 			failure = errors.Join(failure, err)

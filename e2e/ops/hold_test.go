@@ -38,7 +38,7 @@ func TestARestoredClusterReleasesNothingUntilItIsResumed(t *testing.T) {
 	for _, n := range c.Nodes {
 		assert.True(t, awaitStatus(t, n, warns("overdue messages: 2. Cancel those that must not fire again, then run tminus resume")).ReleasesHeld)
 	}
-	require.Eventually(t, func() bool { return strings.Contains(c.Nodes[0].Log(), "overdue messages: 2.") }, rig.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Contains(c.Nodes[0].Log(), "overdue messages: 2.") }, rig.WaitLimit, 10*time.Millisecond)
 	assert.Contains(t, c.Nodes[0].Metrics(), "tminus_releases_held 1")
 	send(t, connect(t, c), "plain")
 	awaitBodies(t, c, []string{"plain"})

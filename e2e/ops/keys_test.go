@@ -57,7 +57,7 @@ func TestKeysAreLimitedInAMessageInABatchAndInAllThatWait(t *testing.T) {
 	remarks := make([]string, 16)
 	for i := range remarks {
 		replies.Add(1)
-		conn.Go(remoting.NewRequest(remoting.RequestSendBatch, header, body), rig.Patience, func(reply *remoting.Frame, err error) {
+		conn.Go(remoting.NewRequest(remoting.RequestSendBatch, header, body), rig.WaitLimit, func(reply *remoting.Frame, err error) {
 			defer replies.Done()
 			if assert.NoError(t, err) {
 				remarks[i] = fmt.Sprint(reply.Code, " ", reply.Remark)

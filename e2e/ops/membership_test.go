@@ -18,12 +18,12 @@ func TestNodesAreReplacedAddedAndRemovedUnderLoad(t *testing.T) {
 	t.Parallel()
 	c := rig.Start(t, rig.Options{Conf: trimEagerly})
 	underLoad(t, c, func() {
-		founder := c.Nodes[0] // the one node that could found a second cluster
-		before := awaitStatus(t, founder, func(s transport.Status) bool { return s.Ready })
-		require.NoError(t, founder.Wipe())
-		require.NoError(t, founder.Start())
+		bootstrapper := c.Nodes[0] // the one node that could bootstrap a second cluster
+		before := awaitStatus(t, bootstrapper, func(s transport.Status) bool { return s.Ready })
+		require.NoError(t, bootstrapper.Wipe())
+		require.NoError(t, bootstrapper.Start())
 		awaitMembers(t, c.Nodes...)
-		after := awaitStatus(t, founder, func(s transport.Status) bool { return s.Ready })
+		after := awaitStatus(t, bootstrapper, func(s transport.Status) bool { return s.Ready })
 		assert.NotEqual(t, before.NodeID, after.NodeID)
 		assert.Equal(t, before.ClusterID, after.ClusterID)
 

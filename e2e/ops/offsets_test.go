@@ -57,7 +57,7 @@ func TestACommitThatGoesBackIsReported(t *testing.T) {
 	for _, offset := range []int64{4000, 5000, 5000, 0} {
 		commit(t, conn, queue, offset)
 	}
-	require.Eventually(t, func() bool { return strings.Contains(n.Log(), "took a group back") }, rig.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Contains(n.Log(), "took a group back") }, rig.WaitLimit, 10*time.Millisecond)
 	assert.Regexp(t, `"group": "billing".*"from": 5000, "to": 0, "messages": 5000, "by": "127.0.0.1:\d+", "client": "worker-7"`, n.Log())
 	assert.Contains(t, n.Metrics(), `tminus_group_rewound_messages_total{group="billing",host="127.0.0.1",topic="`+topic+`"} 5000`+"\n")
 }

@@ -106,5 +106,5 @@ func TestASendBackOfTheCPPClientOutlastsAnOutageAndItsConnection(t *testing.T) {
 	require.Eventually(t, func() bool {
 		page, err := operator.DeadLetters(t.Context(), "billing", "", 10)
 		return err == nil && len(page.Letters) == 1
-	}, rig.Patience, 50*time.Millisecond)
+	}, rig.WaitLimit, 50*time.Millisecond)
 }

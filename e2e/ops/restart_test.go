@@ -68,7 +68,7 @@ func stream(conn *remoting.Conn, event func()) (acknowledged []string, failure e
 		for i, left := 0, margin; left > 0; i++ {
 			body := strconv.FormatInt(time.Now().UnixNano(), 10)
 			calls.Add(1)
-			conn.Go(rig.SendRequest(queue, body, 0, []byte(body)), rig.Patience, func(reply *remoting.Frame, err error) {
+			conn.Go(rig.SendRequest(queue, body, 0, []byte(body)), rig.WaitLimit, func(reply *remoting.Frame, err error) {
 				defer calls.Done()
 				mu.Lock()
 				defer mu.Unlock()

@@ -100,7 +100,7 @@ func succeed(t *testing.T, cmd *exec.Cmd) string {
 
 // patiently returns a context for one step of a test.
 func patiently(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 	t.Cleanup(cancel)
 	return ctx
 }

@@ -36,7 +36,7 @@ func addGroup(t *testing.T, a *rig.Cluster, options rig.Options) *rig.Cluster {
 
 func eventually(t *testing.T, check func(*assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, rig.Patience, 25*time.Millisecond)
+	require.EventuallyWithT(t, check, rig.WaitLimit, 25*time.Millisecond)
 }
 
 func routeAt(ctx context.Context, n *rig.Node, topic string) (route remoting.Route, err error) {
@@ -156,7 +156,7 @@ func (i *inbox) handle(_ context.Context, m *client.Message) error {
 // tminus runs a command against a group's nodes, and returns all that it wrote.
 func tminus(t *testing.T, group *rig.Cluster, exitCode int, args ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, group.Nodes[0].Binary, args...)
 	cmd.Env = append(cmd.Environ(), "TMINUS_SERVER="+group.NameServers(), "GORACE=atexit_sleep_ms=0")

@@ -49,7 +49,7 @@ func servedCodes(t *testing.T) (served []transport.Code) {
 	var replies sync.WaitGroup
 	for code := range transport.Code(10_000) {
 		replies.Add(1)
-		open.Go(remoting.NewRequest(code, nil, nil), rig.Patience, func(reply *remoting.Frame, err error) {
+		open.Go(remoting.NewRequest(code, nil, nil), rig.WaitLimit, func(reply *remoting.Frame, err error) {
 			defer replies.Done()
 			mu.Lock()
 			defer mu.Unlock()

@@ -109,7 +109,7 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 	awaitLog(t, added, "adopting the users of another group")
 	require.NoError(t, rig.Until(t.Context(), func(context.Context) error { return dial(t, added, early, nil).do(send("spread", "")).Err() }))
 
-	// A change that reaches one broker name alone is mended by a sync.
+	// A change that reaches one broker name alone is fixed by a sync.
 	admin := s.variables(s.keys.Admin)
 	require.NoError(t, dial(t, added, s.keys.Admin, nil).ask(remoting.RequestDeleteUser, &remoting.UserHeader{Name: early.Credentials.User}))
 	assert.Contains(t, tminus(t, admin, "user", "list").succeeds(t), early.Credentials.User+" is missing or has other rights in broker-b")
@@ -189,7 +189,7 @@ func TestTheFirstUserLocksAnOpenCluster(t *testing.T) {
 	tminus(t, root, "user", "set", "root", "--admin=false").fails(t, 1, "no user would be an admin")
 
 	// Alone after a crash, a node can replay nothing, and must still know its users.
-	require.Eventually(t, func() bool { return strings.Count(n.Log(), "took a snapshot") > snapshots }, rig.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Count(n.Log(), "took a snapshot") > snapshots }, rig.WaitLimit, 10*time.Millisecond)
 	cluster.Kill()
 	for _, n := range cluster.Nodes {
 		n.Dialer.Credentials = remoting.Credentials{User: "root", Secret: transport.Secret(secret)}

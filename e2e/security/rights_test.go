@@ -42,7 +42,7 @@ func (s *site) rightsGoByPattern(t *testing.T) {
 	require.NoError(t, second(sender.Cancel(ctx, "shop-orders", client.ByKey("k"))))
 
 	// The message fails twice, so it passes through the group's retry topic to its dead letters.
-	consuming, stop := context.WithTimeout(ctx, rig.Patience)
+	consuming, stop := context.WithTimeout(ctx, rig.WaitLimit)
 	defer stop()
 	var tries atomic.Int32
 	consumed := make(chan error, 1)
@@ -70,7 +70,7 @@ func (s *site) rightsGoByPattern(t *testing.T) {
 	assert.NoError(t, owner.ResetGroup(ctx, "billing", "shop-orders", time.Now()))
 
 	accept := func(context.Context, *client.Message) error { return nil }
-	brief, cancel := context.WithTimeout(ctx, rig.Patience)
+	brief, cancel := context.WithTimeout(ctx, rig.WaitLimit)
 	defer cancel()
 	for what, err := range map[string]error{
 		"another topic":         second(sender.Send(ctx, "bank", body)),
@@ -209,7 +209,7 @@ func (s *site) checksGoToSenders(t *testing.T) {
 	for range 8 { // each check goes to one of the group's producers, at random
 		sender.store("payments", record.Properties("").With(record.PropertyTransaction, "true").With(record.PropertyProducerGroup, "payers"))
 	}
-	require.Eventually(t, func() bool { return senderAsked.Load() >= 40 }, rig.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return senderAsked.Load() >= 40 }, rig.WaitLimit, 10*time.Millisecond)
 	assert.Zero(t, outsiderAsked.Load())
 }
 
@@ -218,7 +218,7 @@ func (s *site) rightsEndAtOnce(t *testing.T) {
 	user := s.user(t, transport.Rights{Consume: only("news"), Groups: only("rig")})
 	c, name := s.relayed(t, user), user.Credentials.User
 	held := make(chan *remoting.Frame, 1)
-	c.Go(pull("news", 20*time.Second), rig.Patience, func(reply *remoting.Frame, _ error) { held <- reply })
+	c.Go(pull("news", 20*time.Second), rig.WaitLimit, func(reply *remoting.Frame, _ error) { held <- reply })
 	require.NoError(t, c.ask(remoting.RequestMaxOffset, &remoting.QueueHeader{Topic: "news"}), "the pull has reached the leader")
 
 	require.NoError(t, s.admin.PutUser(t.Context(), transport.User{Name: name, Rights: transport.Rights{Groups: only("rig")}}))

@@ -136,7 +136,7 @@ func tminus(t *testing.T, variables []string, args ...string) outcome {
 	t.Helper()
 	binary, err := rig.Binary()
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, binary, args...)

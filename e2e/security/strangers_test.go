@@ -21,7 +21,7 @@ import (
 
 func awaitLog(t *testing.T, n *rig.Node, text string) {
 	t.Helper()
-	require.Eventually(t, func() bool { return strings.Contains(n.Log(), text) }, rig.Patience, 10*time.Millisecond, text)
+	require.Eventually(t, func() bool { return strings.Contains(n.Log(), text) }, rig.WaitLimit, 10*time.Millisecond, text)
 }
 
 func route(topic string) *remoting.Frame {

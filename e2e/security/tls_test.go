@@ -44,7 +44,7 @@ func probe(t *testing.T, n *rig.Node, secure *tls.Config) string {
 	conn, err := net.Dial("tcp", portOf(n, peerPort))
 	require.NoError(t, err)
 	defer conn.Close() //nolint:errcheck // it was only read
-	require.NoError(t, conn.SetDeadline(time.Now().Add(rig.Patience)))
+	require.NoError(t, conn.SetDeadline(time.Now().Add(rig.WaitLimit)))
 	if secure != nil {
 		conn = tls.Client(conn, secure)
 	}
@@ -74,7 +74,7 @@ func (s *site) peersNeedCertificates(t *testing.T) {
 func (s *site) gossipNeedsKey(t *testing.T) {
 	membersSeenWith := func(key []byte) int {
 		config := memberlist.DefaultLocalConfig()
-		config.BindAddr, config.BindPort, config.SecretKey, config.LogOutput, config.TCPTimeout = "127.0.0.1", 0, key, io.Discard, rig.Patience
+		config.BindAddr, config.BindPort, config.SecretKey, config.LogOutput, config.TCPTimeout = "127.0.0.1", 0, key, io.Discard, rig.WaitLimit
 		list, err := memberlist.Create(config)
 		require.NoError(t, err)
 		_, _ = list.Join([]string{portOf(s.Nodes[0], gossipPort)}) // the count tells
@@ -106,7 +106,7 @@ func (s *site) certificatesAreReloaded(t *testing.T) {
 	good, err := os.ReadFile(s.keys.File("node.crt"))
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(s.keys.File("node.crt"), good[:len(good)/2], 0o600))
-	require.Eventually(t, func() bool { return strings.Contains(n.Log(), "keeping the certificate in use") }, rig.Patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Contains(n.Log(), "keeping the certificate in use") }, rig.WaitLimit, 10*time.Millisecond)
 	require.NoError(t, isFor(t.Context(), clientPort, "localhost"))
 
 	tminus(t, nil, "certs", s.keys.Dir, "--host", "renamed.example").succeeds(t)

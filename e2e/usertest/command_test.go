@@ -27,7 +27,7 @@ type command struct {
 }
 
 func newCommand(t *testing.T, program string, args ...string) *command {
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 	t.Cleanup(cancel)
 	c := &command{Cmd: exec.CommandContext(ctx, program, args...), t: t}
 	// A program that is built with the race detector would idle for a second at its end.

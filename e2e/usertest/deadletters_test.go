@@ -33,9 +33,9 @@ func TestADeadLetterGoesBackOnceToItsGroupAloneWithFreshRetries(t *testing.T) {
 	group, bystander, in := newName(), newName(), new(inbox)
 	id := send(t, c, topic, "poison", client.Keys("k"), client.Property("by", "ada")).ID
 	receive(t, c, topic, bystander, 1)
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	consume(t, c, topic, group, in.then(func(context.Context, *client.Message) error {
-		if mended.Load() {
+		if fixed.Load() {
 			return nil
 		}
 		return assert.AnError
@@ -58,7 +58,7 @@ func TestADeadLetterGoesBackOnceToItsGroupAloneWithFreshRetries(t *testing.T) {
 	assert.Zero(t, letters[0].Resent, "it has died again, which makes a new letter")
 	assert.NotZero(t, letters[1].Resent)
 
-	mended.Store(true)
+	fixed.Store(true)
 	for _, step := range []struct {
 		id   string
 		sent bool

@@ -71,7 +71,7 @@ func TestOrderHoldsThroughFailovers(t *testing.T) {
 
 	sent := 0
 	round := func(midway func()) {
-		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), rig.WaitLimit)
 		defer cancel()
 		var futures []*client.Future
 		for _, body := range numbers(sent, sent+perRound) {

@@ -35,7 +35,7 @@ func awaitFate(t *testing.T, c *client.Client, id, group string, fate transport.
 		require.GreaterOrEqual(try, i, 0)
 		in = lives[0].Groups[i]
 		require.Equal(try, fate, in.Fate)
-	}, rig.Patience, 20*time.Millisecond)
+	}, rig.WaitLimit, 20*time.Millisecond)
 	return in
 }
 
@@ -119,9 +119,9 @@ func TestALifeCountsFailuresAndNamesTheNextRetry(t *testing.T) {
 	t.Parallel()
 	c, topic := withTopic(t, 1)
 	group, id := newName(), send(t, c, topic, "x").ID
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	consume(t, c, topic, group, func(context.Context, *client.Message) error {
-		if mended.Load() {
+		if fixed.Load() {
 			return nil
 		}
 		return errors.New("not yet")
@@ -134,7 +134,7 @@ func TestALifeCountsFailuresAndNamesTheNextRetry(t *testing.T) {
 	assert.Equal(t, 4, in.Failures)
 	assert.WithinDuration(t, time.Now().Add(time.Hour), in.NextRetry, time.Minute)
 
-	mended.Store(true)
+	fixed.Store(true)
 	_, err := c.Move(t.Context(), transport.RetryPrefix+group, client.ByID(id), client.After(0))
 	require.NoError(t, err)
 	assert.Equal(t, transport.GroupLife{Group: group, Fate: transport.FateConsumed, Failures: 4}, awaitFate(t, c, id, group, transport.FateConsumed))

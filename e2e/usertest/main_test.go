@@ -137,7 +137,7 @@ func committed(t *testing.T, group, topic string) int64 {
 
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	require.Eventually(t, condition, rig.Patience, 10*time.Millisecond, what)
+	require.Eventually(t, condition, rig.WaitLimit, 10*time.Millisecond, what)
 }
 
 // inbox is the messages that handlers have been given, in order.

@@ -22,9 +22,9 @@ type Broker interface {
 
 // Topics are the topics of one workload.
 type Topics interface {
-	// Send starts to send a parcel to the next topic in turn, and later calls
+	// Send starts to send a request to the next topic in turn, and later calls
 	// its Done. One goroutine calls it.
-	Send(*Parcel)
+	Send(*Request)
 
 	// Visible counts the messages that a consumer could read now.
 	Visible(context.Context) (int64, error)
@@ -40,8 +40,8 @@ type Topics interface {
 	Close()
 }
 
-// Parcel is one message, or one batch of them. It is used again after Done.
-type Parcel struct {
+// Request is one message, or one batch of them. It is used again after Done.
+type Request struct {
 	Bodies [][]byte
 	Due    time.Time // zero for no delay
 

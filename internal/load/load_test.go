@@ -26,7 +26,7 @@ type memoryBroker struct {
 
 func (b *memoryBroker) Open(context.Context, string, int) (Topics, error) { return b, nil }
 
-func (b *memoryBroker) Send(p *Parcel) {
+func (b *memoryBroker) Send(p *Request) {
 	var err error
 	for _, body := range p.Bodies {
 		kept := [][]byte{slices.Clone(body)}
@@ -123,7 +123,7 @@ func TestTheCheckFindsEachFault(t *testing.T) {
 				t.Parallel()
 				broker, plan := &memoryBroker{keep: test.keep}, countedPlan()
 				if test.want.Missing > 0 {
-					plan.Patience = 500 * time.Millisecond
+					plan.WaitLimit = 500 * time.Millisecond
 				}
 				result, err := (&Runner{Broker: broker, Plan: plan}).Run(t.Context(), w)
 				assert.Equal(t, test.want, result.Tally)
@@ -185,7 +185,7 @@ func TestAFrozenBrokerIsTimedFromWhenAllIsDue(t *testing.T) {
 func TestABrokerThatTakesNothingEndsTheRun(t *testing.T) {
 	refuse := func(int, []byte) ([][]byte, error) { return nil, errors.New("the disk is full") }
 	plan := countedPlan()
-	plan.Messages, plan.Patience = 0, 100*time.Millisecond
+	plan.Messages, plan.WaitLimit = 0, 100*time.Millisecond
 
 	_, err := (&Runner{Broker: &memoryBroker{keep: refuse}, Plan: plan}).Run(t.Context(), Send)
 	assert.ErrorContains(t, err, "the disk is full")

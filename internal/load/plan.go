@@ -85,9 +85,9 @@ type Plan struct {
 	Keep      bool // leave the topics on the broker
 	ReadAfter bool // in [Latency], consume only when all has been sent
 
-	// Patience is how long the broker may make no progress before the messages
+	// WaitLimit is how long the broker may make no progress before the messages
 	// that it still owes count as missing.
-	Patience time.Duration
+	WaitLimit time.Duration
 
 	// Freeze, if set, stops the broker's processes until the given time. [Levels]
 	// uses it to have all its messages due at once.
@@ -106,7 +106,7 @@ type Progress struct {
 
 // DefaultPlan returns the settings that the published figures use.
 func DefaultPlan() Plan {
-	return Plan{Duration: 3 * time.Second, BodyBytes: 1024, InFlight: 256, Rate: 500, Topics: 1, Patience: 30 * time.Second}
+	return Plan{Duration: 3 * time.Second, BodyBytes: 1024, InFlight: 256, Rate: 500, Topics: 1, WaitLimit: 30 * time.Second}
 }
 
 // Check says what is wrong with p, if anything.

@@ -143,9 +143,9 @@ type remotingTopics struct {
 	conn               *remoting.Conn // for all but pulls
 
 	// The rest belongs to the goroutine that sends.
-	keyPrefix         []byte // the properties, up to the middle of the unique key
-	parcels, messages int
-	scratch           []byte
+	keyPrefix          []byte // the properties, up to the middle of the unique key
+	requests, messages int
+	scratch            []byte
 }
 
 func (t *remotingTopics) request(code transport.Code, header remoting.Header, body []byte) *remoting.Frame {

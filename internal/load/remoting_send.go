@@ -14,9 +14,9 @@ import (
 const memberBytes = 96
 
 // Send makes the requests that the stock Java producer makes.
-func (t *remotingTopics) Send(p *Parcel) {
-	queue := t.queue(t.parcels)
-	t.parcels++
+func (t *remotingTopics) Send(p *Request) {
+	queue := t.queue(t.requests)
+	t.requests++
 	header := remoting.SendHeader{
 		ProducerGroup: group, Topic: queue.Topic, QueueID: queue.QueueID,
 		Template: transport.TemplateTopic, TemplateQueues: queuesPerTopic,
@@ -41,7 +41,7 @@ func (t *remotingTopics) Send(p *Parcel) {
 }
 
 // nextProperties gives a message a unique key of the stock length, and its delay.
-func (t *remotingTopics) nextProperties(p *Parcel) record.Properties {
+func (t *remotingTopics) nextProperties(p *Request) record.Properties {
 	t.messages++
 	const sixteenDigits = 1e15
 	b := strconv.AppendInt(append(t.scratch[:0], t.keyPrefix...), sixteenDigits+int64(t.messages), 10)

@@ -41,7 +41,7 @@ func (r *Runner) Run(ctx context.Context, w Workload) (result Result, err error)
 	}
 	if !r.Plan.Keep {
 		// An interrupted run clears up too.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Plan.Patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Plan.WaitLimit)
 		defer cancel()
 		if failure := topics.Delete(ctx); failure != nil {
 			err = errors.Join(err, fmt.Errorf("delete its topics: %w", failure))

@@ -13,23 +13,23 @@ const maxFailedInARow = 1000
 // traffic says what a workload sends.
 type traffic struct {
 	bodyBytes int
-	batch     int     // messages in a parcel
-	inFlight  int     // parcels
-	rate      float64 // parcels a second, or 0 for as fast as they are answered
+	batch     int     // messages in a request
+	inFlight  int     // requests
+	rate      float64 // requests a second, or 0 for as fast as they are answered
 
 	// A message is due at the fixed time dueAt, or else after delay.
 	dueAt, delay time.Duration
 	level        int
 }
 
-// slot is a parcel, and what the ledger must be told of it.
+// slot is a request, and what the ledger must be told of it.
 type slot struct {
-	Parcel
+	Request
 	first int64
 	began time.Duration
 }
 
-// sender keeps a bounded number of parcels in flight.
+// sender keeps a bounded number of requests in flight.
 type sender struct {
 	*run
 	traffic
@@ -86,7 +86,7 @@ func (s *sender) launch(next *slot, appointed time.Duration) (due time.Duration)
 	for i, body := range next.Bodies {
 		stamp(body, next.first+int64(i), due)
 	}
-	s.topics.Send(&next.Parcel)
+	s.topics.Send(&next.Request)
 	return due
 }
 
@@ -99,7 +99,7 @@ func (s *sender) take(ctx context.Context) (*slot, error) {
 		return s.awaitAnswer(ctx)
 	}
 	s.slots++
-	made := &slot{Parcel: Parcel{Level: s.level, Bodies: make([][]byte, s.batch)}}
+	made := &slot{Request: Request{Level: s.level, Bodies: make([][]byte, s.batch)}}
 	for i := range made.Bodies {
 		made.Bodies[i] = make([]byte, s.bodyBytes)
 		rand.Read(made.Bodies[i]) // so that nothing can be gained by compressing
@@ -115,12 +115,12 @@ func (s *sender) awaitAnswer(ctx context.Context) (*slot, error) {
 	if len(s.free) > 0 { // the usual case, which needs no timer
 		return <-s.free, nil
 	}
-	s.timer.Reset(s.plan.Patience)
+	s.timer.Reset(s.plan.WaitLimit)
 	select {
 	case answered := <-s.free:
 		return answered, nil
 	case <-s.timer.C:
-		return nil, fmt.Errorf("the broker has answered no send for %s", s.plan.Patience)
+		return nil, fmt.Errorf("the broker has answered no send for %s", s.plan.WaitLimit)
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}

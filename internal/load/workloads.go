@@ -124,7 +124,7 @@ func (r *run) drain(ctx context.Context, t traffic) error {
 
 func (r *run) timeRelease(ctx context.Context, began time.Duration) error {
 	parked := r.ledger.totals().Acknowledged
-	for next, progressed := began, began; next-progressed < r.plan.Patience; {
+	for next, progressed := began, began; next-progressed < r.plan.WaitLimit; {
 		if err := r.sleepUntil(ctx, next); err != nil {
 			return err
 		}
@@ -162,7 +162,7 @@ func (r *run) consume(ctx context.Context, timed bool) {
 func (r *run) awaitArrival(ctx context.Context, lastDue time.Duration) error {
 	for began := max(r.now(), lastDue); ; {
 		totals := r.ledger.totals()
-		if r.now()-max(began, totals.lastReceipt) > r.plan.Patience {
+		if r.now()-max(began, totals.lastReceipt) > r.plan.WaitLimit {
 			return nil
 		}
 		if totals.Missing == 0 {

@@ -4,7 +4,7 @@
 // and its data directory. A test calls [Start]; a TestMain that shares one
 // cluster calls [New], [Cluster.Start] and [Cluster.Close].
 //
-// Every wait here is for a condition and ends after [Patience] at the latest.
+// Every wait here is for a condition and ends after [WaitLimit] at the latest.
 // The go command cannot see that a test depends on the binary that this
 // package builds, so run such tests with -count=1.
 package rig

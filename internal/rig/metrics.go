@@ -7,7 +7,7 @@ import (
 
 // Metrics returns the node's page of metrics, or why it cannot be had.
 func (n *Node) Metrics() string {
-	reply, err := (&http.Client{Timeout: Patience}).Get(n.URL("/metrics"))
+	reply, err := (&http.Client{Timeout: WaitLimit}).Get(n.URL("/metrics"))
 	if err != nil {
 		return err.Error()
 	}

@@ -145,7 +145,7 @@ func (n *Node) Wait(ctx context.Context) error {
 	if p == nil {
 		return fmt.Errorf("wait for %s: it was never started", n)
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
 	defer cancel()
 	select {
 	case <-p.ended:

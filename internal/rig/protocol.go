@@ -85,7 +85,7 @@ func routeRequest(topic string) *remoting.Frame {
 	return remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)
 }
 
-// ReadTopic returns all that stands in this group's part of a topic, queue after queue.
+// ReadTopic returns all that is in this group's part of a topic, queue after queue.
 func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]record.Record, error) {
 	var route remoting.Route
 	reply, err := c.Call(ctx, routeRequest(topic))
@@ -111,7 +111,7 @@ func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]record.Record,
 	return all, nil
 }
 
-// ReadQueue returns all that stands in a queue, in order.
+// ReadQueue returns all that is in a queue, in order.
 func (c *Cluster) ReadQueue(ctx context.Context, queue remoting.QueueHeader) ([]record.Record, error) {
 	var all []record.Record
 	for offset := int64(0); ; {

@@ -11,22 +11,22 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// Patience bounds every wait. It is long because a busy machine must not fail
+// WaitLimit bounds every wait. It is long because a busy machine must not fail
 // a test; a wait that succeeds does not pay for it.
-const Patience = 90 * time.Second
+const WaitLimit = 90 * time.Second
 
 const (
 	pollInterval  = 25 * time.Millisecond
 	statusTimeout = 2 * time.Second
 )
 
-// ErrHopeless marks an error that waiting cannot mend, and so ends [Until].
+// ErrHopeless marks an error that waiting cannot fix, and so ends [Until].
 var ErrHopeless = errors.New("gave up")
 
-// Until calls try until it returns nil. When ctx or [Patience] ends first, it
+// Until calls try until it returns nil. When ctx or [WaitLimit] ends first, it
 // returns the last error that was not due to that.
 func Until(ctx context.Context, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
 	defer cancel()
 	var last error
 	for {

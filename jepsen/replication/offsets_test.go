@@ -49,7 +49,7 @@ func TestCommittedOffsetSurvivesTheLeader(t *testing.T) {
 	select {
 	case first := <-received:
 		require.GreaterOrEqual(t, first, end, "the group was given a message again")
-	case <-time.After(rig.Patience):
+	case <-time.After(rig.WaitLimit):
 		require.Fail(t, "the group did not get the new message")
 	}
 }

@@ -41,7 +41,7 @@ func TestRedeliveryIsExactlyOnceWhenAllNodesDie(t *testing.T) {
 
 // crashDuringRedelivery calls crash while some messages of a burst are
 // delivered, some are pending and some are being sent. Then it restarts the
-// dead, and checks what stands in the topic.
+// dead, and checks what is in the topic.
 func crashDuringRedelivery(t *testing.T, crash func(c *rig.Cluster, leader *rig.Node, before transport.Backlog)) {
 	c := rig.Start(t, rig.Options{Conf: burstConf})
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 4))
@@ -93,7 +93,7 @@ type attempt struct {
 func startBurst(t *testing.T, c *rig.Cluster) *burst {
 	b := &burst{attempts: make(map[string]attempt)}
 	producer := stock.Producer(t, c.Addrs())
-	ctx, cancel := context.WithTimeout(t.Context(), 3*rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*rig.WaitLimit)
 	t.Cleanup(func() { cancel(); b.senders.Wait() })
 
 	var sequence atomic.Int64

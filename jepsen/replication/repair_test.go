@@ -226,7 +226,7 @@ func TestDamageFoundAtStartIsRefilled(t *testing.T) {
 	t.Parallel()
 	c := startStored(t, 3)
 	for i, file := range []string{"raft.db", "FORMAT", "snapshots/*[0-9]/index/MANIFEST*"} {
-		n := c.Nodes[i] // the founder too
+		n := c.Nodes[i] // the bootstrapper too
 		oldID := idOf(t, n)
 		n.Kill()
 		path := firstFile(t, n, file)

@@ -10,14 +10,14 @@ import (
 
 // How long, and how often, a change looks for a leader before it is attempted.
 const (
-	leaderPatience = 4 * time.Second
+	leaderTimeout  = 4 * time.Second
 	leaderInterval = 100 * time.Millisecond
 )
 
 // awaitLeader lets a change be refused outright when there is no quorum. If it
 // were attempted, its deadline would cut it short and leave its outcome unknown.
 func (a api) awaitLeader(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, leaderPatience)
+	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
 	defer cancel()
 	for {
 		if status, err := a.client.Status(ctx); err == nil && status.Ready {

@@ -36,7 +36,7 @@ type link interface {
 }
 
 // dispatch passes requests to one leader after another. It returns when the node
-// stops, or when the connection has been read to its end and the line is empty:
+// stops, or when the connection has been read to its end and the queue is empty:
 // a client may close right after a one-way send.
 func (s *session) dispatch(read <-chan struct{}) {
 	for s.awaitWork(read) {
@@ -44,7 +44,7 @@ func (s *session) dispatch(read <-chan struct{}) {
 			s.use(l, leaderChanged, read)
 		}
 	}
-	for _, r := range s.line.takeAll() {
+	for _, r := range s.requestQueue.takeAll() {
 		s.finish(r, r.ErrorReply(errStopping))
 	}
 }
@@ -54,13 +54,13 @@ func (s *session) dispatch(read <-chan struct{}) {
 func (s *session) awaitWork(read <-chan struct{}) bool {
 	for s.ctx.Err() == nil {
 		ended := isClosed(read)
-		if !s.line.empty() || !ended && s.hello().Any() {
+		if !s.requestQueue.empty() || !ended && s.hello().Any() {
 			return true
 		} else if ended {
 			return false
 		}
 		select {
-		case <-s.line.wake:
+		case <-s.requestQueue.wake:
 		case <-read:
 		case <-s.ctx.Done():
 		}
@@ -126,7 +126,7 @@ func (s *session) pauseAfterFailure(leaderChanged <-chan struct{}) {
 }
 
 func (s *session) expire() {
-	for _, r := range s.line.takeExpired(time.Now()) {
+	for _, r := range s.requestQueue.takeExpired(time.Now()) {
 		switch {
 		case s.leaderFull: // this may last, so not even a pull is told "nothing new"
 			s.finish(r, r.ErrorReply(errLeaderFull))
@@ -139,7 +139,7 @@ func (s *session) expire() {
 }
 
 // use sends requests over a link while it lasts, and returns once each has been
-// answered or is back in the line. Only then may the next leader be sent any.
+// answered or is back in the queue. Only then may the next leader be sent any.
 func (s *session) use(l link, leaderChanged, read <-chan struct{}) {
 	var pulls, others sync.WaitGroup
 	refused, refuse := context.WithCancel(s.ctx)
@@ -148,7 +148,7 @@ func (s *session) use(l link, leaderChanged, read <-chan struct{}) {
 	s.expire()
 	for going := true; going; {
 		ended := isClosed(read)
-		for _, r := range s.line.takeAll() {
+		for _, r := range s.requestQueue.takeAll() {
 			underWay := &others
 			if r.kind == leader.Pull {
 				underWay = &pulls
@@ -157,13 +157,13 @@ func (s *session) use(l link, leaderChanged, read <-chan struct{}) {
 			l.send(r.Frame, func(reply *remoting.Frame, err error) {
 				defer underWay.Done()
 				if again := s.settle(r, reply, err); again {
-					refuse() // before the request is back in the line, or it would be sent again
-					s.line.put(r)
+					refuse() // before the request is back in the queue, or it would be sent again
+					s.requestQueue.put(r)
 				}
 			})
 		}
 		select {
-		case <-s.line.wake:
+		case <-s.requestQueue.wake:
 			going = refused.Err() == nil
 		case <-read:
 			going = !ended
@@ -178,7 +178,7 @@ func (s *session) use(l link, leaderChanged, read <-chan struct{}) {
 
 	timeout := settleTimeout
 	if isClosed(read) {
-		timeout = defaultPatience // nobody is kept waiting, and one-way sends may be among them
+		timeout = defaultLeaderWait // nobody is kept waiting, and one-way sends may be among them
 	}
 	giveUp := time.AfterFunc(timeout, l.close)
 	others.Wait()
@@ -226,8 +226,8 @@ type localLink struct {
 	ended  <-chan struct{}
 }
 
-func newLocalLink(l *leader.Leader, hello leader.Hello, outlet leader.Outlet) link {
-	return localLink{l.Attach(hello, outlet), l.Done()}
+func newLocalLink(l *leader.Leader, hello leader.Hello, notifier leader.Notifier) link {
+	return localLink{l.Attach(hello, notifier), l.Done()}
 }
 
 func (l localLink) send(request *remoting.Frame, done func(*remoting.Frame, error)) {

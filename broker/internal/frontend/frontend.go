@@ -82,7 +82,7 @@ func (f *Frontend) Serve(ctx context.Context, clients net.Listener) {
 	var servers sync.WaitGroup
 	servers.Go(func() { f.acceptClients(ctx, clients) })
 	servers.Go(func() { f.acceptRelays(ctx, f.cluster.Replica().Listener(raftnode.ServiceRelay)) })
-	servers.Go(func() { f.keepHouse(ctx) })
-	servers.Go(func() { f.keepUsersAtHand(ctx) })
+	servers.Go(func() { f.runJobs(ctx) })
+	servers.Go(func() { f.snapshotUserChanges(ctx) })
 	servers.Wait()
 }

@@ -34,9 +34,9 @@ func (f *Frontend) prepareLock(term *raftnode.Term) error {
 	return nil
 }
 
-// keepUsersAtHand puts each change of the users or the lock in a snapshot. After a crash,
+// snapshotUserChanges puts each change of the users or the lock in a snapshot. After a crash,
 // a node would otherwise be open, or know old secrets, until it heard from a leader.
-func (f *Frontend) keepUsersAtHand(ctx context.Context) {
+func (f *Frontend) snapshotUserChanges(ctx context.Context) {
 	replica := f.cluster.Replica()
 	for wasLocked := false; ctx.Err() == nil; {
 		changed := replica.State().WatchUsers()

@@ -11,18 +11,18 @@ import (
 
 // How long a request waits for a leader. Each is within what stock clients wait.
 const (
-	defaultPatience = 2 * time.Second
-	pullPatience    = 4 * time.Second
-	offsetPatience  = 10 * time.Second
+	defaultLeaderWait = 2 * time.Second
+	pullLeaderWait    = 4 * time.Second
+	offsetLeaderWait  = 10 * time.Second
 )
 
-// departurePatience outlasts the client, which will not say again that it has
+// departureLeaderWait outlasts the client, which will not say again that it has
 // left. A leader that never hears of it leaves the member's queues unread for a while.
-const departurePatience = 30 * time.Second
+const departureLeaderWait = 30 * time.Second
 
-// cppSendBackPatience outlasts the C++ client too, which commits the message's
+// cppSendBackLeaderWait outlasts the C++ client too, which commits the message's
 // offset whatever becomes of its send-back.
-const cppSendBackPatience = time.Hour
+const cppSendBackLeaderWait = time.Hour
 
 var (
 	errNoLeader = transport.Errorf(transport.ReplyUnavailable,
@@ -43,18 +43,18 @@ type request struct {
 	release  func() // gives back what it counts against the limits
 }
 
-func patienceOf(frame *remoting.Frame, kind leader.Kind) time.Duration {
+func leaderWaitOf(frame *remoting.Frame, kind leader.Kind) time.Duration {
 	switch code := frame.Code; {
 	case code == remoting.RequestSendBack && frame.Language() == remoting.LanguageCPP:
-		return cppSendBackPatience
+		return cppSendBackLeaderWait
 	case kind == leader.Pull:
-		return pullPatience
+		return pullLeaderWait
 	case code == remoting.RequestQueryOffset:
-		return offsetPatience
+		return offsetLeaderWait
 	case code == remoting.RequestUnregister, code == leader.RequestGoodbye:
-		return departurePatience
+		return departureLeaderWait
 	}
-	return defaultPatience
+	return defaultLeaderWait
 }
 
 // nothingNew answers a pull so that the client pulls again from the same place.

@@ -17,10 +17,10 @@ type caller struct {
 	user     *access.User // who last proved to know a secret on this connection
 }
 
-// screen returns the reply to a request that this node answers or denies, or nil for
+// answerIfLocal returns the reply to a request that this node answers or denies, or nil for
 // one that goes to the leader. A stranger's does not, as it would take one of the
 // leader's relays. The leader checks the rest again, with their rights.
-func (s *session) screen(request *remoting.Frame) *remoting.Frame {
+func (s *session) answerIfLocal(request *remoting.Frame) *remoting.Frame {
 	open, err := s.guard.AwaitOpen(s.caller.slot.ctx)
 	if err != nil {
 		return request.ErrorReply(transport.Errorf(transport.ReplyUnavailable, "%v, so nothing was done", err))

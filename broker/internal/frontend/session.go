@@ -18,15 +18,15 @@ import (
 
 const flushTimeout = time.Second
 
-// session is one client connection. One goroutine reads it and fills the line;
-// another, in dispatch.go, empties the line towards the leader.
+// session is one client connection. One goroutine reads it and fills the queue;
+// another, in dispatch.go, empties the queue towards the leader.
 type session struct {
 	*Frontend
-	ctx     context.Context // ends when the node stops
-	conn    *remoting.Conn
-	address netip.AddrPort
-	line    *line
-	caller  caller
+	ctx          context.Context // ends when the node stops
+	conn         *remoting.Conn
+	address      netip.AddrPort
+	requestQueue *requestQueue
+	caller       caller
 
 	lastSequence       uint64
 	ownBytes, ownPulls *semaphore.Weighted
@@ -44,7 +44,7 @@ func (f *Frontend) serveClient(ctx context.Context, slot *slot) {
 	}
 	address := socket.RemoteAddr().(*net.TCPAddr).AddrPort()
 	s := &session{
-		Frontend: f, ctx: ctx, conn: remoting.NewConn(socket), line: newLine(), caller: caller{slot: slot},
+		Frontend: f, ctx: ctx, conn: remoting.NewConn(socket), requestQueue: newRequestQueue(), caller: caller{slot: slot},
 		address:  netip.AddrPortFrom(address.Addr().Unmap(), address.Port()),
 		ownBytes: semaphore.NewWeighted(sessionWaitingBytes),
 		ownPulls: semaphore.NewWeighted(sessionPulls),
@@ -66,7 +66,7 @@ func (f *Frontend) serveClient(ctx context.Context, slot *slot) {
 	if len(s.hello().Memberships) > 0 && ctx.Err() == nil {
 		goodbye := s.newRequest(remoting.NewRequest(leader.RequestGoodbye, nil, nil), leader.Repeatable)
 		goodbye.release = func() {}
-		s.line.put(goodbye)
+		s.requestQueue.put(goodbye)
 	}
 	close(read)
 	dispatcher.Wait()
@@ -82,7 +82,7 @@ func closeGently(ctx context.Context, conn *remoting.Conn) {
 
 func (s *session) newRequest(frame *remoting.Frame, kind leader.Kind) *request {
 	s.lastSequence++
-	return &request{Frame: frame, kind: kind, sequence: s.lastSequence, deadline: time.Now().Add(patienceOf(frame, kind))}
+	return &request{Frame: frame, kind: kind, sequence: s.lastSequence, deadline: time.Now().Add(leaderWaitOf(frame, kind))}
 }
 
 func (s *session) receive(frame *remoting.Frame) {
@@ -92,7 +92,7 @@ func (s *session) receive(frame *remoting.Frame) {
 	// A client that does not read its replies is not read either.
 	_ = s.conn.WaitWritable(s.ctx) // if that fails, so will the reply
 	if !frame.IsShed() {           // its signature could not be checked, and admit refuses it
-		if reply := s.screen(frame); reply != nil {
+		if reply := s.answerIfLocal(frame); reply != nil {
 			s.answer(frame, reply)
 			return
 		}
@@ -110,7 +110,7 @@ func (s *session) receive(frame *remoting.Frame) {
 		return
 	}
 	s.noteClaims(frame)
-	s.line.put(r)
+	s.requestQueue.put(r)
 }
 
 // finish ends an admitted request.

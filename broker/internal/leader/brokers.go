@@ -17,18 +17,18 @@ import (
 // sendIfOpen is send, unless this Raft group has been made read-only. A retry
 // is still accepted: it belongs to a message that the group has already.
 func (c *call) sendIfOpen() error {
-	standing := c.state.Standing()
-	if standing.Mode == transport.ModeWritable || c.cluster.Now().Before(standing.ClosesAt) {
+	brokerState := c.state.BrokerState()
+	if brokerState.Mode == transport.ModeWritable || c.cluster.Now().Before(brokerState.ClosesAt) {
 		return c.send()
 	}
 	var h remoting.SendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
-	} else if standing.Mode == transport.ModeReadOnly && strings.HasPrefix(h.Topic, transport.RetryPrefix) {
+	} else if brokerState.Mode == transport.ModeReadOnly && strings.HasPrefix(h.Topic, transport.RetryPrefix) {
 		return c.send()
 	}
 	// On this code, clients try another broker name.
-	return transport.Errorf(transport.ReplyUnavailable, "the broker %q is %s, so nothing was done; send to another", c.conf.BrokerName, standing.Mode)
+	return transport.Errorf(transport.ReplyUnavailable, "the broker %q is %s, so nothing was done; send to another", c.conf.BrokerName, brokerState.Mode)
 }
 
 // deleteSharedTopic is deleteTopic, such that the topic does not come back from
@@ -38,16 +38,16 @@ func (c *call) deleteSharedTopic() error {
 	if c.request.Decode(&h) != nil || fsm.NewTopic(h.Topic, 1).Check() != nil || len(c.cluster.Brokers()) == 1 {
 		return c.deleteTopic()
 	}
-	return c.propose(&fsm.KeepOut{Topics: []string{h.Topic}}, func(fsm.Result) error { return c.background(c.deleteTopic) })
+	return c.propose(&fsm.MarkTopicsDeleted{Topics: []string{h.Topic}}, func(fsm.Result) error { return c.background(c.deleteTopic) })
 }
 
-func (c *call) brokerReport() error { return inquire(c, c.reportBroker) }
+func (c *call) brokerReport() error { return query(c, c.reportBroker) }
 
 func (l *Leader) reportBroker() (transport.BrokerReport, error) {
-	standing := l.state.Standing()
-	report := transport.BrokerReport{Name: l.conf.BrokerName, Mode: standing.Mode}
-	if l.cluster.Now().Before(standing.ClosesAt) {
-		report.ClosesAt = standing.ClosesAt
+	brokerState := l.state.BrokerState()
+	report := transport.BrokerReport{Name: l.conf.BrokerName, Mode: brokerState.Mode}
+	if l.cluster.Now().Before(brokerState.ClosesAt) {
+		report.ClosesAt = brokerState.ClosesAt
 	}
 	// Messages go from pending to unconsumed and, when they fail, back. With the
 	// pending counted on both sides, none can slip between the two counts.
@@ -121,7 +121,7 @@ func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 		return b.Name != h.Broker && b.Up && !b.Waiting && b.Mode == transport.ModeWritable
 	}
 	closes := h.Mode == transport.ModeReadOnly || h.Mode == transport.ModeRemoved
-	if closes && l.state.Standing().Mode == transport.ModeWritable && !slices.ContainsFunc(l.cluster.Brokers(), takesOver) {
+	if closes && l.state.BrokerState().Mode == transport.ModeWritable && !slices.ContainsFunc(l.cluster.Brokers(), takesOver) {
 		return nil, invalid(fmt.Errorf("no broker but %q is up and writable, so nothing could be sent; add or start one first", h.Broker))
 	}
 	if h.Mode != transport.ModeRemoved {
@@ -141,7 +141,7 @@ func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 
 // planForgetting is for a group that may be down, and so cannot say itself that it was removed.
 func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (fsm.Command, error) {
-	neighbour, known := l.state.Standing().Neighbour(h.Broker)
+	neighbour, known := l.state.BrokerState().Neighbour(h.Broker)
 	switch {
 	case h.Mode != transport.ModeRemoved || !h.Force:
 		return nil, invalid(fmt.Errorf("this is the broker %q; of %.130q it can only note a removal by force", l.conf.BrokerName, h.Broker))
@@ -149,5 +149,5 @@ func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (fsm.Command, error
 		return nil, transport.Errorf(transport.ReplyNotFound, "the broker %q knows no broker %.130q", l.conf.BrokerName, h.Broker)
 	}
 	neighbour.Removed = true
-	return &fsm.Meet{Neighbour: neighbour}, nil
+	return &fsm.PutNeighbour{Neighbour: neighbour}, nil
 }

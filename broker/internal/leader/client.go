@@ -61,8 +61,8 @@ func (c Claims) Without(h remoting.UnregisterHeader) Claims {
 // Any reports whether the leader may have something to tell the connection.
 func (c Claims) Any() bool { return len(c.Memberships)+len(c.ProducerGroups) > 0 }
 
-// Outlet is the way back to a client.
-type Outlet interface {
+// Notifier is the way back to a client.
+type Notifier interface {
 	Notify(*remoting.Frame) error
 	Call(context.Context, *remoting.Frame) (*remoting.Frame, error)
 	WaitWritable(context.Context) error
@@ -74,11 +74,11 @@ const pullsAtWork = 4
 
 // Client is one connection of one client, as the leader sees it.
 type Client struct {
-	leader  *Leader
-	address netip.AddrPort
-	nodeID  string
-	outlet  Outlet
-	library atomic.Pointer[remoting.Library]
+	leader   *Leader
+	address  netip.AddrPort
+	nodeID   string
+	notifier Notifier
+	library  atomic.Pointer[remoting.Library]
 
 	locked bool                   // as in its hello
 	user   atomic.Pointer[string] // who signed its last request that was allowed
@@ -93,8 +93,8 @@ type Client struct {
 }
 
 // Attach makes a connection known. The caller must call [Client.Detach].
-func (l *Leader) Attach(hello Hello, outlet Outlet) *Client {
-	c := &Client{leader: l, address: hello.Address, nodeID: hello.NodeID, outlet: outlet, locked: hello.Locked, reads: make(chan struct{}, pullsAtWork)}
+func (l *Leader) Attach(hello Hello, notifier Notifier) *Client {
+	c := &Client{leader: l, address: hello.Address, nodeID: hello.NodeID, notifier: notifier, locked: hello.Locked, reads: make(chan struct{}, pullsAtWork)}
 	c.ctx, c.cancel = context.WithCancel(l.term.Context())
 	c.attached = time.Now()
 	c.library.Store(&hello.Library)

@@ -48,7 +48,7 @@ func (c *call) deadLetters() error {
 	if h.Limit < 0 || h.Limit > maxPageMessages {
 		return invalid(fmt.Errorf("the limit of a page is %d; it can be at most %d", h.Limit, maxPageMessages))
 	}
-	return inquire(c, func() (transport.DeadLetterPage, error) {
+	return query(c, func() (transport.DeadLetterPage, error) {
 		return c.letterPage(h.Group, from, int(cmp.Or(h.Limit, defaultPageMessages)))
 	})
 }

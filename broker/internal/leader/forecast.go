@@ -21,7 +21,7 @@ func (c *call) forecast() error {
 		return invalid(fmt.Errorf("a forecast cannot have %d buckets of %d ms; give 1 to %d, which together span at most twenty years",
 			h.Buckets, h.StepMillis, transport.MaxForecastBuckets))
 	}
-	return inquire(c, func() (transport.Forecast, error) {
+	return query(c, func() (transport.Forecast, error) {
 		return c.state.Forecast(fsm.ForecastQuery{
 			Topic: h.Topic, Now: c.cluster.Now().Truncate(time.Millisecond),
 			Step: time.Duration(h.StepMillis) * time.Millisecond, Buckets: int(h.Buckets), MaxCounted: maxForecastCount,

@@ -61,7 +61,7 @@ func (c *call) updateGroup() error {
 		} else if put.BehindBytes, err = c.bytesBehind(config.Name); err != nil {
 			return err
 		}
-		if err := c.restrain(put.Name, put); err != nil {
+		if err := c.applyPausing(put.Name, put); err != nil {
 			return err
 		}
 		c.logger.Info("an operator has set up a group", zap.String("group", put.Name), zap.Bool("on", config.Enabled),

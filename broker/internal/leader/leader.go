@@ -37,7 +37,7 @@ type Leader struct {
 	absent    *absentProducers
 
 	waitingKeys  *semaphore.Weighted
-	restraints   restraints
+	pausedGroups pausedGroups
 	rates        rates
 	uncountedOut atomic.Int64 // messages that pulls have returned, and the log has not been told of
 	countedDay   fsm.Day      // used by CountTraffic alone
@@ -54,13 +54,13 @@ func New(term *raftnode.Term, node *cluster.Node, file conf.File, guard *access.
 	state := node.Replica().State()
 	return &Leader{
 		term: term, state: state, cluster: node, conf: file, guard: guard, meter: meter, logger: logger,
-		members:     newMembers(state, term, logger, time.Now()),
-		producers:   newProducers(),
-		absent:      &absentProducers{byGroup: make(map[string]absence)},
-		waitingKeys: semaphore.NewWeighted(maxWaitingKeys),
-		restraints:  restraints{underWay: make(map[string]int)},
-		listings:    make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)),
-		scans:       make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		members:      newMembers(state, term, logger, time.Now()),
+		producers:    newProducers(),
+		absent:       &absentProducers{byGroup: make(map[string]absence)},
+		waitingKeys:  semaphore.NewWeighted(maxWaitingKeys),
+		pausedGroups: pausedGroups{underWay: make(map[string]int)},
+		listings:     make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)),
+		scans:        make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
 	}
 }
 

@@ -22,8 +22,8 @@ const (
 	maxSearchedTopics = 5000
 )
 
-// sighting is a message that a search has found.
-type sighting struct {
+// match is a message that a search has found.
+type match struct {
 	fsm.Trace
 	topic string
 }
@@ -39,7 +39,7 @@ func (c *call) life() error {
 	if _, err := selectorOf(remoting.Selector{Key: h.Word}); err != nil {
 		return err
 	}
-	return inquire(c, func() ([]transport.Life, error) {
+	return query(c, func() ([]transport.Life, error) {
 		found, err := c.search(h.Topic, h.Word)
 		lives := make([]transport.Life, len(found))
 		for i := 0; err == nil && i < len(found); i++ {
@@ -51,7 +51,7 @@ func (c *call) life() error {
 }
 
 // search returns the newest messages that have a word as an id or a key.
-func (c *call) search(topic, word string) ([]sighting, error) {
+func (c *call) search(topic, word string) ([]match, error) {
 	if found, err := c.searchByPosition(word); err != nil || len(found) > 0 && cmp.Or(topic, found[0].topic) == found[0].topic {
 		return found, err
 	}
@@ -85,7 +85,7 @@ func holdsCopies(topic string) bool {
 
 // searchByPosition takes id for an offset id. That of a retry or a dead letter
 // leads to the original.
-func (c *call) searchByPosition(id string) ([]sighting, error) {
+func (c *call) searchByPosition(id string) ([]match, error) {
 	r, err := c.recordNamed(id)
 	if err != nil {
 		return nil, unlessGone(err)
@@ -102,8 +102,8 @@ func (c *call) searchByPosition(id string) ([]sighting, error) {
 
 // narrow picks the one message with an offset id from some that share a unique
 // key, as a stock producer's resends do. If none has it, it keeps them all.
-func narrow(found []sighting, offsetID string) []sighting {
-	if i := slices.IndexFunc(found, func(s sighting) bool { return s.ParkedID == offsetID || s.Record.ID() == offsetID }); i >= 0 {
+func narrow(found []match, offsetID string) []match {
+	if i := slices.IndexFunc(found, func(s match) bool { return s.ParkedID == offsetID || s.Record.ID() == offsetID }); i >= 0 {
 		return found[i : i+1]
 	}
 	return found
@@ -127,16 +127,16 @@ func (l *Leader) recordNamed(id string) (record.Record, error) {
 	return r, err
 }
 
-func (c *call) searchTopics(word string, topics ...string) (found []sighting, _ error) {
+func (c *call) searchTopics(word string, topics ...string) (found []match, _ error) {
 	for _, topic := range topics {
 		traces, err := c.state.Traces(topic, word, maxLives)
 		if err := cmp.Or(unlessGone(err), c.client.ctx.Err()); err != nil {
 			return nil, err
 		}
 		for _, t := range traces {
-			found = append(found, sighting{t, topic})
+			found = append(found, match{t, topic})
 		}
-		slices.SortFunc(found, func(a, b sighting) int { return cmp.Compare(b.ID, a.ID) })
+		slices.SortFunc(found, func(a, b match) int { return cmp.Compare(b.ID, a.ID) })
 		found = found[:min(len(found), maxLives)]
 	}
 	return found, nil
@@ -156,7 +156,7 @@ func timeOf(millis int64) time.Time {
 // JSON has no form for a year of five digits.
 const lastJSONMillis = 253_370_000_000_000
 
-func (l *Leader) lifeOf(s sighting) (transport.Life, error) {
+func (l *Leader) lifeOf(s match) (transport.Life, error) {
 	r := &s.Record
 	life := transport.Life{
 		ID: r.Properties.Get(record.PropertyUniqueKey), OffsetID: s.ParkedID, Topic: s.topic,

@@ -30,10 +30,10 @@ func (l *Leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLif
 		return life, err
 	}
 	if retry == nil && dead == nil {
-		if judgeDrop(&life, trace) {
+		if fateByDrop(&life, trace) {
 			return life, nil
 		}
-		return life, l.judgeOriginal(&life, original)
+		return life, l.fateOfOriginal(&life, original)
 	}
 	last := retry
 	if dead != nil {
@@ -43,7 +43,7 @@ func (l *Leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLif
 	}
 	life.Failures, life.Resent = int(last.Record.ReconsumeTimes), timeOf(resentMillis(&last.Record))
 	switch {
-	case judgeDrop(&life, last):
+	case fateByDrop(&life, last):
 	case last == dead:
 		life.Fate = transport.FateDead
 	case last.State == transport.StatePending:
@@ -51,13 +51,13 @@ func (l *Leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLif
 	case last.State == transport.StateCancelled:
 		life.Fate, life.Detail = transport.FateSkipped, "its retry was cancelled"
 	default:
-		err = l.judgeOffset(&life, &last.Record)
+		err = l.fateByOffset(&life, &last.Record)
 	}
 	return life, err
 }
 
-// judgeDrop reports whether the group has lost a message, and if so says why.
-func judgeDrop(life *transport.GroupLife, t *fsm.Trace) bool {
+// fateByDrop reports whether the group has lost a message, and if so says why.
+func fateByDrop(life *transport.GroupLife, t *fsm.Trace) bool {
 	if t.Drop == nil || !slices.Contains(t.Drop.Groups, life.Group) {
 		return false
 	}
@@ -106,11 +106,11 @@ func resentMillis(r *record.Record) int64 {
 	return millis
 }
 
-// judgeOriginal finds the fate of a message on which the group has never failed.
-func (l *Leader) judgeOriginal(life *transport.GroupLife, r *record.Record) error {
+// fateOfOriginal finds the fate of a message on which the group has never failed.
+func (l *Leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) error {
 	reader, err := l.state.LastSubscriber(life.Group, r.Topic)
 	if isGone(err) { // it commits offsets without ever joining
-		return l.judgeOffset(life, r)
+		return l.fateByOffset(life, r)
 	} else if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (l *Leader) judgeOriginal(life *transport.GroupLife, r *record.Record) erro
 		life.Fate = transport.FateBroadcast
 		return nil
 	}
-	if err := l.judgeOffset(life, r); err != nil || life.Fate != transport.FateConsumed || wishOf(reader) != transport.FromLastOffset {
+	if err := l.fateByOffset(life, r); err != nil || life.Fate != transport.FateConsumed || startPolicyOf(reader) != transport.FromLastOffset {
 		return err
 	}
 	queue := fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
@@ -135,8 +135,8 @@ func (l *Leader) judgeOriginal(life *transport.GroupLife, r *record.Record) erro
 	return cmp.Or(startErr, err)
 }
 
-// judgeOffset says whether the group has passed a record, and if not, why.
-func (l *Leader) judgeOffset(life *transport.GroupLife, r *record.Record) error {
+// fateByOffset says whether the group has passed a record, and if not, why.
+func (l *Leader) fateByOffset(life *transport.GroupLife, r *record.Record) error {
 	g, groupErr := l.state.Group(life.Group)
 	lags, err := l.state.Lags(life.Group, r.Topic)
 	if err := cmp.Or(groupErr, err); err != nil {

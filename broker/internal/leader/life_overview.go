@@ -17,9 +17,9 @@ import (
 // overviewPage is how many topics or groups one reply describes.
 const overviewPage = 500
 
-// inquire replies with the JSON of what ask returns. Like lists of pending
+// query replies with the JSON of what ask returns. Like lists of pending
 // messages, an operator's questions pass a barrier and then take turns.
-func inquire[T any](c *call, ask func() (T, error)) error {
+func query[T any](c *call, ask func() (T, error)) error {
 	return c.afterBarrier(func() error {
 		if !acquire(c.client.ctx, c.listings) {
 			return raftnode.ErrNotLeader
@@ -53,19 +53,19 @@ func overview[T any](c *call, sortedNames func() ([]string, error), report func(
 		return err
 	}
 	if h.Name != "" {
-		return inquire(c, func() (T, error) { return report(h.Name, true) })
+		return query(c, func() (T, error) { return report(h.Name, true) })
 	}
-	return inquire(c, func() ([]T, error) {
+	return query(c, func() ([]T, error) {
 		names, err := sortedNames()
 		if err != nil {
 			return nil, err
 		}
-		return briefs(slices.DeleteFunc(names, func(name string) bool { return name <= h.After }), overviewPage, report)
+		return summaries(slices.DeleteFunc(names, func(name string) bool { return name <= h.After }), overviewPage, report)
 	})
 }
 
-// briefs returns brief reports on the first of the names that still exist.
-func briefs[T any](names []string, limit int, report func(name string, detailed bool) (T, error)) ([]T, error) {
+// summaries returns brief reports on the first of the names that still exist.
+func summaries[T any](names []string, limit int, report func(name string, detailed bool) (T, error)) ([]T, error) {
 	reports := []T{}
 	for i := 0; i < len(names) && len(reports) < limit; i++ {
 		if one, err := report(names[i], false); err == nil {
@@ -142,7 +142,7 @@ func (l *Leader) GroupReports() ([]transport.GroupReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	return briefs(names, len(names), l.reportGroup)
+	return summaries(names, len(names), l.reportGroup)
 }
 
 func (l *Leader) groupNames() (names []string, err error) {

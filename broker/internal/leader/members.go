@@ -214,7 +214,7 @@ func (m *members) announce(group string) {
 	defer m.mu.Unlock()
 	for _, p := range m.groups[group] {
 		for c := range p.beats {
-			_ = c.outlet.Notify(notice) // a client that misses it rebalances within 20 s
+			_ = c.notifier.Notify(notice) // a client that misses it rebalances within 20 s
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (s *stage) listed() (ids []string) {
 }
 
 func (s *stage) connect(node string, port int) *Client {
-	return &Client{ctx: s.t.Context(), nodeID: node, outlet: s, address: netip.MustParseAddrPort(fmt.Sprint("10.0.0.1:", port))}
+	return &Client{ctx: s.t.Context(), nodeID: node, notifier: s, address: netip.MustParseAddrPort(fmt.Sprint("10.0.0.1:", port))}
 }
 
 func (s *stage) heartbeat(c *Client, id string, version int64) bool {

@@ -47,7 +47,7 @@ func (c *call) amend() error {
 		Topic: h.Topic, Selector: selector, Cancel: c.request.Code == remoting.RequestCancel,
 		To: to, IdempotencyKey: h.IdempotencyKey,
 	}, func(result fsm.Result) error {
-		v := result.Verdict
+		v := result.AmendResult
 		reply := &remoting.AmendReply{Changed: int32(v.Changed), State: v.State}
 		if !v.Due.IsZero() {
 			reply.DueMillis = v.Due.UnixMilli()

@@ -19,9 +19,9 @@ const (
 	// maxHold keeps a reply within the 30 s after which stock clients give up.
 	maxHold = 25 * time.Second
 
-	// patience is how long a pull may search, or wait for its subscription,
+	// searchTimeout is how long a pull may search, or wait for its subscription,
 	// even if it asked not to be held.
-	patience = time.Second
+	searchTimeout = time.Second
 )
 
 // pull is a pull request while it looks for messages.
@@ -69,7 +69,7 @@ func (p *pull) run() error {
 	}
 	holding, cancel := context.WithTimeout(p.client.ctx, hold)
 	defer cancel()
-	searching, cancel := context.WithTimeout(p.client.ctx, max(hold, patience))
+	searching, cancel := context.WithTimeout(p.client.ctx, max(hold, searchTimeout))
 	defer cancel()
 
 	page := fsm.Page{Next: p.header.Offset, Bounds: fsm.Bounds{Max: p.header.Offset}}
@@ -102,7 +102,7 @@ func (p *pull) look(ctx context.Context, page *fsm.Page, deep bool) (answered bo
 	if err := p.refreshFilter(); err != nil {
 		return false, err
 	}
-	if answered, err := p.obeyRestraints(); answered || err != nil {
+	if answered, err := p.checkPaused(); answered || err != nil {
 		return answered, err
 	}
 	defer p.meter.BeginRead().Done()
@@ -110,7 +110,7 @@ func (p *pull) look(ctx context.Context, page *fsm.Page, deep bool) (answered bo
 		return false, nil
 	}
 	defer func() { <-p.client.reads }()
-	if p.client.outlet.WaitWritable(ctx) != nil || deep && !acquire(ctx, p.scans) {
+	if p.client.notifier.WaitWritable(ctx) != nil || deep && !acquire(ctx, p.scans) {
 		return false, nil
 	}
 	read, err := p.state.Read(p.readRequest(page.Next))

@@ -40,7 +40,7 @@ func (p *pull) announceReset(code transport.Code, offset int64) {
 	if code != transport.ReplyOffsetMoved || h.Flags&remoting.PullCommits == 0 || h.CommitOffset == offset {
 		return
 	}
-	_ = p.client.outlet.Notify(remoting.NewResetNotice(h.Group, p.wireQueue(p.queue), offset)) // its next pull brings another
+	_ = p.client.notifier.Notify(remoting.NewResetNotice(h.Group, p.wireQueue(p.queue), offset)) // its next pull brings another
 	select {
 	case <-time.After(resetNoticeLead):
 	case <-p.client.ctx.Done():

@@ -55,7 +55,7 @@ func (c *call) recall() error {
 		}
 		cancel := &fsm.Amend{Topic: h.Topic, Selector: fsm.Selector{ID: handle.offsetID}, Cancel: true}
 		return c.propose(cancel, func(result fsm.Result) error {
-			switch result.Verdict.State {
+			switch result.AmendResult.State {
 			case transport.StateCancelled:
 				return c.succeed(&remoting.RecallReply{UniqueKey: handle.uniqueKey}, nil)
 			case transport.StateDelivered:

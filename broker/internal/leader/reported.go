@@ -40,7 +40,7 @@ func (c *Client) askSubscriptions(group string) {
 		ctx, cancel := context.WithTimeout(c.ctx, reportTimeout)
 		defer cancel()
 		header := &remoting.RunningInfoHeader{Group: group, ClientID: c.leader.members.idOf(c, group)}
-		reply, err := c.outlet.Call(ctx, remoting.NewRequest(remoting.RequestRunningInfo, header, nil))
+		reply, err := c.notifier.Call(ctx, remoting.NewRequest(remoting.RequestRunningInfo, header, nil))
 		if err == nil && reply.Err() == nil {
 			c.reported.store(group, reply)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// Call completes the [Outlet] of a stage, whose clients answer nothing.
+// Call completes the [Notifier] of a stage, whose clients answer nothing.
 func (*stage) Call(context.Context, *remoting.Frame) (*remoting.Frame, error) {
 	return nil, errors.ErrUnsupported
 }

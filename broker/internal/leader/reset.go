@@ -37,7 +37,7 @@ func (c *call) resetOffset() error {
 			}
 			reply.Queues[c.wireQueue(lag.Queue)] = offset
 		}
-		if err := c.restrain(h.Group, reset); err != nil {
+		if err := c.applyPausing(h.Group, reset); err != nil {
 			return err
 		}
 		c.rates.forget(h.Group)

@@ -55,7 +55,7 @@ func (l *Leader) StopSlowGroups() error {
 	for _, name := range l.state.Groups() {
 		reason, err := l.whyTooSlow(name, limit)
 		if err == nil && reason != "" {
-			if err = l.restrain(name, &fsm.PutGroup{Name: name, Off: reason}); err == nil {
+			if err = l.applyPausing(name, &fsm.PutGroup{Name: name, Off: reason}); err == nil {
 				l.logger.Warn("switched off a slow group", zap.String("group", name), zap.String("reason", reason))
 			}
 		}
@@ -75,8 +75,8 @@ func (l *Leader) whyTooSlow(name string, limit int64) (reason string, err error)
 	end, members := l.state.Progress().LogEnd, l.state.Members(name)
 	for _, start := range starts {
 		behind, pardoned := end-start.position, int64(0)
-		if start.position < g.Pardon.Until {
-			pardoned = g.Pardon.Bytes
+		if start.position < g.LagAllowance.Until {
+			pardoned = g.LagAllowance.Bytes
 		}
 		reading := slices.ContainsFunc(members, func(m fsm.Member) bool { return m.Subscribes(start.queue.Topic) })
 		if reading && behind-pardoned > limit {

@@ -30,8 +30,8 @@ type offer struct {
 	until  time.Time
 }
 
-// promptly is long for the next request of a client that is starting, and short for any other.
-const promptly = 5 * time.Second
+// startWindow is long for the next request of a client that is starting, and short for any other.
+const startWindow = 5 * time.Second
 
 func (s *starts) offerEnd(queue fsm.QueueID, offset int64) {
 	s.mu.Lock()
@@ -39,7 +39,7 @@ func (s *starts) offerEnd(queue fsm.QueueID, offset int64) {
 	if s.ends == nil {
 		s.ends = make(map[fsm.QueueID]offer)
 	}
-	s.ends[queue] = offer{offset, time.Now().Add(promptly)}
+	s.ends[queue] = offer{offset, time.Now().Add(startWindow)}
 }
 
 func (s *starts) takeEnd(queue fsm.QueueID) (offset int64, offered, pulled bool) {
@@ -84,13 +84,13 @@ func (m *members) startsBroadcast(c *Client, topic string) bool {
 	defer m.mu.Unlock()
 	wants := func(who Membership) bool {
 		p := m.find(who)
-		return p != nil && p.member.Model == transport.ModelBroadcasting && wishOf(p.member) == transport.FromLastOffset && p.member.Subscribes(topic)
+		return p != nil && p.member.Model == transport.ModelBroadcasting && startPolicyOf(p.member) == transport.FromLastOffset && p.member.Subscribes(topic)
 	}
-	if own := m.byClient[c]; len(own) > 0 || time.Since(c.attached) > promptly {
+	if own := m.byClient[c]; len(own) > 0 || time.Since(c.attached) > startWindow {
 		return slices.ContainsFunc(own, wants)
 	}
 	for other, memberships := range m.byClient {
-		justHeard := func(who Membership) bool { return wants(who) && time.Since(m.find(who).beats[other]) < promptly }
+		justHeard := func(who Membership) bool { return wants(who) && time.Since(m.find(who).beats[other]) < startWindow }
 		if other.address.Addr() == c.address.Addr() && slices.ContainsFunc(memberships, justHeard) {
 			return true
 		}
@@ -98,48 +98,48 @@ func (m *members) startsBroadcast(c *Client, topic string) bool {
 	return false
 }
 
-// wishOf returns where the client has said that it starts, if that can be believed:
+// startPolicyOf returns where the client has said that it starts, if that can be believed:
 // pull consumers say "last offset" whatever they were told.
-func wishOf(m fsm.Member) string {
+func startPolicyOf(m fsm.Member) string {
 	if m.Type != transport.ConsumePush && m.From == transport.FromLastOffset {
 		return ""
 	}
 	return m.From
 }
 
-// askersWish is [wishOf] the member that asks. If its heartbeat has so far come only
-// by another connection, it is the wish that all of the group's members share.
-func (c *call) askersWish(group, topic string) (wish string, isMember bool) {
+// callersStartPolicy is [startPolicyOf] the member that asks. If its heartbeat has so far come only
+// by another connection, it is the policy that all of the group's members share.
+func (c *call) callersStartPolicy(group, topic string) (policy string, isMember bool) {
 	if m, found := c.members.subscribersAt(c.client, topic)[group]; found {
-		return wishOf(m), true
+		return startPolicyOf(m), true
 	}
 	for _, m := range c.state.Members(group) {
 		if !m.Subscribes(topic) {
 			continue
-		} else if isMember && wishOf(m) != wish {
+		} else if isMember && startPolicyOf(m) != policy {
 			return "", true
 		}
-		wish, isMember = wishOf(m), true
+		policy, isMember = startPolicyOf(m), true
 	}
-	return wish, isMember
+	return policy, isMember
 }
 
 // suggestOffset answers the query of a group that has committed nothing in a queue.
 // It fails with [fsm.ErrNotFound] if the client is to decide.
 func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (int64, error) {
 	bounds, err := c.state.Bounds(queue)
-	wish, isMember := c.askersWish(group, queue.Topic)
+	policy, isMember := c.callersStartPolicy(group, queue.Topic)
 	switch {
-	case err != nil, strings.HasPrefix(queue.Topic, transport.RetryPrefix), wish == transport.FromFirstOffset:
+	case err != nil, strings.HasPrefix(queue.Topic, transport.RetryPrefix), policy == transport.FromFirstOffset:
 		return bounds.Min, err
-	case wish == transport.FromTimestamp:
+	case policy == transport.FromTimestamp:
 		return 0, notFound
 	}
 	start, err := c.startOf(group, queue)
 	switch {
 	case errors.Is(err, fsm.ErrNeedsUpgrade):
 		return 0, notFound
-	case err != nil, wish != "", start == bounds.Min: // in the last case, whatever it wants skips nothing
+	case err != nil, policy != "", start == bounds.Min: // in the last case, whatever it wants skips nothing
 		return start, err
 	case isMember: // others choose their own queues, and may ask for the end in order to seek
 		c.client.starts.offerEnd(queue, start)

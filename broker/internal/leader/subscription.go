@@ -73,7 +73,7 @@ func (p *pull) refreshFilter() error {
 // awaitSubscription waits for the heartbeat that a pull has overtaken. After an
 // error reply the client would pause for up to three seconds.
 func (p *pull) awaitSubscription() (fsm.Subscription, error) {
-	ctx, cancel := context.WithTimeout(p.client.ctx, patience)
+	ctx, cancel := context.WithTimeout(p.client.ctx, searchTimeout)
 	defer cancel()
 	for {
 		changed := p.state.WatchMetadata()

@@ -66,16 +66,16 @@ func (c *call) endTransaction() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	decide := &fsm.Decide{Position: h.Position, ProducerGroup: h.ProducerGroup}
+	end := &fsm.EndTransaction{Position: h.Position, ProducerGroup: h.ProducerGroup}
 	switch h.Decision {
 	case record.FlagCommitted:
-		decide.Decision = fsm.Commit
+		end.Decision = fsm.Commit
 	case record.FlagRolledBack:
-		decide.Decision = fsm.Rollback
+		end.Decision = fsm.Rollback
 	default:
 		return c.succeed(nil, nil) // the producer does not know yet, and will be asked
 	}
-	return c.propose(decide, c.acknowledge)
+	return c.propose(end, c.acknowledge)
 }
 
 const maxProducerGroupBytes = 255
@@ -133,7 +133,7 @@ func (p *producers) checkBack(half record.Record) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for c := range p.byGroup[half.Properties.Get(record.PropertyProducerGroup)] {
-		if c.mayBeAskedAbout(half.Topic) && c.outlet.Notify(request) == nil {
+		if c.mayBeAskedAbout(half.Topic) && c.notifier.Notify(request) == nil {
 			return true
 		}
 	}

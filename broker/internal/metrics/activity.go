@@ -23,9 +23,9 @@ const (
 type activity struct {
 	accepted, pulled atomic.Int64 // since the node started
 
-	mu      sync.Mutex // guards the fields below; Apply takes it, so hold it briefly
-	current spread     // of the sample that is being taken
-	minute  []spread   // of the last few
+	mu      sync.Mutex  // guards the fields below; Apply takes it, so hold it briefly
+	current histogram   // of the sample that is being taken
+	minute  []histogram // of the last few
 	samples []transport.Sample
 
 	// As of the last sample.
@@ -58,7 +58,7 @@ func (a *activity) released(late time.Duration) {
 func (a *activity) restart() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.current, a.minute, a.samples = spread{}, nil, nil
+	a.current, a.minute, a.samples = histogram{}, nil, nil
 	a.sampledAt, a.acceptedBefore, a.pulledBefore = time.Now(), a.accepted.Load(), a.pulled.Load()
 }
 
@@ -87,7 +87,7 @@ func (a *activity) sample(now, stamp time.Time) {
 		Pulled:    rounded(float64(pulled-a.pulledBefore) / seconds),
 		Lateness:  a.current.summary(),
 	})
-	a.minute, a.current = appendLatest(a.minute, minuteSamples, a.current), spread{}
+	a.minute, a.current = appendLatest(a.minute, minuteSamples, a.current), histogram{}
 	a.sampledAt, a.acceptedBefore, a.pulledBefore = now, accepted, pulled
 }
 
@@ -98,7 +98,7 @@ func appendLatest[T any](list []T, limit int, latest T) []T {
 func (a *activity) report() transport.Activity {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var minute spread
+	var minute histogram
 	for i := range a.minute {
 		minute.merge(&a.minute[i])
 	}

@@ -82,7 +82,7 @@ func BenchmarkMeasureSend(b *testing.B) {
 func TestPercentilesAreRoundedUpByLessThanATenth(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		durations := rapid.SliceOfN(rapid.Int64Range(int64(time.Microsecond), int64(24*time.Hour)), 1, 300).Draw(t, "durations")
-		var s spread
+		var s histogram
 		for _, d := range durations {
 			s.add(time.Duration(d))
 		}
@@ -96,7 +96,7 @@ func TestPercentilesAreRoundedUpByLessThanATenth(t *testing.T) {
 }
 
 func TestASpreadTakesAnyLateness(t *testing.T) {
-	var s spread
+	var s histogram
 	assert.Zero(t, s.summary())
 	s.add(0)
 	s.add(math.MaxInt64)

@@ -54,7 +54,7 @@ func settle(ctx context.Context, c *client.Client) error {
 	return c.Consume(ctx, topic, "accounts", func(_ context.Context, m *client.Message) error {
 		var e entry
 		if err := json.Unmarshal(m.Body, &e); err != nil {
-			return fmt.Errorf("%w: %w", client.ErrGiveUp, err) // no retry would mend it
+			return fmt.Errorf("%w: %w", client.ErrGiveUp, err) // no retry would fix it
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -55,7 +55,7 @@ type consumer struct {
 	checked map[string]bool            // topics whose filter the broker has accepted
 }
 
-// fatal is an error that no retry can mend, as the cause of a context's end.
+// fatal is an error that no retry can fix, as the cause of a context's end.
 type fatal struct{ error }
 
 // Run consumes until ctx ends, then lets running handlers finish and commits.

@@ -90,8 +90,8 @@ func (b *broker) recent(ctx context.Context, maxAge time.Duration) (*choice, err
 	return b.await(ctx, c)
 }
 
-// distrust makes the next request choose anew, unless one has since c.
-func (b *broker) distrust(c *choice) {
+// invalidate makes the next request choose anew, unless one has since c.
+func (b *broker) invalidate(c *choice) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	c.failed = true
@@ -101,7 +101,7 @@ func (b *broker) await(ctx context.Context, c *choice) (*choice, error) {
 	var cause error
 	select {
 	case <-c.made:
-		if c.standing > silent {
+		if c.fitness > silent {
 			return c, nil
 		}
 		if cause = c.err; errors.Is(cause, ErrDenied) {
@@ -126,7 +126,7 @@ func (b *broker) choose(c, previous *choice) {
 	n := b.network
 	if previous != nil {
 		Sleep(n.ctx, time.Until(previous.at.Add(surveyGap)))
-		if previous.standing != leading {
+		if previous.fitness != leading {
 			// The replicas may have moved. This survey does not wait to hear.
 			n.fetching.DoChan("", func() (any, error) { return n.Brokers(n.ctx) })
 		}
@@ -144,12 +144,12 @@ func (b *broker) choose(c, previous *choice) {
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	c.node, c.at, c.failed = best, time.Now(), best.standing == silent
+	c.node, c.at, c.failed = best, time.Now(), best.fitness == silent
 	if c.failed && c.err == nil {
 		c.err = fmt.Errorf("its route lists %v", own)
 	}
 	c.expires = c.at.Add(standInLifetime)
-	if best.standing == leading {
+	if best.fitness == leading {
 		c.expires = c.at.Add(leaderLifetime)
 	}
 	if !c.failed {
@@ -166,15 +166,15 @@ func (b *broker) choose(c, previous *choice) {
 func rank(answer node, master string, own []string) node {
 	isOwn := func(address string) bool { return slices.Contains(own, address) }
 	switch {
-	case answer.standing == silent:
+	case answer.fitness == silent:
 	case isOwn(answer.address):
 		if answer.status == nil && answer.address == master {
-			answer.standing = leading
+			answer.fitness = leading
 		}
 	case answer.status != nil && slices.ContainsFunc(addressesOf(answer.status), isOwn):
 		// A seed that reaches the group by an address of its own, such as a
 		// forwarded port, serves when the advertised ones do not.
-		answer.standing = min(answer.standing, relaying)
+		answer.fitness = min(answer.fitness, relaying)
 	default:
 		return node{address: answer.address}
 	}

@@ -20,8 +20,8 @@ var (
 	ErrClosed      = errors.New("the client is closed")
 )
 
-// errInDoubt marks an attempt at a change that may have taken effect.
-var errInDoubt = errors.New("in doubt")
+// errAmbiguous marks an attempt at a change that may have taken effect.
+var errAmbiguous = errors.New("in doubt")
 
 // Reply codes that only RocketMQ sends.
 const (
@@ -47,11 +47,11 @@ func Refuse(cause error, format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrRefused, Mark(fmt.Errorf(format, args...), cause))
 }
 
-// Doubt marks the failure of an attempt whose change may have been made.
-func Doubt(err error) error { return Mark(err, errInDoubt) }
+// MarkAmbiguous marks the failure of an attempt whose change may have been made.
+func MarkAmbiguous(err error) error { return Mark(err, errAmbiguous) }
 
-// InDoubt reports whether an attempt that failed with err may have taken effect.
-func InDoubt(err error) bool { return errors.Is(err, errInDoubt) }
+// IsAmbiguous reports whether an attempt that failed with err may have taken effect.
+func IsAmbiguous(err error) bool { return errors.Is(err, errAmbiguous) }
 
 // HasCode reports whether err stems from a reply with the given code.
 func HasCode(err error, code transport.Code) bool {
@@ -78,10 +78,10 @@ func replyError(reply *remoting.Frame) error {
 	}
 }
 
-// leavesDoubt reports whether a change may have been made in spite of a reply
+// isAmbiguousReply reports whether a change may have been made in spite of a reply
 // with this code. RocketMQ answers "system error" for any exception, also for
 // one that is thrown after the write.
-func leavesDoubt(code transport.Code) bool {
+func isAmbiguousReply(code transport.Code) bool {
 	switch code {
 	case transport.ReplyOutcomeUnknown, transport.ReplySystemError, replyFlushTimeout, replyNoReplica, replyReplicateTimeout:
 		return true

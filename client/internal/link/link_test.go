@@ -14,7 +14,7 @@ import (
 
 func TestRetrySumsUpItsAttempts(t *testing.T) {
 	busy := Mark(errors.New("busy"), ErrUnavailable)
-	lost := Doubt(Mark(errors.New("lost"), ErrUnavailable))
+	lost := MarkAmbiguous(Mark(errors.New("lost"), ErrUnavailable))
 	denied := errors.New("denied")
 	for name, c := range map[string]struct {
 		attempts []error
@@ -55,15 +55,15 @@ func TestRankKeepsSendsWithinTheirBrokerName(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		answer node
-		want   standing
+		want   fitness
 	}{
-		"our leader, whatever the route says": {node{address: "b:1", standing: leading, status: group("b:1")}, leading},
-		"our leader by a forwarded port":      {node{address: "x:1", standing: leading, status: group("b:1")}, relaying},
-		"another group's leader":              {node{address: "x:1", standing: leading, status: group("x:1")}, silent},
-		"a RocketMQ master":                   {node{address: "a:1", standing: waiting}, leading},
-		"a RocketMQ slave":                    {node{address: "b:1", standing: waiting}, waiting},
-		"a RocketMQ name server":              {node{address: "x:1", standing: waiting}, silent},
+		"our leader, whatever the route says": {node{address: "b:1", fitness: leading, status: group("b:1")}, leading},
+		"our leader by a forwarded port":      {node{address: "x:1", fitness: leading, status: group("b:1")}, relaying},
+		"another group's leader":              {node{address: "x:1", fitness: leading, status: group("x:1")}, silent},
+		"a RocketMQ master":                   {node{address: "a:1", fitness: waiting}, leading},
+		"a RocketMQ slave":                    {node{address: "b:1", fitness: waiting}, waiting},
+		"a RocketMQ name server":              {node{address: "x:1", fitness: waiting}, silent},
 	} {
-		assert.Equal(t, c.want, rank(c.answer, "a:1", own).standing, name)
+		assert.Equal(t, c.want, rank(c.answer, "a:1", own).fitness, name)
 	}
 }

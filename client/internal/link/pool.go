@@ -14,7 +14,7 @@ import (
 const dialTimeout = 3 * time.Second
 
 // ErrDenied is exported and documented by package client. No other node or later
-// attempt would mend it, so it never comes with [ErrUnavailable].
+// attempt would fix it, so it never comes with [ErrUnavailable].
 var ErrDenied = errors.New("access denied")
 
 // Events tells a session's owner what happens on its connections. Either

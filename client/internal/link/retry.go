@@ -41,7 +41,7 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 		if err == nil {
 			return nil
 		}
-		if InDoubt(err) {
+		if IsAmbiguous(err) {
 			outcome = ErrUnknown
 		}
 		if !errors.Is(err, ErrUnavailable) {

@@ -82,10 +82,10 @@ func (s *Session) Try(ctx context.Context, r Request) (*remoting.Frame, error) {
 		return nil, err
 	} else if err != nil {
 		if ctx.Err() == nil {
-			b.distrust(target)
+			b.invalidate(target)
 		}
 		if r.Changes && !errors.Is(err, transport.ErrNotSent) {
-			err = Doubt(err)
+			err = MarkAmbiguous(err)
 		}
 		return nil, Mark(err, ErrUnavailable)
 	}
@@ -94,10 +94,10 @@ func (s *Session) Try(ctx context.Context, r Request) (*remoting.Frame, error) {
 	}
 	err = replyError(reply)
 	if errors.Is(err, ErrUnavailable) && reply.Code != transport.ReplyBusy {
-		b.distrust(target)
+		b.invalidate(target)
 	}
-	if r.Changes && leavesDoubt(reply.Code) {
-		err = Doubt(err)
+	if r.Changes && isAmbiguousReply(reply.Code) {
+		err = MarkAmbiguous(err)
 	}
 	return nil, err
 }
@@ -110,15 +110,15 @@ func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request
 	}
 	watched, abandon := context.WithCancel(ctx)
 	defer abandon()
-	patience := overdue
+	maxWait := overdue
 	if r.Hold > 0 {
-		patience = overdueHeld
+		maxWait = overdueHeld
 	}
 	detourAt := time.Now().Add(detourDelay + r.uploadTime())
-	watch := time.AfterFunc(patience, func() {
-		for live := true; live; live = Sleep(watched, patience/2) {
-			c, err := b.recent(watched, patience/3)
-			if err != nil || c.address == target.address || c.standing < relaying || c.status == nil {
+	watch := time.AfterFunc(maxWait, func() {
+		for live := true; live; live = Sleep(watched, maxWait/2) {
+			c, err := b.recent(watched, maxWait/3)
+			if err != nil || c.address == target.address || c.fitness < relaying || c.status == nil {
 				continue
 			}
 			if c.status.LeaderID != target.status.LeaderID || time.Now().After(detourAt) {

@@ -10,22 +10,22 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// standing ranks the nodes that a request could go to, worst first.
-type standing int
+// fitness ranks the nodes that a request could go to, worst first.
+type fitness int
 
 const (
-	silent   standing = iota
-	waiting           // answers but knows no leader, or is a RocketMQ slave
-	relaying          // passes requests on to its leader
-	leading           // the leader, or a RocketMQ master
+	silent   fitness = iota
+	waiting          // answers but knows no leader, or is a RocketMQ slave
+	relaying         // passes requests on to its leader
+	leading          // the leader, or a RocketMQ master
 )
 
 // node is how one address answered a survey.
 type node struct {
-	address  string
-	standing standing
-	status   *transport.Status // nil from a server that is not tminus
-	err      error             // why it is silent
+	address string
+	fitness fitness
+	status  *transport.Status // nil from a server that is not tminus
+	err     error             // why it is silent
 }
 
 // probe asks one address for its status.
@@ -35,7 +35,7 @@ func (n *Network) probe(address string) node {
 		return node{address: address, err: err}
 	}
 	if reply.Code == transport.ReplyNotSupported {
-		return node{address: address, standing: waiting}
+		return node{address: address, fitness: waiting}
 	}
 	status := new(transport.Status)
 	if err = reply.Err(); err == nil {
@@ -45,18 +45,18 @@ func (n *Network) probe(address string) node {
 	case err != nil:
 		return node{address: address, err: err}
 	case status.LeaderID == "":
-		return node{address: address, standing: waiting, status: status}
+		return node{address: address, fitness: waiting, status: status}
 	case status.LeaderID != status.NodeID:
-		return node{address: address, standing: relaying, status: status}
+		return node{address: address, fitness: relaying, status: status}
 	default:
-		return node{address: address, standing: leading, status: status}
+		return node{address: address, fitness: leading, status: status}
 	}
 }
 
 // survey probes all of the addresses at once and returns the best. It waits
-// for no other once a leader has answered, and for at most patience once
+// for no other once a leader has answered, and for at most maxWait once
 // any node has.
-func survey(ctx context.Context, addresses []string, patience time.Duration, probe func(address string) node) node {
+func survey(ctx context.Context, addresses []string, maxWait time.Duration, probe func(address string) node) node {
 	answers := make(chan node, len(addresses))
 	for _, address := range addresses {
 		go func() { answers <- probe(address) }()
@@ -66,7 +66,7 @@ func survey(ctx context.Context, addresses []string, patience time.Duration, pro
 	for range addresses {
 		select {
 		case answer := <-answers:
-			if answer.standing > best.standing || best.standing == silent && (best.err == nil || errors.Is(answer.err, ErrDenied)) {
+			if answer.fitness > best.fitness || best.fitness == silent && (best.err == nil || errors.Is(answer.err, ErrDenied)) {
 				best = answer
 			}
 		case <-enough:
@@ -74,36 +74,36 @@ func survey(ctx context.Context, addresses []string, patience time.Duration, pro
 		case <-ctx.Done():
 			return node{err: ctx.Err()}
 		}
-		if best.standing == leading {
+		if best.fitness == leading {
 			break
 		}
-		if best.standing > silent && enough == nil {
-			enough = time.After(patience)
+		if best.fitness > silent && enough == nil {
+			enough = time.After(maxWait)
 		}
 	}
 	return best
 }
 
-// statusPatience is how long a report waits for the leader once another node has answered.
-const statusPatience = time.Second
+// statusTimeout is how long a report waits for the leader once another node has answered.
+const statusTimeout = time.Second
 
 // Status returns the leader's view of the cluster or, if no leader answers,
 // another node's. It asks each node once.
 func (n *Network) Status(ctx context.Context) (*transport.Status, error) {
 	asked := n.nameServers()
-	best := survey(ctx, asked, statusPatience, n.probe)
+	best := survey(ctx, asked, statusTimeout, n.probe)
 	switch {
-	case best.standing == silent:
+	case best.fitness == silent:
 		return nil, n.unreachable(best.err)
 	case best.status == nil:
 		return nil, Mark(errors.New(best.address+" has no status to give: it is not a tminus node"), ErrUnsupported)
 	}
 	for _, member := range best.status.Nodes {
-		if best.standing != leading && member.ID == best.status.LeaderID && !slices.Contains(asked, member.Address) {
-			ctx, cancel := context.WithTimeout(ctx, statusPatience)
-			leader := survey(ctx, []string{member.Address}, statusPatience, n.probe)
+		if best.fitness != leading && member.ID == best.status.LeaderID && !slices.Contains(asked, member.Address) {
+			ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+			leader := survey(ctx, []string{member.Address}, statusTimeout, n.probe)
 			cancel()
-			if leader.standing == leading && leader.status.ClusterID == best.status.ClusterID {
+			if leader.fitness == leading && leader.status.ClusterID == best.status.ClusterID {
 				return leader.status, nil
 			}
 		}

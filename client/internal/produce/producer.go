@@ -1,10 +1,10 @@
 // Package produce sends messages so that each is stored once, and those that
 // share an order key are stored in order.
 //
-// Once: every attempt at a [Parcel] carries the same idempotency key, and after
+// Once: every attempt at a [Request] carries the same idempotency key, and after
 // an attempt in doubt it stays with the broker that may have seen that key.
 //
-// In order: a parcel waits until the one before it with the same order key is
+// In order: a request waits until the one before it with the same order key is
 // acknowledged. Pipelining them would be faster, but a broker may refuse one
 // and accept the next, and then no retry could restore the order.
 package produce
@@ -22,31 +22,31 @@ import (
 )
 
 const (
-	// maxPendingBytes bounds the parcels that wait for an acknowledgement.
+	// maxPendingBytes bounds the requests that wait for an acknowledgement.
 	maxPendingBytes = 32 << 20
 	// minParcelBytes is what even a small one counts for, so 4,096 may wait.
 	minParcelBytes = 8 << 10
 )
 
-// ErrEarlierFailed says that a parcel was held back to keep its line in order.
+// ErrEarlierFailed says that a request was held back to keep its order key in order.
 var ErrEarlierFailed = errors.New("an earlier message with the same order key failed")
 
-// Producer sends parcels. It is safe for concurrent use.
+// Producer sends requests. It is safe for concurrent use.
 type Producer struct {
 	session *link.Session
 	room    *semaphore.Weighted
-	turn    atomic.Uint32 // spreads parcels over the queues
+	turn    atomic.Uint32 // spreads requests over the queues
 	timers  sync.Map      // the RocketMQ broker names that are known to have timers
 
-	mu    sync.Mutex         // guards lines; held while calling nothing
-	lines map[line]*Shipment // the last in each line that is not empty
+	mu          sync.Mutex               // guards lines; held while calling nothing
+	lastInScope map[orderScope]*InFlight // the last of each scope that has any
 }
 
-// line is the parcels that must keep their order.
-type line struct{ topic, orderKey string }
+// orderScope is the requests that must keep their order.
+type orderScope struct{ topic, orderKey string }
 
-// Shipment is a parcel on its way.
-type Shipment struct {
+// InFlight is a request on its way.
+type InFlight struct {
 	// Done is closed once Receipts or Err is set.
 	Done     chan struct{}
 	Receipts []Receipt
@@ -58,36 +58,36 @@ type Shipment struct {
 
 // New returns a producer that sends over session.
 func New(session *link.Session) *Producer {
-	p := &Producer{session: session, room: semaphore.NewWeighted(maxPendingBytes), lines: map[line]*Shipment{}}
+	p := &Producer{session: session, room: semaphore.NewWeighted(maxPendingBytes), lastInScope: map[orderScope]*InFlight{}}
 	p.turn.Store(rand.Uint32()) // or every short-lived client would use queue 0
 	return p
 }
 
-// Failed returns a shipment that has ended with err.
-func Failed(err error) *Shipment {
-	s := &Shipment{Done: make(chan struct{}), Err: err}
+// Failed returns a send that has ended with err.
+func Failed(err error) *InFlight {
+	s := &InFlight{Done: make(chan struct{}), Err: err}
 	close(s.Done)
 	return s
 }
 
-// Ship takes a parcel's place in line and sends it in the background. It waits
+// Send queues a request behind those of its order key, and sends it in the background. It waits
 // while too much is pending. It calls finished once, when all its work is over.
-func (p *Producer) Ship(ctx context.Context, parcel *Parcel, finished func()) *Shipment {
+func (p *Producer) Send(ctx context.Context, request *Request, finished func()) *InFlight {
 	ctx, cancel := link.Limit(ctx)
-	weight := int64(max(len(parcel.body)+len(parcel.header.Properties), minParcelBytes))
+	weight := int64(max(len(request.body)+len(request.header.Properties), minParcelBytes))
 	if err := p.room.Acquire(ctx, weight); err != nil {
 		cancel()
 		finished()
 		return Failed(link.Refuse(err, "it was not sent: %w", err))
 	}
-	s := &Shipment{Done: make(chan struct{}), left: make(chan struct{})}
-	in := line{parcel.header.Topic, parcel.orderKey}
+	s := &InFlight{Done: make(chan struct{}), left: make(chan struct{})}
+	in := orderScope{request.header.Topic, request.orderKey}
 	ahead := p.join(in, s)
 	go func() {
 		defer finished()
 		defer cancel()
 		if s.Err = awaitTurn(ctx, ahead); s.Err == nil {
-			s.Receipts, s.Err = p.send(ctx, parcel)
+			s.Receipts, s.Err = p.send(ctx, request)
 		}
 		p.room.Release(weight)
 		p.leave(in, s, ahead)
@@ -95,22 +95,22 @@ func (p *Producer) Ship(ctx context.Context, parcel *Parcel, finished func()) *S
 	return s
 }
 
-// join puts s last in its line, and returns the shipment ahead of it, if any.
-func (p *Producer) join(in line, s *Shipment) (ahead *Shipment) {
+// join puts s last in its scope, and returns the send ahead of it, if any.
+func (p *Producer) join(in orderScope, s *InFlight) (ahead *InFlight) {
 	if in.orderKey == "" {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ahead, p.lines[in] = p.lines[in], s
+	ahead, p.lastInScope[in] = p.lastInScope[in], s
 	return ahead
 }
 
 // leave reports s's outcome and takes it out of its line.
-func (p *Producer) leave(in line, s, ahead *Shipment) {
+func (p *Producer) leave(in orderScope, s, ahead *InFlight) {
 	if ahead != nil && !isClosed(ahead.left) {
 		// s gave up waiting. Its caller hears so at once, but it keeps its
-		// place, or a later parcel could pass the one that is still under way.
+		// place, or a later request could pass the one that is still under way.
 		close(s.Done)
 		<-ahead.left
 	} else {
@@ -119,16 +119,16 @@ func (p *Producer) leave(in line, s, ahead *Shipment) {
 		defer close(s.Done)
 	}
 	p.mu.Lock()
-	if p.lines[in] == s {
-		delete(p.lines, in)
+	if p.lastInScope[in] == s {
+		delete(p.lastInScope, in)
 	}
 	p.mu.Unlock()
 	close(s.left)
 }
 
-// awaitTurn waits for the shipment ahead, and fails if that did: to go on
+// awaitTurn waits for the send ahead, and fails if that did: to go on
 // would leave a gap in the order.
-func awaitTurn(ctx context.Context, ahead *Shipment) error {
+func awaitTurn(ctx context.Context, ahead *InFlight) error {
 	if ahead == nil {
 		return nil
 	}

@@ -37,17 +37,17 @@ func (r *replacement) total() (count int) {
 	return count
 }
 
-// cancelElsewhere cancels the parcel's keys in every group but the one it goes to.
+// cancelElsewhere cancels the request's keys in every group but the one it goes to.
 func (a *attempts) cancelElsewhere(ctx context.Context) error {
-	roll, err := a.session.Holders(ctx)
+	list, err := a.session.BrokersWithMessages(ctx)
 	if err != nil {
 		return err
-	} else if len(roll.Down) > 0 {
-		return link.Mark(fmt.Errorf("the broker %q is down, and may hold the message to replace", roll.Down[0]), link.ErrUnavailable)
+	} else if len(list.Down) > 0 {
+		return link.Mark(fmt.Errorf("the broker %q is down, and may hold the message to replace", list.Down[0]), link.ErrUnavailable)
 	}
 	var due []keyAt
-	for _, broker := range roll.Up {
-		for _, key := range a.parcel.replaceKeys {
+	for _, broker := range list.Up {
+		for _, key := range a.request.replaceKeys {
 			if _, done := a.cancelled[keyAt{key, broker}]; !done && broker != a.queue.Broker {
 				due = append(due, keyAt{key, broker})
 			}
@@ -65,17 +65,17 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 			return failures[i]
 		})
 	}
-	if err = cancels.Wait(); link.InDoubt(errors.Join(failures...)) {
-		return link.Doubt(err)
+	if err = cancels.Wait(); link.IsAmbiguous(errors.Join(failures...)) {
+		return link.MarkAmbiguous(err)
 	}
 	return err
 }
 
 func (a *attempts) cancel(ctx context.Context, at keyAt) error {
 	// A repeat of the send, even by another process, must not cancel a later message.
-	digest := sha256.Sum256([]byte(at.key + " " + a.parcel.header.IdempotencyKey))
+	digest := sha256.Sum256([]byte(at.key + " " + a.request.header.IdempotencyKey))
 	header := &remoting.AmendHeader{
-		Selector: remoting.Selector{Topic: a.parcel.header.Topic, Key: at.key}, IdempotencyKey: hex.EncodeToString(digest[:16]),
+		Selector: remoting.Selector{Topic: a.request.header.Topic, Key: at.key}, IdempotencyKey: hex.EncodeToString(digest[:16]),
 	}
 	var answer remoting.AmendReply
 	reply, err := a.session.Try(ctx, link.Request{Broker: at.broker, Frame: remoting.NewRequest(remoting.RequestCancel, header, nil), Changes: true})

@@ -12,25 +12,25 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// attempts is what the tries at one parcel remember.
+// attempts is what the tries at one request remember.
 type attempts struct {
 	*Producer
-	parcel *Parcel
+	request *Request
 
 	queue    remoting.Queue // that of the last attempt
-	pinned   bool           // its broker may have stored the parcel, and would know a repeat
+	pinned   bool           // its broker may have stored the request, and would know a repeat
 	rerouted bool
 	replacement
 }
 
-func (p *Producer) send(ctx context.Context, parcel *Parcel) (receipts []Receipt, err error) {
-	a := attempts{Producer: p, parcel: parcel}
+func (p *Producer) send(ctx context.Context, request *Request) (receipts []Receipt, err error) {
+	a := attempts{Producer: p, request: request}
 	err = link.Retry(ctx, func(ctx context.Context) (err error) {
 		receipts, err = a.next(ctx)
 		if cancelled := a.total(); err == nil {
 			receipts[0].Replaced += cancelled
 		} else if cancelled > 0 {
-			err = link.Doubt(fmt.Errorf("the message to replace was cancelled on another broker, but then: %w", err))
+			err = link.MarkAmbiguous(fmt.Errorf("the message to replace was cancelled on another broker, but then: %w", err))
 		}
 		return err
 	})
@@ -46,17 +46,17 @@ func (a *attempts) next(ctx context.Context) ([]Receipt, error) {
 	isTminus, err := a.session.IsTminus(ctx, a.queue.Broker)
 	if err == nil && !isTminus {
 		err = a.checkRocketMQ(ctx)
-	} else if err == nil && a.parcel.replaces() && !a.pinned {
+	} else if err == nil && a.request.replaces() && !a.pinned {
 		err = a.cancelElsewhere(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	reply, err := a.session.Try(ctx, a.parcel.request(a.queue))
+	reply, err := a.session.Try(ctx, a.request.request(a.queue))
 	if err == nil {
-		return a.parcel.receipts(a.queue, reply)
+		return a.request.receipts(a.queue, reply)
 	}
-	a.pinned = a.pinned || isTminus && link.InDoubt(err)
+	a.pinned = a.pinned || isTminus && link.IsAmbiguous(err)
 	if !a.rerouted && (link.HasCode(err, transport.ReplyNoTopic) || link.HasCode(err, transport.ReplyInvalidParameter)) {
 		// The topic may have gone or lost queues since its route was fetched.
 		a.rerouted = true
@@ -67,24 +67,24 @@ func (a *attempts) next(ctx context.Context) ([]Receipt, error) {
 }
 
 func (a *attempts) chooseQueue(ctx context.Context) error {
-	route, err := a.session.SendRoute(ctx, a.parcel.header.Topic)
+	route, err := a.session.SendRoute(ctx, a.request.header.Topic)
 	if err != nil {
 		return err
 	}
 	if len(route.Writable) == 0 {
-		a.session.ForgetRoute(a.parcel.header.Topic)
+		a.session.ForgetRoute(a.request.header.Topic)
 		if route.ReadOnly {
 			return link.Mark(errors.New("the topic is read-only"), link.ErrInvalid)
 		}
 		return link.Mark(errors.New("no broker of the topic has a master"), link.ErrUnavailable)
 	}
-	if key := a.parcel.placingKey(); key != "" {
+	if key := a.request.placingKey(); key != "" {
 		a.queue = queueOfKey(route.Keyed, key)
 		return nil
 	}
 	var shunned []string
 	if len(route.Brokers) > 1 {
-		shunned = slices.DeleteFunc(slices.Clone(route.Brokers), func(name string) bool { return name != a.queue.Broker && !a.session.Ailing(name) })
+		shunned = slices.DeleteFunc(slices.Clone(route.Brokers), func(name string) bool { return name != a.queue.Broker && !a.session.Unhealthy(name) })
 	}
 	a.queue = nextQueue(route.Writable, a.turn.Add(1), shunned)
 	return nil
@@ -107,15 +107,15 @@ func nextQueue(queues []remoting.Queue, turn uint32, shunned []string) remoting.
 	return queues[turn%uint32(len(queues))]
 }
 
-// checkRocketMQ refuses a parcel that RocketMQ would accept and then mishandle.
+// checkRocketMQ refuses a request that RocketMQ would accept and then mishandle.
 func (a *attempts) checkRocketMQ(ctx context.Context) error {
-	if a.parcel.replaces() {
+	if a.request.replaces() {
 		return link.Mark(errors.New("RocketMQ cannot replace a pending message, and would deliver both"), link.ErrUnsupported)
 	}
-	if a.parcel.delayed && a.parcel.header.Batch {
+	if a.request.delayed && a.request.header.Batch {
 		return link.Mark(errors.New("RocketMQ ignores delays within a batch; send delayed messages one by one"), link.ErrUnsupported)
 	}
-	if _, known := a.timers.Load(a.queue.Broker); known || !a.parcel.timed {
+	if _, known := a.timers.Load(a.queue.Broker); known || !a.request.timed {
 		return nil
 	}
 	settings, err := a.session.Settings(ctx, a.queue.Broker)

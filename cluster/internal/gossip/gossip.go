@@ -20,7 +20,7 @@ const (
 	streamTimeout    = time.Second
 	broadcastTimeout = 250 * time.Millisecond
 
-	// Routes follow cards, so news goes out twice as often as memberlist's
+	// Routes follow metadata, so news goes out twice as often as memberlist's
 	// default, and half as many times again: a node that misses it would wait
 	// for the next exchange of whole views.
 	gossipInterval = 100 * time.Millisecond
@@ -30,12 +30,12 @@ const (
 	// and so about how long news stays lost. memberlist stretches it past 32 nodes.
 	exchangeInterval = 5 * time.Second
 
-	// cardInterval is how often a node looks whether its own card has changed.
-	cardInterval = 20 * time.Millisecond
+	// metaInterval is how often a node looks whether its own metadata has changed.
+	metaInterval = 20 * time.Millisecond
 )
 
-// Card is what a node tells the pool about itself.
-type Card struct {
+// NodeMeta is what a node tells the pool about itself.
+type NodeMeta struct {
 	NodeID      string `json:"-"`
 	BrokerName  string `json:"broker"`
 	ClusterID   string `json:"cluster"`
@@ -55,17 +55,17 @@ type Config struct {
 	Listen    netip.AddrPort
 	Advertise netip.AddrPort
 	Key       []byte // encrypts and authenticates, unless it is empty
-	Card      func() Card
+	NodeMeta  func() NodeMeta
 	// Refused is told of a node that has this one's broker name but belongs to
 	// another cluster. It is kept out, lest the two take each other's new nodes.
-	Refused func(Card)
+	Refused func(NodeMeta)
 	Logger  *zap.Logger
 }
 
 // Directory lists the nodes that are alive. Its zero value is empty.
 type Directory struct {
 	mu      sync.Mutex
-	cards   map[string]Card
+	metas   map[string]NodeMeta
 	changed chan struct{}
 }
 
@@ -87,36 +87,36 @@ func (d *Directory) raise() {
 	}
 }
 
-// Cards returns the live nodes, this one included, in no order.
-func (d *Directory) Cards() []Card {
+// Nodes returns the live nodes, this one included, in no order.
+func (d *Directory) Nodes() []NodeMeta {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Collect(maps.Values(d.cards))
+	return slices.Collect(maps.Values(d.metas))
 }
 
 // Locate returns a live node's peer address, or "".
 func (d *Directory) Locate(nodeID string) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.cards[nodeID].PeerAddress
+	return d.metas[nodeID].PeerAddress
 }
 
 // Pool is this node's membership of the gossip pool.
 type Pool struct {
 	list *memberlist.Memberlist
-	card func() Card
+	meta func() NodeMeta
 }
 
 // Start begins to gossip, and keeps directory up to date.
 func Start(config Config, directory *Directory) (*Pool, error) {
 	d := &delegate{config, directory}
-	// memberlist panics at a card that is too long, so this allows for all that may be added.
+	// memberlist panics at metadata that is too long, so this allows for all that may be added.
 	const laterBytes = 128
 	if size, room := len(d.NodeMeta(0)), memberlist.MetaMaxSize-laterBytes; size > room {
 		return nil, fmt.Errorf("the broker name and this node's addresses are too long to gossip: %d bytes of %d", size, room)
 	}
 	c := memberlist.DefaultLANConfig()
-	c.Name = config.Card().NodeID
+	c.Name = config.NodeMeta().NodeID
 	c.BindAddr, c.BindPort = config.Listen.Addr().String(), int(config.Listen.Port())
 	c.AdvertiseAddr, c.AdvertisePort = config.Advertise.Addr().String(), int(config.Advertise.Port())
 	c.SecretKey = config.Key
@@ -136,7 +136,7 @@ func Start(config Config, directory *Directory) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start gossip: %w", err)
 	}
-	return &Pool{list, config.Card}, nil
+	return &Pool{list, config.NodeMeta}, nil
 }
 
 // Join exchanges views with whichever of the gossip addresses answer.
@@ -148,12 +148,12 @@ func (p *Pool) Join(addresses []string) {
 	joins.Wait()
 }
 
-// Announce spreads each change to this node's card, until ctx ends.
+// Announce spreads each change to this node's metadata, until ctx ends.
 func (p *Pool) Announce(ctx context.Context) {
-	var announced Card
-	for ticks := time.Tick(cardInterval); ; {
-		if card := p.card(); card != announced {
-			announced = card
+	var announced NodeMeta
+	for ticks := time.Tick(metaInterval); ; {
+		if meta := p.meta(); meta != announced {
+			announced = meta
 			_ = p.list.UpdateNode(gossipInterval) // it goes on spreading after the timeout
 		}
 		select {
@@ -177,7 +177,7 @@ type delegate struct {
 }
 
 func (d *delegate) NodeMeta(int) []byte {
-	meta, _ := json.Marshal(d.config.Card()) // strings always encode
+	meta, _ := json.Marshal(d.config.NodeMeta()) // strings always encode
 	return meta
 }
 
@@ -186,17 +186,17 @@ func (*delegate) GetBroadcasts(int, int) [][]byte { return nil }
 func (*delegate) LocalState(bool) []byte          { return nil }
 func (*delegate) MergeRemoteState([]byte, bool)   {}
 
-func cardOf(node *memberlist.Node) (Card, error) {
-	card := Card{NodeID: node.Name}
-	err := json.Unmarshal(node.Meta, &card)
-	return card, err
+func metaOf(node *memberlist.Node) (NodeMeta, error) {
+	meta := NodeMeta{NodeID: node.Name}
+	err := json.Unmarshal(node.Meta, &meta)
+	return meta, err
 }
 
 func (d *delegate) NotifyAlive(node *memberlist.Node) error {
-	card, err := cardOf(node)
-	if own := d.config.Card(); err == nil && card.BrokerName == own.BrokerName &&
-		card.ClusterID != "" && own.ClusterID != "" && card.ClusterID != own.ClusterID {
-		d.config.Refused(card)
+	meta, err := metaOf(node)
+	if own := d.config.NodeMeta(); err == nil && meta.BrokerName == own.BrokerName &&
+		meta.ClusterID != "" && own.ClusterID != "" && meta.ClusterID != own.ClusterID {
+		d.config.Refused(meta)
 		return errors.New("it belongs to another cluster")
 	}
 	return err
@@ -205,19 +205,19 @@ func (d *delegate) NotifyAlive(node *memberlist.Node) error {
 func (d *delegate) NotifyJoin(node *memberlist.Node) { d.NotifyUpdate(node) }
 
 func (d *delegate) NotifyUpdate(node *memberlist.Node) {
-	card, _ := cardOf(node) // NotifyAlive has read it
+	meta, _ := metaOf(node) // NotifyAlive has read it
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.cards == nil {
-		d.cards = make(map[string]Card)
+	if d.metas == nil {
+		d.metas = make(map[string]NodeMeta)
 	}
-	d.cards[card.NodeID] = card
+	d.metas[meta.NodeID] = meta
 	d.raise()
 }
 
 func (d *delegate) NotifyLeave(node *memberlist.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.cards, node.Name)
+	delete(d.metas, node.Name)
 	d.raise()
 }

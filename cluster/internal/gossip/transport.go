@@ -26,11 +26,11 @@ func listen(address netip.AddrPort, logger *log.Logger) (*boundedTransport, erro
 		return nil, err
 	}
 	t := &boundedTransport{inner, make(chan net.Conn), make(chan struct{})}
-	go t.admit(filelimit.NewNewcomers(filelimit.Current().Gossip))
+	go t.admit(filelimit.NewPendingConns(filelimit.Current().Gossip))
 	return t, nil
 }
 
-func (t *boundedTransport) admit(open *filelimit.Newcomers) {
+func (t *boundedTransport) admit(open *filelimit.PendingConns) {
 	for {
 		select {
 		case conn := <-t.NetTransport.StreamCh():

@@ -108,7 +108,7 @@ func (b *Browser) exchange(request message) (message, error) {
 	if err == nil {
 		_, err = b.to.Write(append(encoded, 0))
 	}
-	if err = errors.Join(err, b.from.SetReadDeadline(time.Now().Add(rig.Patience))); err != nil {
+	if err = errors.Join(err, b.from.SetReadDeadline(time.Now().Add(rig.WaitLimit))); err != nil {
 		return message{}, err
 	}
 	for {

@@ -58,7 +58,7 @@ func (l *Log) repair(record []byte, at Location) error {
 	return nil
 }
 
-// writeBack writes in place, so every snapshot that links to the segment is mended too.
+// writeBack writes in place, so every snapshot that links to the segment is fixed too.
 func (l *Log) writeBack(record []byte, at Location) error {
 	return l.within(at, func(reading *os.File, offset int64) error {
 		file, err := os.OpenFile(reading.Name(), os.O_WRONLY, 0)

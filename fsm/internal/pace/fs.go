@@ -28,9 +28,9 @@ func (fs pacedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File,
 		return file, err
 	}
 	if category == compaction && !fs.behind() {
-		return pacedFile{file, fs.pacer, crawl}, nil
+		return pacedFile{file, fs.pacer, slowRate}, nil
 	}
-	return pacedFile{file, fs.pacer, walk}, nil
+	return pacedFile{file, fs.pacer, fastRate}, nil
 }
 
 func (fs pacedFS) Unwrap() vfs.FS { return fs.FS }
@@ -38,11 +38,11 @@ func (fs pacedFS) Unwrap() vfs.FS { return fs.FS }
 type pacedFile struct {
 	vfs.File
 	pacer *Pacer
-	gait  gait
+	rate  rate
 }
 
 func (f pacedFile) Write(data []byte) (int, error) {
 	n, err := f.File.Write(data)
-	f.pacer.spend(n, f.gait)
+	f.pacer.spend(n, f.rate)
 	return n, err
 }

@@ -24,18 +24,18 @@ const (
 	maxCredit = 8 << 20
 )
 
-// gait is a way to rest.
-type gait struct {
-	rest time.Duration
-	toll int // the credit that writes must earn in a rest before they pay for any work
+// rate limits work by the rests between its steps.
+type rate struct {
+	rest      time.Duration
+	threshold int // the credit that writes must earn in a rest before they pay for any work
 }
 
 var (
-	// walk is 4 MiB a second, and whatever writes pay for.
-	walk = gait{rest: 4 * time.Millisecond}
+	// fastRate is 4 MiB a second, and whatever writes pay for.
+	fastRate = rate{rest: 4 * time.Millisecond}
 
-	// crawl is 512 KiB a second. Writes of less than 256 KiB a second do not speed it up.
-	crawl = gait{rest: 32 * time.Millisecond, toll: 256 << 10}
+	// slowRate is 512 KiB a second. Writes of less than 256 KiB a second do not speed it up.
+	slowRate = rate{rest: 32 * time.Millisecond, threshold: 256 << 10}
 )
 
 // Pacer decides when background work rests. It is safe for concurrent use.
@@ -43,7 +43,7 @@ type Pacer struct {
 	sleep func(time.Duration)
 
 	mu      sync.Mutex
-	credit  int // bytes that may be written without a rest; negative while a toll is owed
+	credit  int // bytes that may be written without a rest; negative until the threshold is earned
 	unpaid  int // bytes of the present step
 	hurries int
 }
@@ -51,23 +51,23 @@ type Pacer struct {
 // New returns a pacer that has no credit.
 func New() *Pacer { return &Pacer{sleep: time.Sleep} }
 
-// Earn notes that so many bytes have entered the index.
-func (p *Pacer) Earn(bytes int) {
+// AddCredit notes that so many bytes have entered the index.
+func (p *Pacer) AddCredit(bytes int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.credit = int(min(int64(p.credit)+int64(bytes)*amplification, maxCredit))
 }
 
-// Hurry suspends the rests, because someone waits for the work. They resume
-// once each call has had its [Pacer.Relax].
-func (p *Pacer) Hurry() {
+// Suspend stops the rests, because someone waits for the work. They resume
+// once each call has had its [Pacer.Resume].
+func (p *Pacer) Suspend() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.hurries++
 }
 
-// Relax ends one [Pacer.Hurry].
-func (p *Pacer) Relax() {
+// Resume ends one [Pacer.Suspend].
+func (p *Pacer) Resume() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.hurries--
@@ -75,13 +75,13 @@ func (p *Pacer) Relax() {
 
 // spend notes that background work has written so many bytes, and rests if
 // that ends a step.
-func (p *Pacer) spend(bytes int, g gait) {
+func (p *Pacer) spend(bytes int, g rate) {
 	if p.endsStep(bytes, g) {
 		p.sleep(g.rest)
 	}
 }
 
-func (p *Pacer) endsStep(bytes int, g gait) bool {
+func (p *Pacer) endsStep(bytes int, g rate) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	paid := min(bytes, max(p.credit, 0))
@@ -89,6 +89,6 @@ func (p *Pacer) endsStep(bytes int, g gait) bool {
 	if p.unpaid += bytes - paid; p.unpaid < stepBytes {
 		return false
 	}
-	p.credit, p.unpaid = -g.toll, 0
+	p.credit, p.unpaid = -g.threshold, 0
 	return p.hurries == 0
 }

@@ -26,17 +26,17 @@ func TestWorkRestsUnlessItIsPaidForOrAwaited(t *testing.T) {
 		rests  int
 	}{
 		"an idle index":          {func(*Pacer) {}, steps},
-		"writes pay for steps":   {func(p *Pacer) { p.Earn(stepBytes) }, steps - amplification},
-		"credit has a limit":     {func(p *Pacer) { p.Earn(1 << 30) }, steps / 2},
-		"someone waits":          {func(p *Pacer) { p.Hurry() }, 0},
-		"one of two waits on":    {func(p *Pacer) { p.Hurry(); p.Hurry(); p.Relax() }, 0},
-		"a hurry leaves no debt": {func(p *Pacer) { p.Hurry(); p.spend(1<<30, walk); p.Relax(); p.Earn(stepBytes) }, steps - amplification},
+		"writes pay for steps":   {func(p *Pacer) { p.AddCredit(stepBytes) }, steps - amplification},
+		"credit has a limit":     {func(p *Pacer) { p.AddCredit(1 << 30) }, steps / 2},
+		"someone waits":          {func(p *Pacer) { p.Suspend() }, 0},
+		"one of two waits on":    {func(p *Pacer) { p.Suspend(); p.Suspend(); p.Resume() }, 0},
+		"a hurry leaves no debt": {func(p *Pacer) { p.Suspend(); p.spend(1<<30, fastRate); p.Resume(); p.AddCredit(stepBytes) }, steps - amplification},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pacer, rests := counted()
 			c.before(pacer)
 			for range 4 * steps {
-				pacer.spend(stepBytes/4, walk)
+				pacer.spend(stepBytes/4, fastRate)
 			}
 			assert.Equal(t, c.rests, *rests)
 		})
@@ -46,19 +46,19 @@ func TestWorkRestsUnlessItIsPaidForOrAwaited(t *testing.T) {
 func TestOnlyHeavyWritesSpeedUpACrawl(t *testing.T) {
 	const steps = 100
 	for name, c := range map[string]struct{ earnedInARest, rests int }{
-		"no writes":         {0, steps},
-		"up to the toll":    {crawl.toll, steps},
-		"three steps' more": {crawl.toll + 3*stepBytes, steps / 4},
+		"no writes":           {0, steps},
+		"up to the threshold": {slowRate.threshold, steps},
+		"three steps' more":   {slowRate.threshold + 3*stepBytes, steps / 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var pacer Pacer
 			rests := 0
 			pacer.sleep = func(time.Duration) {
 				rests++
-				pacer.Earn(c.earnedInARest / amplification)
+				pacer.AddCredit(c.earnedInARest / amplification)
 			}
 			for range steps {
-				pacer.spend(stepBytes, crawl)
+				pacer.spend(stepBytes, slowRate)
 			}
 			assert.Equal(t, c.rests, rests)
 		})
@@ -67,7 +67,7 @@ func TestOnlyHeavyWritesSpeedUpACrawl(t *testing.T) {
 
 func TestPebbleWalksInAFlushAndCrawlsInACompactionUnlessBehind(t *testing.T) {
 	const steps = 20
-	for behind, compacting := range map[bool]gait{false: crawl, true: walk} {
+	for behind, compacting := range map[bool]rate{false: slowRate, true: fastRate} {
 		rests := map[time.Duration]int{}
 		pacer := &Pacer{sleep: func(rest time.Duration) { rests[rest]++ }}
 		options := &pebble.Options{FS: pacer.FS(func() bool { return behind }), DisableWAL: true, DisableAutomaticCompactions: true}
@@ -80,7 +80,7 @@ func TestPebbleWalksInAFlushAndCrawlsInACompactionUnlessBehind(t *testing.T) {
 			}
 			require.NoError(t, db.Flush())
 		}
-		assert.InDelta(t, 2*steps, rests[walk.rest], 2)
+		assert.InDelta(t, 2*steps, rests[fastRate.rest], 2)
 		assert.Len(t, rests, 1)
 
 		clear(rests)

@@ -41,8 +41,8 @@ var checkers = []struct {
 	promise string
 	check   func(*subject, *Verdict)
 }{
-	{Lost, "A message that was acknowledged or read stands in its queue at the end.", checkLost},
-	{Duplicated, "No message stands in two places.", checkDuplicated},
+	{Lost, "A message that was acknowledged or read is in its queue at the end.", checkLost},
+	{Duplicated, "No message is in two places.", checkDuplicated},
 	{Early, "No message is stored or read before its delay has run out.", checkEarly},
 	{Invented, "Whatever is read was sent, with that body, tag and keys, to that queue.", checkInvented},
 	{OutOfOrder, "Messages of one level reach a queue in the order they were accepted.", checkOrder},

@@ -16,7 +16,7 @@ func checkReplicas(s *subject, v *Verdict) {
 }
 
 func checkCounts(s *subject, v *Verdict) {
-	done, unknown, standing := make(map[int]int64), make(map[int]int64), make(map[int]int64)
+	done, unknown, stored := make(map[int]int64), make(map[int]int64), make(map[int]int64)
 	for _, send := range s.Sends {
 		switch send.Outcome {
 		case history.Done:
@@ -28,15 +28,15 @@ func checkCounts(s *subject, v *Verdict) {
 	}
 	for _, r := range s.final.Queues {
 		if send := s.sends[r.ID]; send != nil {
-			standing[send.Level]++
+			stored[send.Level]++
 		}
 	}
 	for _, l := range s.final.Levels {
 		least, most, accepted := done[l.Level], done[l.Level]+unknown[l.Level], l.Pending+l.Delivered
 		v.expect(least <= accepted && accepted <= most, "level %d has %d pending and %d delivered, but accepted between %d and %d",
 			l.Level, l.Pending, l.Delivered, least, most)
-		v.expect(l.Delivered == standing[l.Level], "level %d counts %d as delivered, and %d stand in the topic",
-			l.Level, l.Delivered, standing[l.Level])
+		v.expect(l.Delivered == stored[l.Level], "level %d counts %d as delivered, and %d are in the topic",
+			l.Level, l.Delivered, stored[l.Level])
 	}
 }
 

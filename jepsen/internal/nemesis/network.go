@@ -47,7 +47,7 @@ func separate(s *strike, these, those []*rig.Node) *cut {
 	return new(cut).block(s, these, those).block(s, those, these)
 }
 
-// during waits until the cut has dropped something, calls hold, and mends the cut.
+// during waits until the cut has dropped something, calls hold, and fixes the cut.
 func (c *cut) during(ctx context.Context, hold func(context.Context) error) (dropped int, err error) {
 	count := func(context.Context) error {
 		dropped = 0

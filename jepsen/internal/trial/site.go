@@ -25,7 +25,7 @@ const smallSizes = "mappedFileSizeCommitLog=1048576\nsnapshotIntervalBytes=52428
 // producer however long the faults keep them apart.
 const patientSettings = "diskMaxUsedSpaceRatio=100\ntransactionTimeOut=500\ntransactionCheckInterval=500\ntransactionCheckMax=100000"
 
-// retention outlasts [rig.Patience], so consumers read each message before it goes.
+// retention outlasts [rig.WaitLimit], so consumers read each message before it goes.
 const retention = 2 * time.Minute
 
 const baseDiskBytes, diskBytesPerSecond = 512 << 20, 1 << 20

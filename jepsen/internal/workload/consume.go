@@ -85,7 +85,7 @@ func (w *Workload) sawStart(queue int32, start int64) {
 	})
 }
 
-// ReadTopic returns what stands in the topic now.
+// ReadTopic returns what is in the topic now.
 func (w *Workload) ReadTopic(ctx context.Context) ([]history.Read, error) {
 	records, err := w.cluster.ReadTopic(ctx, Topic)
 	if err != nil {

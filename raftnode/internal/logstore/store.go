@@ -32,7 +32,7 @@ const (
 // Store implements raft.LogStore and raft.StableStore.
 type Store struct {
 	// Writes is busy while the file is being written.
-	Writes watchdog.Dog
+	Writes watchdog.Watchdog
 
 	path string
 	bolt *raftboltdb.BoltStore

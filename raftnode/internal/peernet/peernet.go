@@ -130,14 +130,14 @@ func Listen(address string, secure *tls.Config, admit func(Greeting) error, serv
 }
 
 func (m *Mux) accept(ctx context.Context) {
-	newcomers := filelimit.NewNewcomers(filelimit.Current().Greetings)
+	pending := filelimit.NewPendingConns(filelimit.Current().Greetings)
 	for ctx.Err() == nil {
 		conn, err := m.listener.Accept()
 		if err != nil {
 			time.Sleep(acceptRetryDelay) // closed, or out of file descriptors for now
 			continue
 		}
-		greeted := newcomers.Add(conn)
+		greeted := pending.Add(conn)
 		m.workers.Go(func() {
 			if !m.handOver(ctx, conn, greeted) {
 				_ = conn.Close() // it carried nothing

@@ -62,9 +62,9 @@ func (h *Held) Send(conn io.ReadWriter, proceed func(sentBytes int64) error) err
 		case requestDone:
 			return nil
 		case requestFailed:
-			return readComplaint(conn, r)
+			return readRefusal(conn, r)
 		case requestRefused:
-			return damage.Mark(readComplaint(conn, r))
+			return damage.Mark(readRefusal(conn, r))
 		default:
 			return fmt.Errorf("the follower made a request of the unknown kind %d", r.Kind)
 		}
@@ -92,7 +92,7 @@ func (h *Held) sendPart(w io.Writer, r request) error {
 	return err
 }
 
-func readComplaint(conn io.Reader, r request) error {
+func readRefusal(conn io.Reader, r request) error {
 	text, _ := io.ReadAll(io.LimitReader(conn, min(r.Size, maxComplaintBytes))) // a part is better than none
 	return fmt.Errorf("the follower says: %s", text)
 }

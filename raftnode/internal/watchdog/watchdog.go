@@ -11,19 +11,19 @@ import (
 // not time, spares a process that was paused in the middle of an operation.
 const ticks = 10
 
-// Dog watches operations that run one at a time.
-type Dog struct {
+// Watchdog watches operations that run one at a time.
+type Watchdog struct {
 	steps atomic.Uint64 // odd while an operation runs
 }
 
 // Enter marks the start of an operation.
-func (d *Dog) Enter() { d.steps.Add(1) }
+func (d *Watchdog) Enter() { d.steps.Add(1) }
 
 // Leave marks its end.
-func (d *Dog) Leave() { d.steps.Add(1) }
+func (d *Watchdog) Leave() { d.steps.Add(1) }
 
 // Watch returns true once an operation has run for limit, or false when ctx ends.
-func (d *Dog) Watch(ctx context.Context, limit time.Duration) bool {
+func (d *Watchdog) Watch(ctx context.Context, limit time.Duration) bool {
 	ticker := time.NewTicker(limit / ticks)
 	defer ticker.Stop()
 	var last uint64

@@ -11,7 +11,7 @@ import (
 
 func TestOnlyAnOperationThatDoesNotEndIsStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var dog Dog
+		var dog Watchdog
 		go func() {
 			time.Sleep(time.Minute) // idle
 			for range 10 {

@@ -52,7 +52,7 @@ type stream struct {
 	sent      uint64       // belongs to the goroutine that sends
 
 	mu      sync.Mutex // guards waiting; held while calling nothing
-	waiting map[uint64]*load.Parcel
+	waiting map[uint64]*load.Request
 }
 
 // Open implements [load.Broker].
@@ -64,7 +64,7 @@ func (b Broker) Open(ctx context.Context, name string, topics int) (_ load.Topic
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{name: name, subject: name + ".due", inbox: nats.NewInbox() + ".", waiting: make(map[uint64]*load.Parcel)}
+	s := &stream{name: name, subject: name + ".due", inbox: nats.NewInbox() + ".", waiting: make(map[uint64]*load.Request)}
 	if err := s.connect(ctx, leader, b.URLs[leader]); err != nil {
 		s.Close()
 		return nil, err

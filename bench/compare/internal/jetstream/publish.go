@@ -21,7 +21,7 @@ const (
 
 // Send publishes with a reply subject, which is what the library's asynchronous
 // publish does, less the cost of a future for each message.
-func (s *stream) Send(p *load.Parcel) {
+func (s *stream) Send(p *load.Request) {
 	s.sent++
 	id := strconv.FormatUint(s.sent, 10)
 	s.mu.Lock()

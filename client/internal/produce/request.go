@@ -19,10 +19,10 @@ import (
 // Group is the producer group of every send. Only transactions would need more.
 const Group = "tminus-client"
 
-// Parcel is one checked request: a message, or a batch of them. It holds a
+// Request is a checked send: a message, or a batch of them. It holds a
 // copy of the bodies, because a connection may still be writing them after
 // the caller has given up.
-type Parcel struct {
+type Request struct {
 	header     remoting.SendHeader
 	body       []byte
 	uniqueKeys []string
@@ -44,8 +44,8 @@ type Receipt struct {
 	Replaced  int
 }
 
-// Pack checks messages and makes one request of them. More than one is a batch.
-func Pack(topic string, messages ...Message) (*Parcel, error) {
+// NewRequest checks messages and makes one request of them. More than one is a batch.
+func NewRequest(topic string, messages ...Message) (*Request, error) {
 	p, err := pack(topic, messages)
 	if err != nil {
 		return nil, link.Refuse(link.ErrInvalid, "%w", err)
@@ -53,7 +53,7 @@ func Pack(topic string, messages ...Message) (*Parcel, error) {
 	return p, nil
 }
 
-func pack(topic string, messages []Message) (*Parcel, error) {
+func pack(topic string, messages []Message) (*Request, error) {
 	if err := transport.CheckTopic(topic); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func pack(topic string, messages []Message) (*Parcel, error) {
 	if len(first.IdempotencyKey) > maxIdempotencyKeyBytes {
 		return nil, fmt.Errorf("the idempotency key has %d bytes; the limit is %d", len(first.IdempotencyKey), maxIdempotencyKeyBytes)
 	}
-	p := &Parcel{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: remoting.SendHeader{
+	p := &Request{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: remoting.SendHeader{
 		ProducerGroup:  Group,
 		Topic:          topic,
 		Template:       transport.TemplateTopic,
@@ -86,7 +86,7 @@ func pack(topic string, messages []Message) (*Parcel, error) {
 	return p, nil
 }
 
-func (p *Parcel) add(m *Message) error {
+func (p *Request) add(m *Message) error {
 	uniqueKey := codec.UniqueKey(p.header.Topic, p.header.IdempotencyKey, len(p.uniqueKeys))
 	properties, err := m.encode(uniqueKey)
 	if err != nil {
@@ -108,10 +108,10 @@ func (p *Parcel) add(m *Message) error {
 	return nil
 }
 
-func (p *Parcel) replaces() bool { return len(p.replaceKeys) > 0 }
+func (p *Request) replaces() bool { return len(p.replaceKeys) > 0 }
 
 // placingKey returns the key that chooses p's queue, or "" if any will do.
-func (p *Parcel) placingKey() string {
+func (p *Request) placingKey() string {
 	switch {
 	case p.orderKey != "":
 		return p.orderKey
@@ -123,7 +123,7 @@ func (p *Parcel) placingKey() string {
 	return ""
 }
 
-func (p *Parcel) request(queue remoting.Queue) link.Request {
+func (p *Request) request(queue remoting.Queue) link.Request {
 	header, code := p.header, remoting.RequestSendCompact
 	header.QueueID = queue.ID
 	if header.Batch {
@@ -133,18 +133,18 @@ func (p *Parcel) request(queue remoting.Queue) link.Request {
 }
 
 // receipts reads the reply to p's request.
-func (p *Parcel) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Receipt, error) {
+func (p *Request) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Receipt, error) {
 	var ack remoting.SendReply
 	if err := reply.Decode(&ack); err != nil {
-		return nil, link.Doubt(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
+		return nil, link.MarkAmbiguous(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
 	}
 	offsetIDs := strings.Split(ack.MessageIDs, ",")
 	if len(offsetIDs) != len(p.uniqueKeys) {
-		return nil, link.Doubt(fmt.Errorf("the broker acknowledged %d messages, not %d; was the idempotency key used for another send?",
+		return nil, link.MarkAmbiguous(fmt.Errorf("the broker acknowledged %d messages, not %d; was the idempotency key used for another send?",
 			len(offsetIDs), len(p.uniqueKeys)))
 	}
 	if p.replaces() && ack.Replaced == nil {
-		return nil, link.Doubt(errors.New("the broker acknowledged the message, but not that it replaced any; was the idempotency key used for another send?"))
+		return nil, link.MarkAmbiguous(errors.New("the broker acknowledged the message, but not that it replaced any; was the idempotency key used for another send?"))
 	}
 	queue.ID = ack.QueueID
 	receipts := make([]Receipt, len(offsetIDs))

@@ -11,25 +11,25 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// restraints names the groups that may be switched off or have a reset waiting,
+// pausedGroups names the groups that may be switched off or have a reset waiting,
 // so that the pulls of all others need not look that up.
 //
 // It errs only on the side of looking: a group is added before the command that
-// restrains it is proposed, and removed only once the state has no restraint on it.
-type restraints struct {
+// pauses it is proposed, and removed only once the state no longer has it paused.
+type pausedGroups struct {
 	groups atomic.Pointer[map[string]bool] // never changed once stored; nil means all
 
 	mu       sync.Mutex     // orders the writers of groups
 	underWay map[string]int // commands that have no result yet, by group
 }
 
-func (r *restraints) covers(group string) bool {
+func (r *pausedGroups) covers(group string) bool {
 	groups := r.groups.Load()
 	return groups == nil || (*groups)[group]
 }
 
 // add covers a group at least until done is called.
-func (r *restraints) add(group string) (done func()) {
+func (r *pausedGroups) add(group string) (done func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.underWay[group]++
@@ -47,12 +47,12 @@ func (r *restraints) add(group string) (done func()) {
 	}
 }
 
-// ReviewRestraints finds the groups whose pulls need to be checked.
-func (l *Leader) ReviewRestraints() error {
-	r := &l.restraints
+// ReviewPausedGroups finds the groups whose pulls need to be checked.
+func (l *Leader) ReviewPausedGroups() error {
+	r := &l.pausedGroups
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	names, err := l.state.RestrainedGroups()
+	names, err := l.state.PausedGroups()
 	if err != nil {
 		return err
 	}
@@ -67,18 +67,18 @@ func (l *Leader) ReviewRestraints() error {
 	return nil
 }
 
-// restrain applies a command that may restrain a group, and waits for it.
-func (l *Leader) restrain(group string, command fsm.Command) error {
-	defer l.restraints.add(group)()
+// applyPausing applies a command that may pause a group, and waits for it.
+func (l *Leader) applyPausing(group string, command fsm.Command) error {
+	defer l.pausedGroups.add(group)()
 	_, err := l.term.Apply(command)
 	return err
 }
 
-// obeyRestraints refuses the pull of a group that is switched off, and answers
+// checkPaused refuses the pull of a group that is switched off, and answers
 // one that is not where a reset has put its group.
-func (p *pull) obeyRestraints() (answered bool, err error) {
+func (p *pull) checkPaused() (answered bool, err error) {
 	h := &p.header
-	if !p.restraints.covers(h.Group) {
+	if !p.pausedGroups.covers(h.Group) {
 		return false, nil
 	}
 	if g, err := p.state.Group(h.Group); err == nil && g.Off != "" {

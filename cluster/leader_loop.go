@@ -15,8 +15,8 @@ import (
 	"github.com/tminusmq/tminus/raftnode"
 )
 
-// govern does a leader's duties in each term that this node has.
-func (n *Node) govern(ctx context.Context, serve func(*raftnode.Term)) {
+// leaderLoop does a leader's duties in each term that this node has.
+func (n *Node) leaderLoop(ctx context.Context, serve func(*raftnode.Term)) {
 	for ctx.Err() == nil {
 		leadership := n.raft.Leadership()
 		if term := leadership.Term; term != nil {
@@ -52,10 +52,10 @@ func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 			server.Go(func() { serve(term) })
 			server.Go(func() { n.keepPublishing(term.Context()) })
 			server.Go(func() { n.keepCountingUnread(term.Context()) })
-			server.Go(func() { n.keepInStep(term) })
+			server.Go(func() { n.syncTopics(term) })
 		}
 
-		changed, err := n.tend(term, s)
+		changed, err := n.reconcile(term, s)
 		if err != nil {
 			n.config.Logger.Warn("could not change the group; the next leader will try again", zap.Error(err))
 		} else if changed {
@@ -68,8 +68,8 @@ func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 	}
 }
 
-// tend makes the next change that the group needs, and reports whether there was one.
-func (n *Node) tend(term *raftnode.Term, s *survey) (changed bool, err error) {
+// reconcile makes the next change that the group needs, and reports whether there was one.
+func (n *Node) reconcile(term *raftnode.Term, s *survey) (changed bool, err error) {
 	if change, needed := n.view(s).Next(); needed {
 		m := change.Member
 		n.config.Logger.Info("changing a member", zap.String("node", m.ID), zap.String("because", change.Reason),

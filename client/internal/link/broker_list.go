@@ -11,9 +11,9 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// Roll is a cluster's broker names, each list sorted. Only tminus tells of those
+// BrokerList is a cluster's broker names, each list sorted. Only tminus tells of those
 // that are down; RocketMQ forgets them.
-type Roll struct {
+type BrokerList struct {
 	Up, Down []string
 
 	// Waiting are among those, but hold no message, and know no user yet.
@@ -21,45 +21,45 @@ type Roll struct {
 }
 
 // All returns every name, sorted.
-func (r Roll) All() []string { return slices.Sorted(slices.Values(slices.Concat(r.Up, r.Down))) }
+func (r BrokerList) All() []string { return slices.Sorted(slices.Values(slices.Concat(r.Up, r.Down))) }
 
 // InService returns the roll without those that are waiting.
-func (r Roll) InService() Roll {
+func (r BrokerList) InService() BrokerList {
 	without := func(names []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(r.Waiting, name) })
 	}
-	return Roll{Up: without(r.Up), Down: without(r.Down)}
+	return BrokerList{Up: without(r.Up), Down: without(r.Down)}
 }
 
-// Holders asks a name server for the broker names that may hold messages.
-func (n *Network) Holders(ctx context.Context) (Roll, error) {
-	roll, err := n.Roll(ctx)
-	return roll.InService(), err
+// BrokersWithMessages asks a name server for the broker names that may hold messages.
+func (n *Network) BrokersWithMessages(ctx context.Context) (BrokerList, error) {
+	list, err := n.BrokerList(ctx)
+	return list.InService(), err
 }
 
-// Roll asks a name server for the broker names. At least one is up.
-func (n *Network) Roll(ctx context.Context) (Roll, error) {
+// BrokerList asks a name server for the broker names. At least one is up.
+func (n *Network) BrokerList(ctx context.Context) (BrokerList, error) {
 	reply, err := n.askNameServer(ctx, remoting.NewRequest(remoting.RequestClusterInfo, nil, nil))
 	if err != nil {
-		return Roll{}, err
+		return BrokerList{}, err
 	}
 	var info remoting.ClusterInfo
 	if err := DecodeBody(reply, &info); err != nil {
-		return Roll{}, err
+		return BrokerList{}, err
 	}
 	if len(info.Brokers) == 0 {
-		return Roll{}, Mark(errors.New("the name server knows no broker"), ErrUnavailable)
+		return BrokerList{}, Mark(errors.New("the name server knows no broker"), ErrUnavailable)
 	}
 	for name, b := range info.Brokers {
 		n.broker(name).learn(b.Addresses)
 	}
-	return Roll{Up: slices.Sorted(maps.Keys(info.Brokers)), Down: n.learnAbsent(info.Absent), Waiting: info.Waiting}, nil
+	return BrokerList{Up: slices.Sorted(maps.Keys(info.Brokers)), Down: n.learnAbsent(info.Absent), Waiting: info.Waiting}, nil
 }
 
 // Brokers asks a name server for all of the broker names, up or down, and sorts them.
 func (n *Network) Brokers(ctx context.Context) ([]string, error) {
-	roll, err := n.Roll(ctx)
-	return roll.All(), err
+	list, err := n.BrokerList(ctx)
+	return list.All(), err
 }
 
 func (n *Network) learnAbsent(brokers []remoting.RouteBroker) (names []string) {
@@ -70,13 +70,13 @@ func (n *Network) learnAbsent(brokers []remoting.RouteBroker) (names []string) {
 	return names
 }
 
-// Ailing reports whether a broker name had no leader when it was last asked.
+// Unhealthy reports whether a broker name had no leader when it was last asked.
 // It waits for nothing, and asks again in the background.
-func (n *Network) Ailing(name string) bool {
+func (n *Network) Unhealthy(name string) bool {
 	b := n.broker(name)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.chosen == nil || b.chosen.standing >= relaying {
+	if b.chosen == nil || b.chosen.fitness >= relaying {
 		return false
 	}
 	if time.Now().After(b.chosen.expires) {
@@ -87,7 +87,7 @@ func (n *Network) Ailing(name string) bool {
 
 // StatusOf returns a Raft group's own view of itself, as [Network.Status] does.
 func (n *Network) StatusOf(ctx context.Context, group transport.BrokerStatus) (*transport.Status, error) {
-	best := survey(ctx, group.Addresses, statusPatience, n.probe)
+	best := survey(ctx, group.Addresses, statusTimeout, n.probe)
 	if best.status == nil || best.status.BrokerName != group.Name {
 		return nil, errors.Join(errors.New("none of its nodes answers"), best.err)
 	}

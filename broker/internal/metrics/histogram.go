@@ -13,20 +13,20 @@ const (
 	spreadBuckets      = 40 * bucketsPerDoubling
 )
 
-// spread is a histogram that is fine enough to read percentiles from.
-type spread struct {
+// histogram is fine enough to read percentiles from.
+type histogram struct {
 	count   int64
 	longest time.Duration
 	buckets [spreadBuckets]uint32
 }
 
-func (s *spread) add(d time.Duration) {
+func (s *histogram) add(d time.Duration) {
 	bucket := math.Ceil(bucketsPerDoubling * math.Log2(max(float64(d)/float64(time.Microsecond), 1)))
 	s.buckets[min(int(bucket), spreadBuckets-1)]++
 	s.count, s.longest = s.count+1, max(s.longest, d)
 }
 
-func (s *spread) merge(other *spread) {
+func (s *histogram) merge(other *histogram) {
 	for i, n := range other.buckets {
 		s.buckets[i] += n
 	}
@@ -34,7 +34,7 @@ func (s *spread) merge(other *spread) {
 }
 
 // percentile returns a duration that so many in a hundred did not exceed.
-func (s *spread) percentile(percent int64) time.Duration {
+func (s *histogram) percentile(percent int64) time.Duration {
 	var seen int64
 	for i, n := range s.buckets[:spreadBuckets-1] {
 		if seen += int64(n); 100*seen >= percent*s.count {
@@ -44,7 +44,7 @@ func (s *spread) percentile(percent int64) time.Duration {
 	return s.longest
 }
 
-func (s *spread) summary() transport.Lateness {
+func (s *histogram) summary() transport.Lateness {
 	millis := func(d time.Duration) float64 { return rounded(d.Seconds() * 1000) }
 	return transport.Lateness{
 		Count: s.count, P50Millis: millis(s.percentile(50)), P99Millis: millis(s.percentile(99)), MaxMillis: millis(s.longest),

@@ -1,4 +1,4 @@
-package atlas
+package routing
 
 import (
 	"encoding/binary"
@@ -10,12 +10,12 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 )
 
-// shelfCount divides the largest table, of 100,000 topics, into parts of 400.
-const shelfCount = 256
+// bucketCount divides the largest table, of 100,000 topics, into parts of 400.
+const bucketCount = 256
 
 // Profile is what a group tells the others beside its topics.
 type Profile struct {
-	fsm.Standing
+	fsm.BrokerState
 	ClusterName string
 	Levels      []string      // its table of delay levels
 	Changed     []fsm.Setting // the settings that an operator has changed on it live
@@ -35,16 +35,16 @@ const (
 
 // Table is a group's topics and profile. It never changes once made.
 //
-// Topics lie on shelves by the hash of their name, and each shelf has a digest
-// of its contents. So a copy is brought up to date by fetching the shelves that
+// Topics go into buckets by the hash of their name, and each bucket has a digest
+// of its contents. So a copy is brought up to date by fetching the buckets that
 // differ, and the same topics have the same version under any leader.
 type Table struct {
 	Profile
-	shelves [shelfCount]shelf
+	buckets [bucketCount]bucket
 	version uint64
 }
 
-type shelf struct {
+type bucket struct {
 	topics map[string]fsm.SharedTopic
 	digest uint64 // a sum, so that order does not count
 }
@@ -53,7 +53,7 @@ type shelf struct {
 func NewTable(profile Profile, topics []fsm.SharedTopic) *Table {
 	t := &Table{Profile: profile}
 	for _, topic := range topics {
-		t.shelves[shelfOf(topic.Name)].add(topic)
+		t.buckets[bucketOf(topic.Name)].add(topic)
 	}
 	t.seal()
 	return t
@@ -70,9 +70,9 @@ func hash(data []byte) uint64 {
 	return x ^ x>>31
 }
 
-func shelfOf(name string) int { return int(hash([]byte(name)) % shelfCount) }
+func bucketOf(name string) int { return int(hash([]byte(name)) % bucketCount) }
 
-func (s *shelf) add(t fsm.SharedTopic) {
+func (s *bucket) add(t fsm.SharedTopic) {
 	if s.topics == nil {
 		s.topics = make(map[string]fsm.SharedTopic)
 	}
@@ -89,8 +89,8 @@ func (s *shelf) add(t fsm.SharedTopic) {
 }
 
 func (t *Table) digests() []byte {
-	data := make([]byte, 0, 8*shelfCount)
-	for _, s := range &t.shelves {
+	data := make([]byte, 0, 8*bucketCount)
+	for _, s := range &t.buckets {
 		data = binary.BigEndian.AppendUint64(data, s.digest)
 	}
 	return data
@@ -101,12 +101,12 @@ func (t *Table) seal() {
 	t.version = hash(append(t.digests(), profile...)) | 1
 }
 
-// shareWith drops t's copy of each shelf that other has too, so that memory does
+// shareWith drops t's copy of each bucket that other has too, so that memory does
 // not grow with groups times topics. It is for a table that nobody reads yet.
 func (t *Table) shareWith(other *Table) {
-	for i := 0; other != nil && i < shelfCount; i++ {
-		if t.shelves[i].digest == other.shelves[i].digest {
-			t.shelves[i] = other.shelves[i]
+	for i := 0; other != nil && i < bucketCount; i++ {
+		if t.buckets[i].digest == other.buckets[i].digest {
+			t.buckets[i] = other.buckets[i]
 		}
 	}
 }
@@ -121,18 +121,18 @@ func (t *Table) Version() uint64 {
 
 // Topic returns a topic's configuration, and whether the table has it.
 func (t *Table) Topic(name string) (fsm.Topic, bool) {
-	topic, found := t.shelves[shelfOf(name)].topics[name]
+	topic, found := t.buckets[bucketOf(name)].topics[name]
 	return topic.Topic, found
 }
 
 // Beyond returns the topics that t has and other lacks, in no order.
 func (t *Table) Beyond(other *Table) (topics []fsm.SharedTopic) {
-	for i, s := range &t.shelves {
-		if s.digest == other.shelves[i].digest {
+	for i, s := range &t.buckets {
+		if s.digest == other.buckets[i].digest {
 			continue
 		}
 		for name, topic := range s.topics {
-			if _, shared := other.shelves[i].topics[name]; !shared {
+			if _, shared := other.buckets[i].topics[name]; !shared {
 				topics = append(topics, topic)
 			}
 		}
@@ -140,4 +140,4 @@ func (t *Table) Beyond(other *Table) (topics []fsm.SharedTopic) {
 	return topics
 }
 
-func (s shelf) list() []fsm.SharedTopic { return slices.Collect(maps.Values(s.topics)) }
+func (s bucket) list() []fsm.SharedTopic { return slices.Collect(maps.Values(s.topics)) }

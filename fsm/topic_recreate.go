@@ -31,8 +31,8 @@ func (b *batch) takeEnds(topic string) (ends queueEnds) {
 	return ends
 }
 
-// followNamesake starts a new topic's queues at the ends that were kept for it.
-func (b *batch) followNamesake(t *topic) {
+// continueOffsets starts a new topic's queues at the ends that were kept for it.
+func (b *batch) continueOffsets(t *topic) {
 	var skipped int64
 	for id, end := range b.takeEnds(t.Name) {
 		if ref := (queueRef{t.id, int32(id)}); end > 0 {

@@ -10,7 +10,9 @@ import (
 
 func TestWhoFoundsTheGroup(t *testing.T) {
 	listed := []Address{{"a", 1}, {"b", 1}}
-	node := func(id, founder string) report { return report{NodeID: id, BrokerName: "x", Founder: founder} }
+	node := func(id, bootstrapper string) report {
+		return report{NodeID: id, BrokerName: "x", Bootstrapper: bootstrapper}
+	}
 	for name, c := range map[string]struct {
 		self     string
 		answers  []report
@@ -24,7 +26,7 @@ func TestWhoFoundsTheGroup(t *testing.T) {
 		"not if one has state":         {"a", []report{node("a", "a"), {NodeID: "b", BrokerName: "x", ClusterID: "c"}}, "take this node in"},
 		"the first of its broker name": {"b", []report{{NodeID: "a", BrokerName: "y", ClusterID: "c"}, node("b", "b")}, ""},
 	} {
-		_, obstacle := chooseFounder(node(c.self, ""), listed, c.answers)
+		_, obstacle := chooseBootstrapper(node(c.self, ""), listed, c.answers)
 		if c.obstacle == "" {
 			assert.NoError(t, obstacle, name)
 		} else {

@@ -1,4 +1,4 @@
-package atlas
+package routing
 
 import (
 	"context"
@@ -19,7 +19,7 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-var met = Profile{Standing: fsm.Standing{Mode: transport.ModeWritable, Neighbours: []fsm.Neighbour{{Name: "other"}}}}
+var met = Profile{BrokerState: fsm.BrokerState{Mode: transport.ModeWritable, Neighbours: []fsm.Neighbour{{Name: "other"}}}}
 
 func numbered(count int) []fsm.SharedTopic {
 	topics := make([]fsm.SharedTopic, count)
@@ -89,23 +89,23 @@ func TestATableOfSeveralPagesArrivesAndThenOnlyItsChanges(t *testing.T) {
 func TestATopicIsLackingOnlyIfTheLeaderSaysSoNow(t *testing.T) {
 	topics := numbered(2)
 	current, outdated := NewTable(met, topics[:1]), NewTable(met, topics[1:])
-	a := New(Config{Dial: func(ctx context.Context, leader gossip.Card) (net.Conn, error) {
+	a := New(Config{Dial: func(ctx context.Context, leader gossip.NodeMeta) (net.Conn, error) {
 		assert.Equal(t, "leader", leader.NodeID)
 		near, far := net.Pipe()
 		go Serve(ctx, far, current, nil)
 		return near, nil
 	}})
 	var g group
-	g.see([]gossip.Card{{NodeID: "leader", BrokerName: "b", ClusterID: "c", Term: 1}})
+	g.see([]gossip.NodeMeta{{NodeID: "leader", BrokerName: "b", ClusterID: "c", Term: 1}})
 	g.Table = outdated
 	names := []string{topics[0].Name, topics[1].Name}
 
-	lacking, err := a.Lacking(t.Context(), []Sighting{g.Sighting}, names)
+	lacking, err := a.MissingTopics(t.Context(), []RemoteBroker{g.RemoteBroker}, names)
 	require.NoError(t, err)
 	assert.Equal(t, names[1:], lacking)
 
 	current = nil // it has stepped down
-	lacking, err = a.Lacking(t.Context(), []Sighting{g.Sighting}, names)
+	lacking, err = a.MissingTopics(t.Context(), []RemoteBroker{g.RemoteBroker}, names)
 	assert.ErrorContains(t, err, "does not lead")
 	assert.Empty(t, lacking)
 }
@@ -121,17 +121,17 @@ func TestAVersionDependsOnContentsAlone(t *testing.T) {
 }
 
 func TestTheLatestTermLeads(t *testing.T) {
-	card := func(id string, term uint64) gossip.Card {
-		return gossip.Card{NodeID: id, BrokerName: "b", ClusterID: "c", ClientAddress: id + ":1", Term: term}
+	meta := func(id string, term uint64) gossip.NodeMeta {
+		return gossip.NodeMeta{NodeID: id, BrokerName: "b", ClusterID: "c", ClientAddress: id + ":1", Term: term}
 	}
 	var g group
-	g.see([]gossip.Card{card("dead", 1), card("follower", 0), card("heir", 2)})
-	assert.Equal(t, []string{"heir:1", "follower:1"}, g.Addresses)
+	g.see([]gossip.NodeMeta{meta("dead", 1), meta("follower", 0), meta("successor", 2)})
+	assert.Equal(t, []string{"successor:1", "follower:1"}, g.Addresses)
 
-	g.see([]gossip.Card{card("follower", 0)})
+	g.see([]gossip.NodeMeta{meta("follower", 0)})
 	assert.True(t, g.Up, "an election is no outage")
 	g.ledAt = time.Now().Add(-ElectionGrace)
-	g.see([]gossip.Card{card("follower", 0)})
+	g.see([]gossip.NodeMeta{meta("follower", 0)})
 	assert.False(t, g.Up, "a minority is")
 	assert.Equal(t, []string{"follower:1"}, g.Addresses)
 }
@@ -140,9 +140,9 @@ func TestWhichGroupsARouteLists(t *testing.T) {
 	orders := fsm.NewTopic("orders", 4)
 	has := []fsm.SharedTopic{{Topic: orders}}
 	readOnly, keptOut := met, met
-	readOnly.Mode, keptOut.KeptOut = transport.ModeReadOnly, []string{orders.Name}
+	readOnly.Mode, keptOut.DeletedTopics = transport.ModeReadOnly, []string{orders.Name}
 	var groups []Group
-	for _, s := range []Sighting{
+	for _, s := range []RemoteBroker{
 		{Name: "has it", Up: true, Table: NewTable(met, has)},
 		{Name: "will adopt it", Up: true, Table: NewTable(met, nil)},
 		{Name: "read-only", Up: true, Table: NewTable(readOnly, has)},

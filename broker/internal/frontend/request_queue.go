@@ -7,18 +7,18 @@ import (
 	"time"
 )
 
-// line holds one connection's requests until a leader takes them. A request
+// requestQueue holds one connection's requests until a leader takes them. A request
 // that a leader hands back regains its place, so sends keep their order.
-type line struct {
+type requestQueue struct {
 	wake chan struct{} // signalled after each put
 
 	mu      sync.Mutex
 	waiting []*request
 }
 
-func newLine() *line { return &line{wake: make(chan struct{}, 1)} }
+func newRequestQueue() *requestQueue { return &requestQueue{wake: make(chan struct{}, 1)} }
 
-func (l *line) put(r *request) {
+func (l *requestQueue) put(r *request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	at, _ := slices.BinarySearchFunc(l.waiting, r, func(a, b *request) int { return cmp.Compare(a.sequence, b.sequence) })
@@ -29,13 +29,13 @@ func (l *line) put(r *request) {
 	}
 }
 
-func (l *line) empty() bool {
+func (l *requestQueue) empty() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.waiting) == 0
 }
 
-func (l *line) takeAll() []*request {
+func (l *requestQueue) takeAll() []*request {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	taken := l.waiting
@@ -43,7 +43,7 @@ func (l *line) takeAll() []*request {
 	return taken
 }
 
-func (l *line) takeExpired(now time.Time) (expired []*request) {
+func (l *requestQueue) takeExpired(now time.Time) (expired []*request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = slices.DeleteFunc(l.waiting, func(r *request) bool {

@@ -6,21 +6,21 @@ import (
 	"sync"
 )
 
-// Newcomers bounds the connections to a port that have yet to say what they want.
+// PendingConns bounds the connections to a port that have yet to say what they want.
 // The oldest gives way: a peer speaks at once, so that is the likeliest to be idle.
-type Newcomers struct {
+type PendingConns struct {
 	limit int
 
 	mu    sync.Mutex
 	conns list.List // of net.Conn, the oldest first
 }
 
-// NewNewcomers returns a set that holds so many.
-func NewNewcomers(limit int) *Newcomers { return &Newcomers{limit: limit} }
+// NewPendingConns returns a set that holds so many.
+func NewPendingConns(limit int) *PendingConns { return &PendingConns{limit: limit} }
 
 // Add takes a connection in, and closes the oldest if there is no room. Call
 // remove when the connection has spoken or is closed; a repeat does nothing.
-func (n *Newcomers) Add(conn net.Conn) (remove func()) {
+func (n *PendingConns) Add(conn net.Conn) (remove func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.conns.Len() >= n.limit {

@@ -12,10 +12,10 @@ import (
 	"github.com/tminusmq/tminus/raftnode"
 )
 
-// found founds the group if that falls to this node, and returns once the node
-// is in one. A second founding would split the cluster in two, so it rests on
+// bootstrap creates the group if that falls to this node, and returns once the node
+// is in one. A second bootstrap would split the cluster in two, so it rests on
 // fresh answers from every listed node, not on gossip.
-func (n *Node) found(ctx context.Context) {
+func (n *Node) bootstrap(ctx context.Context) {
 	defer n.warnings.set(warnFounding, nil)
 	listed := make([]raftnode.Member, len(n.config.Join))
 	for i, address := range n.config.Join {
@@ -23,13 +23,13 @@ func (n *Node) found(ctx context.Context) {
 	}
 	for n.raft.ClusterID() == "" {
 		answers := n.probeAll(ctx, listed)
-		founder, obstacle := chooseFounder(n.report(), n.config.Join, answers)
-		strangers := slices.DeleteFunc(answers, func(r report) bool { return r.NodeID == "" || r.BrokerName == n.config.BrokerName })
-		n.listedStrangers.Store(int32(len(strangers)))
-		n.founder.Store(&founder)
+		bootstrapper, obstacle := chooseBootstrapper(n.report(), n.config.Join, answers)
+		foreignNodes := slices.DeleteFunc(answers, func(r report) bool { return r.NodeID == "" || r.BrokerName == n.config.BrokerName })
+		n.listedStrangers.Store(int32(len(foreignNodes)))
+		n.bootstrapper.Store(&bootstrapper)
 		if obstacle == nil {
-			n.config.Logger.Info("founding a new cluster", zap.String("node", founder))
-			obstacle = n.raft.Found()
+			n.config.Logger.Info("bootstrapping a new cluster", zap.String("node", bootstrapper))
+			obstacle = n.raft.Bootstrap()
 		}
 		n.warnings.set(warnFounding, obstacle)
 		if !pause(ctx, surveyInterval/2) {
@@ -38,9 +38,9 @@ func (n *Node) found(ctx context.Context) {
 	}
 }
 
-// chooseFounder returns who should found the group, by this node's list and the
+// chooseBootstrapper returns who should bootstrap the group, by this node's list and the
 // answers of those on it, and why this node may not do so now.
-func chooseFounder(self report, listed []Address, answers []report) (founder string, obstacle error) {
+func chooseBootstrapper(self report, listed []Address, answers []report) (bootstrapper string, obstacle error) {
 	if len(listed) == 0 {
 		return self.NodeID, nil
 	}
@@ -61,14 +61,14 @@ func chooseFounder(self report, listed []Address, answers []report) (founder str
 	case len(group) == 0:
 		return "", fmt.Errorf("no node in --join has the broker name %q; list this one too", self.BrokerName)
 	}
-	founder = group[0].NodeID
+	bootstrapper = group[0].NodeID
 	for _, r := range group {
-		if r.Founder != "" && r.Founder != founder {
-			return founder, fmt.Errorf("the node at %s expects another node to found the cluster; give all nodes the same --join list", r.ClientAddress)
+		if r.Bootstrapper != "" && r.Bootstrapper != bootstrapper {
+			return bootstrapper, fmt.Errorf("the node at %s expects another node to found the cluster; give all nodes the same --join list", r.ClientAddress)
 		}
 	}
-	if founder != self.NodeID || slices.ContainsFunc(group, func(r report) bool { return r.Founder == "" }) {
-		return founder, fmt.Errorf("waiting for the node at %s to found the cluster", group[0].ClientAddress)
+	if bootstrapper != self.NodeID || slices.ContainsFunc(group, func(r report) bool { return r.Bootstrapper == "" }) {
+		return bootstrapper, fmt.Errorf("waiting for the node at %s to found the cluster", group[0].ClientAddress)
 	}
-	return founder, nil
+	return bootstrapper, nil
 }

@@ -1,4 +1,4 @@
-package atlas
+package routing
 
 import (
 	"context"
@@ -29,25 +29,25 @@ const (
 	idleTime     = 20 * time.Second // spans two exchanges of whole views
 )
 
-// member is a node without its Raft replica: real gossip, a real atlas, and
+// member is a node without its Raft replica: real gossip, a real route table, and
 // real fetches over TCP. The benchmark plays the part of the elections.
 type member struct {
-	fixed gossip.Card
-	term  atomic.Uint64
-	table *atomic.Pointer[Table] // its group's
-	atlas *Atlas
+	fixed  gossip.NodeMeta
+	term   atomic.Uint64
+	table  *atomic.Pointer[Table] // its group's
+	routes *RouteTable
 }
 
-func (m *member) card() gossip.Card {
-	card := m.fixed
-	if card.Term = m.term.Load(); card.Term > 0 {
-		card.Table = m.table.Load().Version()
+func (m *member) meta() gossip.NodeMeta {
+	meta := m.fixed
+	if meta.Term = m.term.Load(); meta.Term > 0 {
+		meta.Table = m.table.Load().Version()
 	}
-	return card
+	return meta
 }
 
 func (m *member) groups() (all []Group) {
-	for _, s := range m.atlas.Sightings() {
+	for _, s := range m.routes.RemoteBrokers() {
 		all = append(all, s.Group())
 	}
 	return all
@@ -63,13 +63,13 @@ func (m *member) start(b *testing.B, join []string) string {
 	require.NoError(b, spare.Close())
 	address := spare.Addr().(*net.TCPAddr).AddrPort()
 	m.fixed.PeerAddress = peers.Addr().String()
-	pool, err := gossip.Start(gossip.Config{Listen: address, Advertise: address, Key: make([]byte, 32), Card: m.card, Logger: zap.NewNop()}, directory)
+	pool, err := gossip.Start(gossip.Config{Listen: address, Advertise: address, Key: make([]byte, 32), NodeMeta: m.meta, Logger: zap.NewNop()}, directory)
 	require.NoError(b, err)
-	m.atlas = New(Config{BrokerName: m.fixed.BrokerName, Directory: directory, Logger: zap.NewNop(),
-		Dial: func(ctx context.Context, leader gossip.Card) (net.Conn, error) {
+	m.routes = New(Config{BrokerName: m.fixed.BrokerName, Directory: directory, Logger: zap.NewNop(),
+		Dial: func(ctx context.Context, leader gossip.NodeMeta) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", leader.PeerAddress)
 		}})
-	go m.atlas.Run(ctx)
+	go m.routes.Run(ctx)
 	go pool.Announce(ctx)
 	go func() {
 		for socket, err := peers.Accept(); err == nil; socket, err = peers.Accept() {
@@ -124,7 +124,7 @@ func BenchmarkSpread(b *testing.B) {
 	var seeds []string
 	for i := range groups * groupSize {
 		name := fmt.Sprint("broker-", i/groupSize)
-		m := &member{table: &tables[i/groupSize], fixed: gossip.Card{
+		m := &member{table: &tables[i/groupSize], fixed: gossip.NodeMeta{
 			NodeID: fmt.Sprintf("%012x", i), BrokerName: name, ClusterID: name, ClientAddress: fmt.Sprintf("node%d.example.com:9876", i),
 		}}
 		if m.table.Store(table); i%groupSize == 0 {
@@ -133,8 +133,8 @@ func BenchmarkSpread(b *testing.B) {
 		members, seeds = append(members, m), append(seeds, m.start(b, seeds[:min(i, groupSize)]))
 	}
 	inStep := func(m *member) bool {
-		all := m.atlas.Sightings()
-		return len(all) == groups-1 && !slices.ContainsFunc(all, func(s Sighting) bool { return s.Table.Version() != table.Version() })
+		all := m.routes.RemoteBrokers()
+		return len(all) == groups-1 && !slices.ContainsFunc(all, func(s RemoteBroker) bool { return s.Table.Version() != table.Version() })
 	}
 	b.Log("the pool has formed after", untilAll(b, members, inStep))
 
@@ -167,11 +167,11 @@ func BenchmarkSpread(b *testing.B) {
 		b.ReportMetric((usageNow(b).bytes-before.bytes)/1024/float64(trials*len(members)), name+"-KiB/member")
 	}
 	report("leader", 11, func(group int) time.Duration {
-		heir := members[group*groupSize+1] // the old leader keeps its claim, as one that was killed does
-		heir.term.Store(2)
+		successor := members[group*groupSize+1] // the old leader keeps its claim, as one that was killed does
+		successor.term.Store(2)
 		return untilAll(b, members, func(m *member) bool {
-			return m.table == heir.table || slices.ContainsFunc(Route(m.groups(), topics[0].Topic).Brokers,
-				func(broker remoting.RouteBroker) bool { return broker.Addresses[0] == heir.fixed.ClientAddress })
+			return m.table == successor.table || slices.ContainsFunc(Route(m.groups(), topics[0].Topic).Brokers,
+				func(broker remoting.RouteBroker) bool { return broker.Addresses[0] == successor.fixed.ClientAddress })
 		})
 	})
 	report("topic", 5, func(group int) time.Duration {

@@ -1,4 +1,4 @@
-package atlas
+package routing
 
 import (
 	"context"
@@ -16,11 +16,11 @@ import (
 
 const (
 	// requestTable passes only between nodes. Its body is the digests of the
-	// caller's shelves, and its reply a [page].
+	// caller's buckets, and its reply a [page].
 	requestTable transport.Code = 9092
 
-	// pageBytes ends a page, after the shelf that passes it. That leaves most
-	// of a frame for that shelf and the profile.
+	// pageBytes ends a page, after the bucket that passes it. That leaves most
+	// of a frame for that bucket and the profile.
 	pageBytes = 1 << 20
 
 	// pageTimeout limits each page and not the whole, so that a table of any
@@ -28,10 +28,10 @@ const (
 	pageTimeout = 10 * time.Second
 )
 
-// page has some of the shelves that differ from the caller's.
+// page has some of the buckets that differ from the caller's.
 type page struct {
 	Profile Profile
-	Shelves map[int]json.RawMessage // each a list of fsm.SharedTopic
+	Buckets map[int]json.RawMessage // each a list of fsm.SharedTopic
 	More    bool
 }
 
@@ -56,21 +56,21 @@ func Serve(ctx context.Context, socket net.Conn, t *Table, access AccessSource) 
 
 func (t *Table) answer(request *remoting.Frame) *remoting.Frame {
 	switch {
-	case request.Code != requestTable || len(request.Body) != 8*shelfCount:
+	case request.Code != requestTable || len(request.Body) != 8*bucketCount:
 		return request.ErrorReply(transport.Errorf(transport.ReplyInvalidParameter, "this is not a request for the table of topics"))
 	case t == nil:
 		return request.ErrorReply(transport.Errorf(transport.ReplyUnavailable, "this node does not lead"))
 	}
-	p, size := page{Profile: t.Profile, Shelves: map[int]json.RawMessage{}}, 0
-	for i, s := range &t.shelves {
+	p, size := page{Profile: t.Profile, Buckets: map[int]json.RawMessage{}}, 0
+	for i, s := range &t.buckets {
 		if s.digest == binary.BigEndian.Uint64(request.Body[8*i:]) {
 			continue
 		}
 		if p.More = size >= pageBytes; p.More {
 			break
 		}
-		p.Shelves[i] = remoting.EncodeBody(s.list())
-		size += len(p.Shelves[i])
+		p.Buckets[i] = remoting.EncodeBody(s.list())
+		size += len(p.Buckets[i])
 	}
 	return request.Reply(transport.ReplySuccess, nil, remoting.EncodeBody(p))
 }
@@ -83,9 +83,9 @@ func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
 
 	t := new(Table)
 	if old != nil {
-		t.shelves = old.shelves
+		t.buckets = old.buckets
 	}
-	for range shelfCount {
+	for range bucketCount {
 		var p page
 		err := call(ctx, conn, remoting.NewRequest(requestTable, nil, t.digests()), &p)
 		if err == nil {
@@ -98,7 +98,7 @@ func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
 			return t, nil
 		}
 	}
-	return nil, errors.New("the table has more pages than shelves")
+	return nil, errors.New("the table has more pages than buckets")
 }
 
 func open(socket net.Conn) *remoting.Conn {
@@ -124,16 +124,16 @@ func call(ctx context.Context, conn *remoting.Conn, request *remoting.Frame, ans
 
 func (t *Table) take(p page) error {
 	t.Profile = p.Profile
-	for i, encoded := range p.Shelves {
+	for i, encoded := range p.Buckets {
 		var topics []fsm.SharedTopic
 		if err := json.Unmarshal(encoded, &topics); err != nil {
 			return err
-		} else if i < 0 || i >= shelfCount {
-			return fmt.Errorf("there is no shelf %d", i)
+		} else if i < 0 || i >= bucketCount {
+			return fmt.Errorf("there is no bucket %d", i)
 		}
-		t.shelves[i] = shelf{}
+		t.buckets[i] = bucket{}
 		for _, topic := range topics {
-			t.shelves[i].add(topic)
+			t.buckets[i].add(topic)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package atlas
+package routing
 
 import (
 	"context"
@@ -21,7 +21,7 @@ type AccessReport struct {
 	fsm.Access
 	NodeID, ClusterID, BrokerName string
 
-	Users []transport.User // with their secrets, and only for [Atlas.Users]
+	Users []transport.User // with their secrets, and only for [RouteTable.Users]
 }
 
 // AccessSource makes a node's own report.
@@ -41,7 +41,7 @@ func AskAccess(ctx context.Context, socket net.Conn) (AccessReport, error) {
 }
 
 // Users returns the report of a group's leader, with the users.
-func (a *Atlas) Users(ctx context.Context, group Sighting) (AccessReport, error) {
+func (a *RouteTable) Users(ctx context.Context, group RemoteBroker) (AccessReport, error) {
 	socket, err := a.config.Dial(ctx, group.leader)
 	if err != nil {
 		return AccessReport{}, fmt.Errorf("ask the broker %q for its users: %w", group.Name, err)

@@ -1,4 +1,4 @@
-// Package atlas keeps a node's picture of the cluster's other Raft groups, and
+// Package routing keeps a node's table of the cluster's other Raft groups, and
 // makes routes from it.
 //
 // Gossip carries only what is small: who leads each group, and the version of
@@ -7,7 +7,7 @@
 //
 // The picture may be a moment old. That is safe, since a route only says where
 // to ask: the group that is asked decides by its own log.
-package atlas
+package routing
 
 import (
 	"cmp"
@@ -34,17 +34,17 @@ const (
 	reviewInterval = 250 * time.Millisecond
 )
 
-// Config describes an [Atlas].
+// Config describes a [RouteTable].
 type Config struct {
-	BrokerName string // this node's own group, which the atlas leaves out
+	BrokerName string // this node's own group, which the table leaves out
 	Directory  *gossip.Directory
 	// Dial connects to where a node runs [Serve].
-	Dial   func(context.Context, gossip.Card) (net.Conn, error)
+	Dial   func(context.Context, gossip.NodeMeta) (net.Conn, error)
 	Logger *zap.Logger
 }
 
-// Sighting is a group that has been seen with a leader since this node started.
-type Sighting struct {
+// RemoteBroker is a group that has been seen with a leader since this node started.
+type RemoteBroker struct {
 	Name      string
 	ClusterID string
 	Up        bool
@@ -52,13 +52,13 @@ type Sighting struct {
 	Peers     []string // sorted
 	Table     *Table   // nil until it has been fetched
 
-	leader gossip.Card // the last known
+	leader gossip.NodeMeta // the last known
 }
 
-// Atlas follows the other groups.
-type Atlas struct {
-	config    Config
-	sightings atomic.Pointer[[]Sighting]
+// RouteTable follows the other groups.
+type RouteTable struct {
+	config  Config
+	remotes atomic.Pointer[[]RemoteBroker]
 
 	// Run's goroutine owns these.
 	groups  map[string]*group
@@ -66,7 +66,7 @@ type Atlas struct {
 }
 
 type group struct {
-	Sighting
+	RemoteBroker
 	ledAt time.Time
 
 	fetching bool
@@ -74,18 +74,18 @@ type group struct {
 	askedAt  time.Time
 }
 
-// New returns an empty atlas. The caller must call [Atlas.Run].
-func New(config Config) *Atlas {
-	a := &Atlas{config: config, groups: map[string]*group{}, fetched: make(chan func())}
-	a.sightings.Store(new([]Sighting))
+// New returns an empty table. The caller must call [RouteTable.Run].
+func New(config Config) *RouteTable {
+	a := &RouteTable{config: config, groups: map[string]*group{}, fetched: make(chan func())}
+	a.remotes.Store(new([]RemoteBroker))
 	return a
 }
 
-// Sightings returns the other groups by name. The caller must not change them.
-func (a *Atlas) Sightings() []Sighting { return *a.sightings.Load() }
+// RemoteBrokers returns the other groups by name. The caller must not change them.
+func (a *RouteTable) RemoteBrokers() []RemoteBroker { return *a.remotes.Load() }
 
-// Run keeps the atlas up to date until ctx ends.
-func (a *Atlas) Run(ctx context.Context) {
+// Run keeps the table up to date until ctx ends.
+func (a *RouteTable) Run(ctx context.Context) {
 	var fetches sync.WaitGroup
 	defer fetches.Wait()
 	for ticks := time.Tick(reviewInterval); ; {
@@ -102,17 +102,17 @@ func (a *Atlas) Run(ctx context.Context) {
 	}
 }
 
-func (a *Atlas) review(ctx context.Context, fetches *sync.WaitGroup) {
-	alive := map[string][]gossip.Card{}
-	for _, card := range a.config.Directory.Cards() {
-		if name := card.BrokerName; name != a.config.BrokerName {
-			alive[name] = append(alive[name], card)
-			if card.Term > 0 && a.groups[name] == nil {
+func (a *RouteTable) review(ctx context.Context, fetches *sync.WaitGroup) {
+	alive := map[string][]gossip.NodeMeta{}
+	for _, meta := range a.config.Directory.Nodes() {
+		if name := meta.BrokerName; name != a.config.BrokerName {
+			alive[name] = append(alive[name], meta)
+			if meta.Term > 0 && a.groups[name] == nil {
 				a.groups[name] = new(group)
 			}
 		}
 	}
-	sightings := make([]Sighting, 0, len(a.groups))
+	remotes := make([]RemoteBroker, 0, len(a.groups))
 	for name, g := range a.groups {
 		// Groups have mostly the same topics. So one whole table is fetched, and
 		// the others only where they differ from it.
@@ -121,13 +121,13 @@ func (a *Atlas) review(ctx context.Context, fetches *sync.WaitGroup) {
 			g.fetching, g.askedFor, g.askedAt = true, leader.Table, time.Now()
 			fetches.Go(func() { a.refresh(ctx, g, leader, old) })
 		}
-		sightings = append(sightings, g.Sighting)
+		remotes = append(remotes, g.RemoteBroker)
 	}
-	slices.SortFunc(sightings, func(a, b Sighting) int { return strings.Compare(a.Name, b.Name) })
-	a.sightings.Store(&sightings)
+	slices.SortFunc(remotes, func(a, b RemoteBroker) int { return strings.Compare(a.Name, b.Name) })
+	a.remotes.Store(&remotes)
 }
 
-func (a *Atlas) anyTable() *Table {
+func (a *RouteTable) anyTable() *Table {
 	for _, g := range a.groups {
 		if g.Table != nil {
 			return g.Table
@@ -136,7 +136,7 @@ func (a *Atlas) anyTable() *Table {
 	return nil
 }
 
-func (a *Atlas) fetching() bool {
+func (a *RouteTable) fetching() bool {
 	for _, g := range a.groups {
 		if g.fetching {
 			return true
@@ -145,34 +145,34 @@ func (a *Atlas) fetching() bool {
 	return false
 }
 
-// see takes in the cards of the group's live nodes, and returns its leader's.
-func (g *group) see(cards []gossip.Card) (leader gossip.Card, led bool) {
+// see takes in the metadata of the group's live nodes, and returns its leader's.
+func (g *group) see(metas []gossip.NodeMeta) (leader gossip.NodeMeta, led bool) {
 	// A leader that has died keeps its claim until gossip gives up on it.
-	slices.SortFunc(cards, func(a, b gossip.Card) int {
+	slices.SortFunc(metas, func(a, b gossip.NodeMeta) int {
 		return cmp.Or(cmp.Compare(b.Term, a.Term), strings.Compare(a.NodeID, b.NodeID))
 	})
-	if led = len(cards) > 0 && cards[0].Term > 0; led {
-		if leader, g.ledAt = cards[0], time.Now(); leader.ClusterID != g.ClusterID {
-			g.Sighting = Sighting{Name: leader.BrokerName, ClusterID: leader.ClusterID}
+	if led = len(metas) > 0 && metas[0].Term > 0; led {
+		if leader, g.ledAt = metas[0], time.Now(); leader.ClusterID != g.ClusterID {
+			g.RemoteBroker = RemoteBroker{Name: leader.BrokerName, ClusterID: leader.ClusterID}
 		}
 		g.leader = leader
 	}
-	if g.Up = len(cards) > 0 && time.Since(g.ledAt) < ElectionGrace; !g.Up {
+	if g.Up = len(metas) > 0 && time.Since(g.ledAt) < ElectionGrace; !g.Up {
 		return leader, false
 	}
 	var addresses, peers []string
-	for i, card := range cards {
-		if card.ClusterID != g.ClusterID {
+	for i, meta := range metas {
+		if meta.ClusterID != g.ClusterID {
 			continue
 		}
-		peers = append(peers, card.PeerAddress)
+		peers = append(peers, meta.PeerAddress)
 		// Nodes behind one balancer share an address.
-		if deposed := i > 0 && card.Term > 0; !card.Draining && !deposed && !slices.Contains(addresses, card.ClientAddress) {
-			addresses = append(addresses, card.ClientAddress)
+		if deposed := i > 0 && meta.Term > 0; !meta.Draining && !deposed && !slices.Contains(addresses, meta.ClientAddress) {
+			addresses = append(addresses, meta.ClientAddress)
 		}
 	}
 	if len(addresses) == 0 {
-		addresses = []string{cards[0].ClientAddress}
+		addresses = []string{metas[0].ClientAddress}
 	}
 	slices.Sort(peers)
 	g.Addresses, g.Peers = addresses, slices.Compact(peers)
@@ -186,9 +186,9 @@ func (g *group) wants(version uint64) bool {
 		(version != g.askedFor || time.Since(g.askedAt) >= reviewInterval)
 }
 
-// Lacking returns those of some topics that none of the groups has. It asks each
+// MissingTopics returns those of some topics that none of the groups has. It asks each
 // leader now, since gossip may have lost the news of a change.
-func (a *Atlas) Lacking(ctx context.Context, groups []Sighting, topics []string) ([]string, error) {
+func (a *RouteTable) MissingTopics(ctx context.Context, groups []RemoteBroker, topics []string) ([]string, error) {
 	topics = slices.Clone(topics)
 	for _, s := range groups {
 		table, err := a.ask(ctx, s.leader, s.Table)
@@ -203,7 +203,7 @@ func (a *Atlas) Lacking(ctx context.Context, groups []Sighting, topics []string)
 	return topics, nil
 }
 
-func (a *Atlas) ask(ctx context.Context, leader gossip.Card, old *Table) (*Table, error) {
+func (a *RouteTable) ask(ctx context.Context, leader gossip.NodeMeta, old *Table) (*Table, error) {
 	socket, err := a.config.Dial(ctx, leader)
 	if err != nil {
 		return nil, err
@@ -211,7 +211,7 @@ func (a *Atlas) ask(ctx context.Context, leader gossip.Card, old *Table) (*Table
 	return fetch(ctx, socket, old)
 }
 
-func (a *Atlas) refresh(ctx context.Context, g *group, leader gossip.Card, old *Table) {
+func (a *RouteTable) refresh(ctx context.Context, g *group, leader gossip.NodeMeta, old *Table) {
 	table, err := a.ask(ctx, leader, old)
 	if err != nil {
 		a.config.Logger.Debug("could not fetch a group's topics", zap.String("broker", leader.BrokerName), zap.Error(err))

@@ -32,7 +32,7 @@ var jobs = []job{
 		"Samples the messages in, out and consumed by each group, for mqadmin."},
 	{"slow consumers", 3 * time.Second, onLeader((*leader.Leader).StopSlowGroups),
 		"Switches off a group that is more than consumerFallbehindThreshold behind."},
-	{"restraints", time.Second, onLeader((*leader.Leader).ReviewRestraints),
+	{"paused groups", time.Second, onLeader((*leader.Leader).ReviewPausedGroups),
 		"Stops checking the pulls of a group that is on again, or has taken up its reset."},
 	{"absent producers", time.Second, onLeader((*leader.Leader).ReviewAbsentProducers),
 		"Warns of half messages whose producer group cannot be asked about them."},
@@ -53,8 +53,8 @@ func onLeader(run func(*leader.Leader) error) func(*Frontend) error {
 	}
 }
 
-// keepHouse runs the jobs until ctx ends, each on its own, so that none waits for another.
-func (f *Frontend) keepHouse(ctx context.Context) {
+// runJobs runs the jobs until ctx ends, each on its own, so that none waits for another.
+func (f *Frontend) runJobs(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, j := range jobs {

@@ -1,4 +1,4 @@
-package atlas
+package routing
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 
 // Group is a Raft group as routes see it, whether it is this node's or another.
 type Group struct {
-	fsm.Standing
+	fsm.BrokerState
 	Name        string
 	ClusterName string
 	Up          bool
@@ -22,11 +22,11 @@ type Group struct {
 	Topic func(name string) (fsm.Topic, bool)
 }
 
-// Group returns what routes need of a sighting.
-func (s Sighting) Group() Group {
-	g := Group{Standing: fsm.Standing{Mode: transport.ModeWritable}, Name: s.Name, Up: s.Up, Addresses: s.Addresses}
+// Group returns what routes need of a remote broker.
+func (s RemoteBroker) Group() Group {
+	g := Group{BrokerState: fsm.BrokerState{Mode: transport.ModeWritable}, Name: s.Name, Up: s.Up, Addresses: s.Addresses}
 	if s.Table != nil {
-		g.Standing, g.ClusterName, g.Stage, g.Topic = s.Table.Standing, s.Table.ClusterName, s.Table.Stage, s.Table.Topic
+		g.BrokerState, g.ClusterName, g.Stage, g.Topic = s.Table.BrokerState, s.Table.ClusterName, s.Table.Stage, s.Table.Topic
 	}
 	return g
 }
@@ -53,7 +53,7 @@ func (g Group) willAdopt(topic string) bool {
 	if g.Topic == nil {
 		return !g.Up // so that keys keep their queues while it is away
 	}
-	return len(g.Neighbours) > 0 && !slices.Contains(g.KeptOut, topic)
+	return len(g.Neighbours) > 0 && !slices.Contains(g.DeletedTopics, topic)
 }
 
 // Replicas returns the group as routes list it.

@@ -38,26 +38,26 @@ func watchMissing(ctx context.Context) (_ context.Context, broker *string) {
 	return ctx, broker
 }
 
-func errUnheard(broker string) error {
+func errNoAnswer(broker string) error {
 	return link.Refuse(ErrUnavailable, "no broker that is up knows of it, and %q is down", broker)
 }
 
-// canvass is one call that goes to every Raft group of a cluster.
-type canvass[T any] struct {
+// fanOut is one call that goes to every Raft group of a cluster.
+type fanOut[T any] struct {
 	what string
 	// ask makes one attempt at one group. [ErrNotFound] counts as an answer.
 	ask func(ctx context.Context, broker string) (T, error)
 
 	// brokers, if set, says whom to ask, instead of all that may hold messages.
-	brokers func(context.Context) (link.Roll, error)
+	brokers func(context.Context) (link.BrokerList, error)
 	// changed is set for a change, and reports whether an answer says it made one.
 	changed func(T) bool
 	// settles, if set, reports whether an answer makes the others needless.
 	settles func(T) bool
 }
 
-// part is one group's answer.
-type part[T any] struct {
+// brokerResult is one group's answer.
+type brokerResult[T any] struct {
 	broker string
 	answer T
 	err    error
@@ -65,66 +65,66 @@ type part[T any] struct {
 
 // run returns the answers of the groups that know the subject, by broker name.
 // There is at least one. A group that has answered is not asked again.
-func (v canvass[T]) run(ctx context.Context, c *Client) (parts []part[T], err error) {
+func (v fanOut[T]) run(ctx context.Context, c *Client) (results []brokerResult[T], err error) {
 	missing, _ := ctx.Value(partialKey{}).(func(string))
 	if v.brokers == nil {
-		v.brokers = c.network.Holders
+		v.brokers = c.network.BrokersWithMessages
 	}
-	heard := map[string]part[T]{}
+	heard := map[string]brokerResult[T]{}
 	var skipped []string
 	err = c.retry(ctx, v.what, func(ctx context.Context) error {
 		// A group that was added a moment ago may hold the subject, so no cache will do.
-		roll, err := v.brokers(ctx)
-		asked := roll.All()
+		list, err := v.brokers(ctx)
+		asked := list.All()
 		if missing != nil && v.changed == nil {
-			asked, skipped = roll.Up, roll.Down
+			asked, skipped = list.Up, list.Down
 		}
 		err = cmp.Or(err, v.askAll(ctx, asked, heard))
 
 		notFound := link.Mark(errors.New("the route lists no broker"), ErrNotFound)
-		parts = nil
+		results = nil
 		for _, broker := range slices.Sorted(maps.Keys(heard)) {
 			if p := heard[broker]; p.err == nil {
-				parts = append(parts, p)
+				results = append(results, p)
 			} else {
 				notFound = p.err
 			}
 		}
 		some := func(is func(T) bool) bool {
-			return is != nil && slices.ContainsFunc(parts, func(p part[T]) bool { return is(p.answer) })
+			return is != nil && slices.ContainsFunc(results, func(p brokerResult[T]) bool { return is(p.answer) })
 		}
 		switch {
 		case some(v.settles):
 			skipped = nil
 			return nil
 		case err != nil && some(v.changed):
-			return link.Doubt(fmt.Errorf("done on the brokers that answered, but %w", err))
-		case err != nil || len(parts) > 0 || len(skipped) > 0:
+			return link.MarkAmbiguous(fmt.Errorf("done on the brokers that answered, but %w", err))
+		case err != nil || len(results) > 0 || len(skipped) > 0:
 			return err
 		}
 		return notFound
 	})
 	if err != nil {
 		return nil, err
-	} else if len(parts) == 0 {
-		return nil, describe(v.what, errUnheard(skipped[0]))
+	} else if len(results) == 0 {
+		return nil, describe(v.what, errNoAnswer(skipped[0]))
 	}
 	for _, broker := range skipped {
 		missing(broker)
 	}
-	return parts, nil
+	return results, nil
 }
 
 // askAll asks those of the brokers that have not been heard, all at once.
-func (v canvass[T]) askAll(ctx context.Context, brokers []string, heard map[string]part[T]) (failure error) {
-	replies := make([]part[T], len(brokers))
+func (v fanOut[T]) askAll(ctx context.Context, brokers []string, heard map[string]brokerResult[T]) (failure error) {
+	replies := make([]brokerResult[T], len(brokers))
 	var asking sync.WaitGroup
 	for i, broker := range brokers {
 		var known bool
 		if replies[i], known = heard[broker]; !known {
 			asking.Go(func() {
 				answer, err := v.ask(ctx, broker)
-				replies[i] = part[T]{broker, answer, err}
+				replies[i] = brokerResult[T]{broker, answer, err}
 			})
 		}
 	}
@@ -135,15 +135,15 @@ func (v canvass[T]) askAll(ctx context.Context, brokers []string, heard map[stri
 			heard[p.broker] = p
 			continue
 		}
-		// A refusal that no retry would mend ends the call, so it is the one to tell.
-		if inDoubt = inDoubt || link.InDoubt(p.err); failure == nil || !errors.Is(p.err, ErrUnavailable) {
+		// A refusal that no retry would fix ends the call, so it is the one to tell.
+		if inDoubt = inDoubt || link.IsAmbiguous(p.err); failure == nil || !errors.Is(p.err, ErrUnavailable) {
 			if failure = p.err; len(brokers) > 1 {
 				failure = fmt.Errorf("at the broker %q: %w", p.broker, p.err)
 			}
 		}
 	}
 	if inDoubt {
-		return link.Doubt(failure)
+		return link.MarkAmbiguous(failure)
 	}
 	return failure
 }
@@ -167,15 +167,15 @@ func askJSON[T any](ctx context.Context, c *Client, broker string, code transpor
 	return answer, err
 }
 
-// inquire puts a question that is answered with JSON to every group.
-func inquire[T any](ctx context.Context, c *Client, what string, code transport.Code, header remoting.Header) ([]part[T], error) {
-	return canvass[T]{what: what, ask: func(ctx context.Context, broker string) (T, error) {
+// query puts a question that is answered with JSON to every group.
+func query[T any](ctx context.Context, c *Client, what string, code transport.Code, header remoting.Header) ([]brokerResult[T], error) {
+	return fanOut[T]{what: what, ask: func(ctx context.Context, broker string) (T, error) {
 		return askJSON[T](ctx, c, broker, code, header)
 	}}.run(ctx, c)
 }
 
-// inquireOf puts such a question to one group.
-func inquireOf[T any](ctx context.Context, c *Client, what, broker string, code transport.Code, header remoting.Header) (answer T, err error) {
+// queryBroker puts such a question to one group.
+func queryBroker[T any](ctx context.Context, c *Client, what, broker string, code transport.Code, header remoting.Header) (answer T, err error) {
 	err = c.retry(ctx, what, func(ctx context.Context) (err error) {
 		answer, err = askJSON[T](ctx, c, broker, code, header)
 		return err
@@ -186,19 +186,19 @@ func inquireOf[T any](ctx context.Context, c *Client, what, broker string, code 
 // changeEverywhere has every group carry out some requests, in order. Each must
 // be safe to repeat.
 func (c *Client) changeEverywhere(ctx context.Context, what string, frames ...*remoting.Frame) error {
-	_, err := canvass[struct{}]{
+	_, err := fanOut[struct{}]{
 		what: what,
 		ask: func(ctx context.Context, broker string) (done struct{}, _ error) {
 			for i, frame := range frames {
 				if _, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true}); err != nil && i > 0 {
-					return done, link.Doubt(err)
+					return done, link.MarkAmbiguous(err)
 				} else if err != nil {
 					return done, err
 				}
 			}
 			return done, nil
 		},
-		brokers: c.network.Roll, // one that is waiting has adopted topics too
+		brokers: c.network.BrokerList, // one that is waiting has adopted topics too
 		changed: func(struct{}) bool { return true },
 	}.run(ctx, c)
 	return err
