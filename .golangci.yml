@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - intrange
@@ -15,6 +16,19 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    depguard:
+      rules:
+        no-wire:
+          files: ["**/fsm/**", "**/schedule/**", "**/raftnode/**", "**/transport/*.go", "**/transport/record/**"]
+          deny:
+            - {pkg: github.com/tminusmq/tminus/transport/remoting, desc: the state and the rules of time know no protocol}
+        no-test-code:
+          files: ["!$test", "!**/jepsen/**", "!**/e2e/**", "!**/bench/**", "!**/internal/{rig,rocketmq,sandbox,stock,variant}/**"]
+          deny:
+            - {pkg: github.com/tminusmq/tminus/jepsen, desc: the binary links no test code}
+            - {pkg: github.com/tminusmq/tminus/e2e, desc: the binary links no test code}
+            - {pkg: github.com/tminusmq/tminus/bench, desc: the binary links no test code}
+            - {pkg: github.com/tminusmq/tminus/internal/rig, desc: the binary links no test code}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     nolintlint:

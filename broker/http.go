@@ -63,7 +63,8 @@ func (s site) serve(ctx context.Context, listener net.Listener) {
 	if secure := s.keys.forClients(); secure != nil {
 		listener = tls.NewListener(listener, secure)
 	}
-	if err := server.Serve(listener); ctx.Err() == nil {
+	err := server.Serve(listener)
+	if ctx.Err() == nil {
 		s.logger.Error("the HTTP server has stopped", zap.Error(err))
 	}
 }

@@ -105,7 +105,8 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 		var noted bool
 		for _, other := range slices.DeleteFunc(slices.Clone(list.Up), func(other string) bool { return other == name }) {
 			failure := c.sendMode(ctx, other, forget)
-			if noted = noted || failure == nil; failure != nil {
+			noted = noted || failure == nil
+			if failure != nil {
 				err = failure
 			}
 		}

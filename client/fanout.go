@@ -136,8 +136,10 @@ func (v fanOut[T]) askAll(ctx context.Context, brokers []string, heard map[strin
 			continue
 		}
 		// A refusal that no retry would fix ends the call, so it is the one to tell.
-		if inDoubt = inDoubt || link.IsAmbiguous(p.err); failure == nil || !errors.Is(p.err, ErrUnavailable) {
-			if failure = p.err; len(brokers) > 1 {
+		inDoubt = inDoubt || link.IsAmbiguous(p.err)
+		if failure == nil || !errors.Is(p.err, ErrUnavailable) {
+			failure = p.err
+			if len(brokers) > 1 {
 				failure = fmt.Errorf("at the broker %q: %w", p.broker, p.err)
 			}
 		}

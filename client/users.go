@@ -126,7 +126,8 @@ func (b brokerUsers) requestsToSet(users []transport.User, caller string) (reque
 		unwanted[user.Name] = true
 	}
 	for _, user := range users {
-		if delete(unwanted, user.Name); user.Name != caller {
+		delete(unwanted, user.Name)
+		if user.Name != caller {
 			requests = append(requests, b.put(user))
 		}
 	}
@@ -153,7 +154,8 @@ func (c *Client) withUsers(ctx context.Context, what string, use func(context.Co
 			if err != nil {
 				return fmt.Errorf("%s: %w", broker, err)
 			}
-			if book.broker = broker; !book.Open {
+			book.broker = broker
+			if !book.Open {
 				book.key = c.dialer.Credentials.Secret
 			}
 		}

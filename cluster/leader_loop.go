@@ -99,7 +99,8 @@ func (n *Node) nextCommand(s *survey) fsm.Command {
 		return &fsm.Form{ClusterID: n.raft.ClusterID(), Settings: state.Version().Known(n.config.FileSettings)}
 	}
 	// Settings come first, since one of them may hold the version back.
-	if _, lastFile := state.Settings(); len(voting) == voters {
+	if len(voting) == voters {
+		_, lastFile := state.Settings()
 		if edits := state.Version().Known(agreedEdits(lastFile, voting)); len(edits) > 0 {
 			n.config.Logger.Info("adopting settings that every voter's file agrees on", zap.Reflect("settings", edits))
 			return &fsm.Configure{Settings: edits, FromFile: true}

@@ -157,7 +157,8 @@ func (e *topicSyncer) freeNames() error {
 			free = append(free, name)
 		}
 	}
-	if e.goneAt = goneAt; len(free) == 0 {
+	e.goneAt = goneAt
+	if len(free) == 0 {
 		return nil
 	}
 	for _, name := range free {

@@ -26,7 +26,8 @@ func (n *Node) keepPublishing(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed, foreignNodes, stage := n.raft.State().WatchMetadata(), n.foreignNodes(), n.survey.Load().stage
 		usersChanged := n.raft.State().WatchUsers()
-		if began := time.Now(); foreignNodes > 0 {
+		if foreignNodes > 0 {
+			began := time.Now()
 			if err := n.publish(stage); err != nil && ctx.Err() == nil {
 				n.config.Logger.Warn("could not list the topics for the other groups", zap.Error(err))
 			}

@@ -86,7 +86,8 @@ func (n *Node) keepSurveying(ctx context.Context) {
 		n.warnings.set(warnMembership, n.checkMembership(voters))
 		n.warnings.set(warnNeighbours, n.checkNeighbours())
 		n.cardDraining.Store(next.reports[n.raft.ID()].Draining)
-		if next.readyAt = previous.readyAt; next.reports[n.raft.Leadership().LeaderID].Serving {
+		next.readyAt = previous.readyAt
+		if next.reports[n.raft.Leadership().LeaderID].Serving {
 			next.readyAt = time.Now()
 		}
 

@@ -55,7 +55,8 @@ func BenchmarkApply(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/key=%t", c.name, keyed), func(b *testing.B) {
 				r := newReplica(b, b.TempDir())
 				defer r.close()
-				if r.load(b.N, keyed, c.delay); c.release != nil {
+				r.load(b.N, keyed, c.delay)
+				if c.release != nil {
 					b.ResetTimer()
 					for done := 0; done < b.N; {
 						done += r.do(time.Minute, c.release(done)).Count

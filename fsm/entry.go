@@ -159,7 +159,8 @@ func codeCommand(c *codec.Codec, command *Command) {
 	if !c.Decoding() {
 		k = (*command).kind()
 	}
-	if codec.Int(c, &k); c.Decoding() {
+	codec.Int(c, &k)
+	if c.Decoding() {
 		create, known := newCommand[k]
 		if !known {
 			c.Fail()

@@ -91,7 +91,8 @@ func (s *store) ordersOf(name string, firstInLevels int64) (orders []*order, err
 		if head := s.timerHeads[t.id]; head != nil {
 			orders = append(orders, &order{prefix: dueOrder(t.id, stageTimer), first: head, next: head})
 		}
-		if prefix := dueOrder(t.id, stageLevel); firstInLevels != 0 {
+		prefix := dueOrder(t.id, stageLevel)
+		if firstInLevels != 0 {
 			first := prefix.int64(firstInLevels).int64(0)
 			orders = append(orders, &order{prefix: prefix, first: first, next: first})
 		}
@@ -165,7 +166,8 @@ func (f *forecast) estimate(index *pebble.DB, orders []*order) (err error) {
 		size := sizeUntil(o, o.next)
 		counted, countedBytes = counted+float64(o.counted), countedBytes+size-sizeUntil(o, o.first)
 		for from, until := f.cellOf(dueOf(o.next)), 0; from < len(f.cells); from = until {
-			if until = min(from+stride, len(f.cells)); from == 0 {
+			until = min(from+stride, len(f.cells))
+			if from == 0 {
 				until = 1 // what is overdue must not be spread over the future
 			}
 			before := size

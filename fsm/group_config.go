@@ -98,7 +98,8 @@ func (p *PutGroup) apply(b *batch) Result {
 	}
 	b.ensureGroup(p.Name)
 	b.ensureRetryTopic(p.Name)
-	if off := groupKey(spaceGroupOff, p.Name); p.Off != "" {
+	off := groupKey(spaceGroupOff, p.Name)
+	if p.Off != "" {
 		b.put(off, textValue(&p.Off))
 	} else if b.get(off, textValue(new(string))) {
 		b.delete(off)

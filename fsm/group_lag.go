@@ -30,7 +30,8 @@ func (s *State) Lags(group, topic string) ([]Lag, error) {
 	for id := range t.ReadQueues {
 		lag := Lag{Queue: QueueID{topic, id}}
 		next, err := s.Offset(group, lag.Queue)
-		if lag.Committed = err == nil; errors.Is(err, ErrNotFound) {
+		lag.Committed = err == nil
+		if errors.Is(err, ErrNotFound) {
 			next, err = s.expectedStart(group, lag.Queue)
 		}
 		if err != nil {

@@ -46,7 +46,8 @@ func (s *State) Read(request ReadRequest) (Page, error) {
 		hashes[i] = hashTag(tag)
 	}
 	err := s.withQueue(request.Queue, func(st *store, ref queueRef, bounds Bounds) error {
-		if page.Bounds = bounds; request.From < bounds.Min || request.From >= bounds.Max {
+		page.Bounds = bounds
+		if request.From < bounds.Min || request.From >= bounds.Max {
 			return nil
 		}
 		var found, scannedBytes int

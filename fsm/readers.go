@@ -102,7 +102,10 @@ func (s *store) readersOf(index pebble.Reader, t *topic) (r readers, err error) 
 	for name, sub := range s.subscribers[t.Name] {
 		if sub.broadcast {
 			r.broadcast = true
-		} else if g := named(name); sub.fromLast && !isRetry {
+			continue
+		}
+		g := named(name)
+		if sub.fromLast && !isRetry {
 			if _, err := get(index, startKey(name, t.Name), number(&g.start)); err != nil {
 				return r, err
 			}

@@ -100,7 +100,8 @@ func (r *replica) records(queue QueueID) []record.Record {
 		require.NoError(r.t, err)
 		records, err := record.DecodeAll(page.Records)
 		require.NoError(r.t, err)
-		if all, next = append(all, records...), page.Next; next == page.Max {
+		all, next = append(all, records...), page.Next
+		if next == page.Max {
 			return all
 		}
 	}

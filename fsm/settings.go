@@ -87,7 +87,8 @@ func ParseSetting(name, value string) (Setting, error) { return new(settings).se
 func (s *settings) set(name, value string) (Setting, error) {
 	var names []string
 	for _, rule := range settingRules {
-		if names = append(names, rule.Name); rule.Name != name {
+		names = append(names, rule.Name)
+		if rule.Name != name {
 			continue
 		}
 		canonical, err := rule.parse(s, value)

@@ -122,7 +122,8 @@ func (s *State) apply(entries []Committed, results [][]Result) error {
 		if entry.Index <= b.applied {
 			continue
 		}
-		if results[i] = b.applyEntry(entry); b.err != nil {
+		results[i] = b.applyEntry(entry)
+		if b.err != nil {
 			return fmt.Errorf("apply Raft entry %d: %w", entry.Index, b.err)
 		}
 	}

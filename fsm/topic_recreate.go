@@ -35,7 +35,8 @@ func (b *batch) takeEnds(topic string) (ends queueEnds) {
 func (b *batch) continueOffsets(t *topic) {
 	var skipped int64
 	for id, end := range b.takeEnds(t.Name) {
-		if ref := (queueRef{t.id, int32(id)}); end > 0 {
+		if end > 0 {
+			ref := queueRef{t.id, int32(id)}
 			b.bounds[ref], b.resized[ref] = bounds{Bounds: Bounds{end, end}}, struct{}{}
 			t.usedQueues, skipped = ref.id+1, skipped+end
 		}

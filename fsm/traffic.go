@@ -34,7 +34,8 @@ func (t *Total) code(c *codec.Codec) {
 }
 
 func (t *Total) turnOver(days Day) {
-	if t.YesterdayMorning, t.TodayMorning = t.TodayMorning, t.Now; days > 1 {
+	t.YesterdayMorning, t.TodayMorning = t.TodayMorning, t.Now
+	if days > 1 {
 		t.YesterdayMorning = t.Now
 	}
 }

@@ -38,7 +38,8 @@ func (n *Node) publish(change func(*Leadership)) {
 	defer n.publishMu.Unlock()
 	old := n.leadership.Load()
 	next := old.Leadership
-	if change(&next); next != old.Leadership {
+	change(&next)
+	if next != old.Leadership {
 		n.leadership.Store(newPublished(next.LeaderID, next.Term))
 		close(old.outdate)
 	}

@@ -109,7 +109,8 @@ func (t *Term) run(ended func()) {
 		for next := t.submit(); next != nil; {
 			landed := next
 			t.awaitOutcome(landed)
-			if next = nil; t.isSignalled() {
+			next = nil
+			if t.isSignalled() {
 				next = t.submit() // the disks work on it while the last is answered
 			}
 			landed.answer()

@@ -121,7 +121,8 @@ func (g *growth) measure(ctx context.Context, nodes *rig.Cluster, topics int) er
 	runner := load.Runner{Broker: cluster.Broker, Plan: g.probeOf(topics)}
 	stage.Probe, err = runner.Run(ctx, load.Latency)
 	sending := record.Span{From: stage.Probe.Start, Until: stage.Probe.Start.Add(g.probe.Duration)}
-	if stage.Memory = watch.Stop(sending.Until); err != nil {
+	stage.Memory = watch.Stop(sending.Until)
+	if err != nil {
 		return err
 	}
 	if stage.Snapshots, err = snapshots(nodes, sending); err != nil {

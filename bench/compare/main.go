@@ -49,7 +49,8 @@ func newCommand() *cobra.Command {
 		Short:        "Measure tminus beside RocketMQ and NATS",
 		SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if s.log = cmd.ErrOrStderr(); binaryHeaders {
+			s.log = cmd.ErrOrStderr()
+			if binaryHeaders {
 				s.tools.Form = remoting.FormBinary
 			}
 			return s.resolve()

@@ -155,7 +155,8 @@ func (c *comparison) runRound(ctx context.Context, sys system.System, cluster *s
 		if !sys.Runs(w) || ctx.Err() != nil {
 			continue
 		}
-		if runner.Plan = c.plan; w == load.Levels && cluster.Pausable {
+		runner.Plan = c.plan
+		if w == load.Levels && cluster.Pausable {
 			runner.Plan.Freeze, runner.Plan.Duration = cluster.Freeze, min(c.plan.Duration, maxFreeze)
 		}
 		syscall.Sync() // so that no workload pays for writing back the one before it

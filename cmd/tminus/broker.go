@@ -46,7 +46,8 @@ func newBrokerListCommand(servers *serverFlag) *cobra.Command {
 			}
 			all := make([]listedBroker, len(status.Brokers))
 			for i, b := range status.Brokers {
-				if all[i].BrokerStatus = b; b.Up {
+				all[i].BrokerStatus = b
+				if b.Up {
 					report, err := c.Broker(ctx, b.Name)
 					if err != nil {
 						return err

@@ -79,7 +79,8 @@ func askSettings(ctx context.Context, nodes []string) (all transport.Settings, e
 	for _, node := range nodes {
 		asking, cancel := context.WithTimeout(ctx, nodeTimeout)
 		reply, err := ask(asking, node, remoting.NewRequest(remoting.RequestSettings, nil, nil))
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			err = reply.DecodeBody(&all)
 			return all, err
 		}

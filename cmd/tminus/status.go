@@ -103,7 +103,8 @@ func headline(s *transport.Status) string {
 	case len(s.Brokers) > 1:
 		states := make([]string, len(s.Brokers))
 		for i, b := range s.Brokers {
-			if states[i] = b.Name + " is " + string(b.Mode); !b.Up {
+			states[i] = b.Name + " is " + string(b.Mode)
+			if !b.Up {
 				states[i] = b.Name + " is down"
 			}
 		}

@@ -43,7 +43,8 @@ func scrape(t require.TestingT, nodes ...*rig.Node) series {
 		r := ask(t, http.MethodGet, n.URL("/metrics"), "")
 		require.Equal(t, http.StatusOK, r.status, r.body)
 		for line := range strings.Lines(r.body) {
-			if space := strings.LastIndex(line, " "); !strings.HasPrefix(line, "#") {
+			space := strings.LastIndex(line, " ")
+			if !strings.HasPrefix(line, "#") {
 				value, err := strconv.ParseFloat(strings.TrimSpace(line[space:]), 64)
 				require.NoError(t, err)
 				all[line[:space]] += value

@@ -20,7 +20,8 @@ func (d session) awaitMembers(want ...string) {
 		if err := reply.DecodeBody(&list); err != nil {
 			return err
 		}
-		if slices.Sort(list.ClientIDs); !slices.Equal(list.ClientIDs, want) {
+		slices.Sort(list.ClientIDs)
+		if !slices.Equal(list.ClientIDs, want) {
 			return fmt.Errorf("the members are %v, not %v", list.ClientIDs, want)
 		}
 		return nil

@@ -75,7 +75,8 @@ func stream(conn *remoting.Conn, event func()) (acknowledged []string, failure e
 				if err == nil {
 					err = reply.Err()
 				}
-				if failure = cmp.Or(failure, err); err == nil {
+				failure = cmp.Or(failure, err)
+				if err == nil {
 					stored[i] = body
 				}
 			})

@@ -44,7 +44,8 @@ var freshClone = sync.OnceValues(func() (c clone, err error) {
 		return c, err
 	}
 	needed, err := output(tool(c.dir, "go", "env", "GOCACHE", "GOMODCACHE", "GOROOT"))
-	if c.seenAt = checkout; sandbox.Available() != nil || strings.Contains(needed+scratch, checkout+"/") {
+	c.seenAt = checkout
+	if sandbox.Available() != nil || strings.Contains(needed+scratch, checkout+"/") {
 		c.seenAt = c.dir // there can be no mount, or it would hide too much
 	}
 	return c, err

@@ -32,7 +32,8 @@ func readImage(t *testing.T, a archive) (im image) {
 		var err error
 		switch words := strings.Fields(rest); instruction {
 		case "COPY":
-			if target := words[len(words)-1]; strings.Contains(rest, "--chown") {
+			target := words[len(words)-1]
+			if strings.Contains(rest, "--chown") {
 				im.owned = append(im.owned, target)
 			} else {
 				im.program = target

@@ -42,7 +42,8 @@ func startLoad(t *testing.T, c *client.Client, topic string) *load {
 			if !assert.NoError(t, err) {
 				return
 			}
-			if l.sent.add(body); receipt.Broker == nameB {
+			l.sent.add(body)
+			if receipt.Broker == nameB {
 				l.toB.Add(1)
 			}
 			<-ticks

@@ -77,7 +77,8 @@ func (s *site) everyCodeIsGuarded(t *testing.T) {
 			for _, code := range served {
 				c := dial(t, n, d, nil) // one each, since a wrong secret holds its connection up
 				calls.Go(func() {
-					if err := c.do(anyRequest(t, code)).Err(); code == remoting.RequestRoute {
+					err := c.do(anyRequest(t, code)).Err()
+					if code == remoting.RequestRoute {
 						assert.ErrorContains(t, err, "topic", "routes are for anyone")
 						assert.False(t, transport.IsDenial(err))
 					} else {

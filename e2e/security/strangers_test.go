@@ -100,7 +100,8 @@ func TestGuessingIsSlowedDownAndLocksNobodyOut(t *testing.T) {
 			if time.Since(began) >= time.Second {
 				return nil
 			}
-			if guesses++; guesses == 100 {
+			guesses++
+			if guesses == 100 {
 				return fmt.Errorf("%w: %d guesses were answered at once", rig.ErrHopeless, guesses)
 			}
 			return fmt.Errorf("%d guesses so far", guesses)

@@ -102,7 +102,8 @@ func TestAListGoesOnWhileItsMessagesAreCancelled(t *testing.T) {
 	seen := 0
 	for _, err := range c.ListPending(t.Context(), topic, client.PendingQuery{}) {
 		require.NoError(t, err)
-		if seen++; seen == 1 {
+		seen++
+		if seen == 1 {
 			require.Equal(t, 100, cancel(t, c, topic, client.ByKey("page-0")))
 		}
 	}

@@ -30,7 +30,8 @@ func (b *memoryBroker) Send(p *Request) {
 	var err error
 	for _, body := range p.Bodies {
 		kept := [][]byte{slices.Clone(body)}
-		if b.sent++; b.keep != nil {
+		b.sent++
+		if b.keep != nil {
 			kept, err = b.keep(b.sent, kept[0])
 		}
 		release := func() {

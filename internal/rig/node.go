@@ -92,7 +92,8 @@ func (n *Node) Start() error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			p.err = cmd.Wait()
 			close(p.ended)
 		}

@@ -60,7 +60,8 @@ func readFrame(r io.Reader, room *semaphore.Weighted) (*Frame, error) {
 func readRest(r io.Reader, total, headerBytes int, room *semaphore.Weighted) (wire []byte, _ error) {
 	for len(wire) < total {
 		size := min(total, max(eagerBytes, 4*len(wire)))
-		if growth := int64(size - len(wire)); room != nil && size > eagerBytes && len(wire) >= headerBytes {
+		growth := int64(size - len(wire))
+		if room != nil && size > eagerBytes && len(wire) >= headerBytes {
 			if !room.TryAcquire(growth) {
 				header := slices.Clone(wire[:headerBytes])
 				_, err := io.CopyN(io.Discard, r, int64(total-len(wire)))

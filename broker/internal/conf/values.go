@@ -20,7 +20,8 @@ func text(v *string) func(string) error {
 
 func path(v *string) func(string) error {
 	return func(text string) error {
-		if *v = text; text == "" {
+		*v = text
+		if text == "" {
 			return errors.New("it is empty; name a directory")
 		}
 		return nil

@@ -199,7 +199,8 @@ func negateIf(negated bool, n node) node {
 }
 
 func (p *parser) descend(offset int) {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		p.fail(offset, "expected at most %d levels of nesting; flatten the expression", maxNesting)
 	}
 }

@@ -45,7 +45,8 @@ func onLeader(run func(*leader.Leader) error) func(*Frontend) error {
 	return func(f *Frontend) error {
 		if l := f.leader.Load(); l != nil {
 			// The end of a term fails what is under way, and the next leader takes over.
-			if err := run(l); !isClosed(l.Done()) {
+			err := run(l)
+			if !isClosed(l.Done()) {
 				return err
 			}
 		}

@@ -44,7 +44,8 @@ func (s *session) admit(r *request) error {
 		return errBusy
 	case r.kind == leader.Pull && r.Size() <= maxPullBytes:
 		// Pulls are held for long, so waiting for one to end would not do.
-		if own, shared, cost = s.ownPulls, s.pulls, 1; !own.TryAcquire(cost) {
+		own, shared, cost = s.ownPulls, s.pulls, 1
+		if !own.TryAcquire(cost) {
 			return errBusy
 		}
 	case own.Acquire(s.ctx, cost) != nil:

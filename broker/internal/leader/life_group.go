@@ -37,7 +37,8 @@ func (l *Leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLif
 	}
 	last := retry
 	if dead != nil {
-		if life.Died = dead.Ended; retry == nil || dead.ID > retry.ID {
+		life.Died = dead.Ended
+		if retry == nil || dead.ID > retry.ID {
 			last = dead
 		}
 	}

@@ -84,7 +84,8 @@ func (m *members) attach(c *Client, claimed []Membership) {
 
 func (m *members) link(c *Client, who Membership, p *presence, now time.Time) {
 	_, linked := p.beats[c]
-	if p.beats[c] = now; linked {
+	p.beats[c] = now
+	if linked {
 		return
 	}
 	m.byClient[c] = append(m.byClient[c], who)
@@ -152,13 +153,15 @@ func (m *members) unlink(c *Client, who Membership, grace time.Duration) {
 		return
 	}
 	delete(p.beats, c)
-	if p.graceUntil = time.Now().Add(grace); len(p.beats) == 0 && grace == 0 {
+	p.graceUntil = time.Now().Add(grace)
+	if len(p.beats) == 0 && grace == 0 {
 		m.remove(who)
 	}
 }
 
 func (m *members) remove(who Membership) {
-	if delete(m.groups[who.Group], who.ClientID); len(m.groups[who.Group]) == 0 {
+	delete(m.groups[who.Group], who.ClientID)
+	if len(m.groups[who.Group]) == 0 {
 		delete(m.groups, who.Group)
 	}
 	m.propose(&fsm.Leave{Group: who.Group, ClientID: who.ClientID}, who.Group, true)

@@ -41,7 +41,8 @@ func (r *pausedGroups) add(group string) (done func()) {
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.underWay[group]--; r.underWay[group] == 0 {
+		r.underWay[group]--
+		if r.underWay[group] == 0 {
 			delete(r.underWay, group)
 		}
 	}

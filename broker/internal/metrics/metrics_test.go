@@ -29,7 +29,8 @@ func TestWaterMarksFollowTheOldestRequest(t *testing.T) {
 		var open []Ticket
 		for range rapid.IntRange(1, 20).Draw(t, "steps") {
 			now += time.Duration(rapid.Int64Range(0, int64(3*time.Second)).Draw(t, "pause"))
-			if open = append(open, q.begin(now)); rapid.Bool().Draw(t, "end") {
+			open = append(open, q.begin(now))
+			if rapid.Bool().Draw(t, "end") {
 				i := rapid.IntRange(0, len(open)-1).Draw(t, "which")
 				open[i].Done()
 				open = slices.Delete(open, i, i+1)

@@ -60,7 +60,8 @@ func settle(ctx context.Context, c *client.Client) error {
 		defer mu.Unlock()
 		balances[e.Account] += e.Cents
 		fmt.Printf("%s %+d = %d\n", e.Account, e.Cents, balances[e.Account])
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			stop() // a real service would go on
 		}
 		return nil

@@ -142,7 +142,8 @@ func (t *turn) commitUntil(drained <-chan struct{}) int64 {
 		offset := t.window.committable()
 		if (offset != committed || time.Since(at) > recommitInterval) && t.lease.valid() {
 			err := t.commit(offset, requestLimit)
-			if t.report(t.reading, "cannot commit an offset", err); err == nil {
+			t.report(t.reading, "cannot commit an offset", err)
+			if err == nil {
 				committed, at = offset, time.Now()
 			}
 		}

@@ -29,7 +29,8 @@ func TestRetrySumsUpItsAttempts(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		made := 0
 		err := Retry(ctx, func(context.Context) error {
-			if made++; made == len(c.attempts) {
+			made++
+			if made == len(c.attempts) {
 				cancel()
 			}
 			return c.attempts[made-1]

@@ -65,7 +65,8 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 			return failures[i]
 		})
 	}
-	if err = cancels.Wait(); link.IsAmbiguous(errors.Join(failures...)) {
+	err = cancels.Wait()
+	if link.IsAmbiguous(errors.Join(failures...)) {
 		return link.MarkAmbiguous(err)
 	}
 	return err

@@ -27,7 +27,8 @@ func (p *Producer) send(ctx context.Context, request *Request) (receipts []Recei
 	a := attempts{Producer: p, request: request}
 	err = link.Retry(ctx, func(ctx context.Context) (err error) {
 		receipts, err = a.next(ctx)
-		if cancelled := a.total(); err == nil {
+		cancelled := a.total()
+		if err == nil {
 			receipts[0].Replaced += cancelled
 		} else if cancelled > 0 {
 			err = link.MarkAmbiguous(fmt.Errorf("the message to replace was cancelled on another broker, but then: %w", err))

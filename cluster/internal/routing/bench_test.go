@@ -127,7 +127,8 @@ func BenchmarkSpread(b *testing.B) {
 		m := &member{table: &tables[i/groupSize], fixed: gossip.NodeMeta{
 			NodeID: fmt.Sprintf("%012x", i), BrokerName: name, ClusterID: name, ClientAddress: fmt.Sprintf("node%d.example.com:9876", i),
 		}}
-		if m.table.Store(table); i%groupSize == 0 {
+		m.table.Store(table)
+		if i%groupSize == 0 {
 			m.term.Store(1)
 		}
 		members, seeds = append(members, m), append(seeds, m.start(b, seeds[:min(i, groupSize)]))

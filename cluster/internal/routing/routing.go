@@ -152,7 +152,8 @@ func (g *group) see(metas []gossip.NodeMeta) (leader gossip.NodeMeta, led bool) 
 		return cmp.Or(cmp.Compare(b.Term, a.Term), strings.Compare(a.NodeID, b.NodeID))
 	})
 	if led = len(metas) > 0 && metas[0].Term > 0; led {
-		if leader, g.ledAt = metas[0], time.Now(); leader.ClusterID != g.ClusterID {
+		leader, g.ledAt = metas[0], time.Now()
+		if leader.ClusterID != g.ClusterID {
 			g.RemoteBroker = RemoteBroker{Name: leader.BrokerName, ClusterID: leader.ClusterID}
 		}
 		g.leader = leader
@@ -218,7 +219,8 @@ func (a *RouteTable) refresh(ctx context.Context, g *group, leader gossip.NodeMe
 	}
 	select {
 	case a.fetched <- func() {
-		if g.fetching = false; err == nil && g.ClusterID == leader.ClusterID {
+		g.fetching = false
+		if err == nil && g.ClusterID == leader.ClusterID {
 			for _, other := range a.groups {
 				table.shareWith(other.Table)
 			}

@@ -82,7 +82,8 @@ func Bool(c *Codec, v *bool) {
 	if *v {
 		n = 1
 	}
-	if Int(c, &n); c.decoding {
+	Int(c, &n)
+	if c.decoding {
 		*v = n != 0
 	}
 }
@@ -100,7 +101,8 @@ func Text[T ~string | ~[]byte](c *Codec, v *T) {
 // Host codes an address and port.
 func Host(c *Codec, v *netip.AddrPort) {
 	raw, _ := v.AppendBinary(make([]byte, 0, 32)) // it cannot fail
-	if Text(c, &raw); c.decoding && v.UnmarshalBinary(raw) != nil {
+	Text(c, &raw)
+	if c.decoding && v.UnmarshalBinary(raw) != nil {
 		c.Fail()
 	}
 }
@@ -117,7 +119,8 @@ func List[T any](c *Codec, v *[]T, item func(*Codec, *T)) {
 
 // length codes a count, which cannot exceed the bytes that are left.
 func (c *Codec) length(n int) int {
-	if Int(c, &n); c.decoding && (n < 0 || n > len(c.buf) || c.failed) {
+	Int(c, &n)
+	if c.decoding && (n < 0 || n > len(c.buf) || c.failed) {
 		c.Fail()
 		return 0
 	}

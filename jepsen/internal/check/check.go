@@ -78,7 +78,8 @@ func (v *Verdict) expect(ok bool, format string, args ...any) {
 	if ok {
 		return
 	}
-	if v.Violations++; len(v.Examples) < maxExamples {
+	v.Violations++
+	if len(v.Examples) < maxExamples {
 		v.Examples = append(v.Examples, fmt.Sprintf(format, args...))
 	}
 }

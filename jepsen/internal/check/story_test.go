@@ -64,7 +64,8 @@ func unanswered(a history.Amendment) history.Amendment {
 
 // contest replaces the amendments of "bid", and has it arrive unless atMillis is 0.
 func (s story) contest(atMillis int, amendments ...history.Amendment) {
-	if s.Amendments = amendments; atMillis > 0 {
+	s.Amendments = amendments
+	if atMillis > 0 {
 		s.Sends[20].Queue = 2
 		s.arrive("bid", 2, atMillis)
 	}

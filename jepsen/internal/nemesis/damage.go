@@ -93,7 +93,8 @@ func damage(pattern string, do harm) action {
 		var nodeID string
 		err := rig.Until(ctx, func(ctx context.Context) error {
 			status, err := n.Status(ctx)
-			if nodeID = status.NodeID; err == nil && len(filesLike(n, finishedSnapshots+"/manifest.json")) == 0 {
+			nodeID = status.NodeID
+			if err == nil && len(filesLike(n, finishedSnapshots+"/manifest.json")) == 0 {
 				err = errors.New("it has no snapshot yet")
 			} else if err == nil && len(filesLike(n, pattern)) == 0 {
 				err = fmt.Errorf("it has no file like %s yet", pattern)

@@ -26,7 +26,8 @@ type cut struct {
 }
 
 func (c *cut) add(filter *sandbox.Filter, err error) {
-	if c.err = errors.Join(c.err, err); err == nil {
+	c.err = errors.Join(c.err, err)
+	if err == nil {
 		c.filters = append(c.filters, filter)
 	}
 }
@@ -53,7 +54,8 @@ func (c *cut) during(ctx context.Context, hold func(context.Context) error) (dro
 		dropped = 0
 		for _, f := range c.filters {
 			n, err := f.Dropped()
-			if dropped += n; err != nil {
+			dropped += n
+			if err != nil {
 				return err
 			}
 		}
@@ -116,7 +118,8 @@ func flap(ctx context.Context, s *strike) error {
 		n, err = separate(s, s.victims, s.Cluster.Others(s.victims...)).during(ctx, beat)
 		dropped, err = dropped+n, errors.Join(err, beat(ctx))
 	}
-	if err = errors.Join(err, <-held); dropped > 0 {
+	err = errors.Join(err, <-held)
+	if dropped > 0 {
 		s.landed("%d packets dropped in %d cuts", dropped, flaps)
 	}
 	return err

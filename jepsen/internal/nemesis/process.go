@@ -122,7 +122,8 @@ func killInSnapshot(ctx context.Context, s *strike) error {
 		if err := watch(ctx, n, unfinished); err != nil {
 			return err
 		}
-		if n.Kill(); !unfinished() {
+		n.Kill()
+		if !unfinished() {
 			return errors.Join(errors.New("the snapshot was finished in time"), n.Start())
 		}
 		return nil

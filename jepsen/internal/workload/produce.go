@@ -40,7 +40,8 @@ func (p *process) sendRaw(ctx context.Context, s *session, m message) (_ history
 		if err := reply.Decode(&receipt); err != nil {
 			p.recorder.Incident(fmt.Errorf("the reply to %s: %w", m.id, err))
 		}
-		if send.Offset = receipt.QueueOffset; receipt.DueMillis != nil {
+		send.Offset = receipt.QueueOffset
+		if receipt.DueMillis != nil {
 			send.Due = p.recorder.At(time.UnixMilli(*receipt.DueMillis))
 		}
 		return p.cluster.BrokerName

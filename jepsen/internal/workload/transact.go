@@ -28,7 +28,8 @@ func (p *process) transact(ctx context.Context) {
 	defer s.close()
 	every(ctx, transactionInterval, func() {
 		m := p.newMessage()
-		if m.kind = history.Aborted; commits(m.id) {
+		m.kind = history.Aborted
+		if commits(m.id) {
 			m.kind = history.Committed
 		}
 		m.delay = time.Duration(p.random.IntN(2)) * transactionDelay

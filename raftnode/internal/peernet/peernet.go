@@ -153,7 +153,8 @@ func (m *Mux) handOver(ctx context.Context, conn net.Conn, greeted func()) bool 
 
 	var g Greeting
 	err := read(conn, &g)
-	if greeted(); err != nil {
+	greeted()
+	if err != nil {
 		return false
 	}
 	s := m.services[g.Service]

@@ -29,7 +29,8 @@ func (c *Cursor) Take(n int) []byte {
 
 // number takes the bytes of a number.
 func (c *Cursor) number(size int) []byte {
-	if taken := c.Take(size); !c.Short {
+	taken := c.Take(size)
+	if !c.Short {
 		return taken
 	}
 	return zeros[:size]
