@@ -1,4 +1,2 @@
-// Package bench measures clusters of real processes. Run it on a quiet machine:
-//
-//	go test ./bench -run '^$' -bench Lateness -benchtime 15000x
+// Package bench measures clusters of real processes. README.md says how to run it.
 package bench

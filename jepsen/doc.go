@@ -13,5 +13,5 @@
 //	trial     puts these together
 //
 // Plain "go test" runs a short pass, and shows that planted bugs are caught.
-// "make jepsen" runs long. See docs/reliability.md.
+// "make jepsen" runs long. See README.md.
 package jepsen
