@@ -100,17 +100,7 @@ func awaitText(t *testing.T, read func() string, text string) {
 // awaitBodies waits until the topic holds so many messages, and requires them to be these.
 func awaitBodies(t *testing.T, c *rig.Cluster, want ...string) {
 	t.Helper()
-	var got []string
-	require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
-		records, err := c.ReadTopic(ctx, topic)
-		got = nil
-		for _, r := range records {
-			got = append(got, string(r.Body))
-		}
-		if err == nil && len(got) < len(want) {
-			err = fmt.Errorf("the topic has %d of %d messages", len(got), len(want))
-		}
-		return err
-	}))
+	got, err := c.AwaitBodies(t.Context(), topic, len(want))
+	require.NoError(t, err)
 	require.ElementsMatch(t, want, got)
 }

@@ -2,13 +2,13 @@ package main
 
 import (
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tminusmq/tminus/internal/duration"
 )
 
 // takes checks a command's arguments. Names in brackets are optional.
@@ -38,22 +38,6 @@ func checkNotEmpty(cmd *cobra.Command, names ...string) error {
 
 const day = 24 * time.Hour
 
-var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
-
-// parseDuration reads a duration as Go does, and also days of 24 hours.
-func parseDuration(text string) (time.Duration, error) {
-	days, rest := "0", text
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
-		days, rest = parts[1], "0s"+parts[2]
-	}
-	hourPerDay, daysErr := time.ParseDuration(days + "h")
-	d, err := time.ParseDuration(rest)
-	if daysErr != nil || err != nil || d < 0 || hourPerDay > (math.MaxInt64-d)/24 {
-		return 0, fmt.Errorf("%.40q is not a duration such as 500ms, 30s, 90m, 2h or 1d12h", text)
-	}
-	return hourPerDay*24 + d, nil
-}
-
 // parseTime reads an ISO 8601 date and time. One without a zone is in local,
 // and is refused if the clocks there show it twice or never.
 func parseTime(text string, local *time.Location) (time.Time, error) {
@@ -76,7 +60,7 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 	if strings.ContainsAny(text, "-:/") {
 		return parseTime(text, now.Location())
 	}
-	d, err := parseDuration(text)
+	d, err := duration.Parse(text)
 	return now.Add(d), err
 }
 
@@ -114,7 +98,7 @@ func (d *durationFlag) String() string {
 }
 
 func (d *durationFlag) Set(text string) error {
-	parsed, err := parseDuration(text)
+	parsed, err := duration.Parse(text)
 	*d = durationFlag(parsed)
 	return err
 }

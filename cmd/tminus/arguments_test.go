@@ -9,20 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestParseDuration(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"0": 0, "500ms": 500 * time.Millisecond, "90m": 90 * time.Minute, "2d": 2 * day, "1.5d": 36 * time.Hour, "1d12h30m": 36*time.Hour + 30*time.Minute,
-	} {
-		got, err := parseDuration(text)
-		require.NoError(t, err)
-		assert.Equal(t, want, got, text)
-	}
-	for _, text := range []string{"", "5", "d", "-1s", "-1d", "1d-1h", "1d5", "1w", "200000d", "1..2d"} {
-		_, err := parseDuration(text)
-		assert.ErrorContains(t, err, "such as", text)
-	}
-}
-
 func TestParseTime(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	require.NoError(t, err)

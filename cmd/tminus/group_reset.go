@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/duration"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -68,7 +69,7 @@ func parseResetTime(text string, now time.Time) (time.Time, error) {
 	case strings.ContainsAny(text, "-:/"):
 		return parseTime(text, now.Location())
 	default:
-		d, err := parseDuration(text)
+		d, err := duration.Parse(text)
 		return now.Add(-d), err
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/duration"
 )
 
 func newPendingCancelCommand(servers *serverFlag) *cobra.Command {
@@ -86,7 +87,7 @@ func selectorOf(id []string, key string) (client.Selector, error) {
 func parseWhen(after, at string, now bool) (client.When, error) {
 	switch {
 	case after != "" && at == "" && !now:
-		d, err := parseDuration(after)
+		d, err := duration.Parse(after)
 		return client.After(d), err
 	case after == "" && at != "" && !now:
 		t, err := parseTime(at, time.Local)

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/duration"
 )
 
 // envelope is all of a message but its body, from the flags or a JSON line.
@@ -109,7 +110,7 @@ func (e envelope) options() ([]client.SendOption, error) {
 	case e.Level != nil:
 		return append(options, client.Level(*e.Level)), nil
 	case e.After != "":
-		d, err := parseDuration(string(e.After))
+		d, err := duration.Parse(string(e.After))
 		return append(options, client.After(d)), err
 	case e.At != "":
 		t, err := parseTime(string(e.At), time.Local)

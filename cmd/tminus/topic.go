@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/duration"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -139,7 +140,7 @@ Each drop is logged, counted for its group, and shown by "tminus message".`,
 		Args: takes("TOPIC", "AGE"),
 		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
 			topic, text := args[0], args[1]
-			age, err := parseDuration(text)
+			age, err := duration.Parse(text)
 			if text != "none" && (err != nil || age == 0) { // 0 could mean never, or at once
 				return usagef(`%.40q is not an age such as 90m or 7d, or "none"`, text)
 			}

@@ -85,6 +85,22 @@ func routeRequest(topic string) *remoting.Frame {
 	return remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)
 }
 
+// AwaitBodies waits until a topic holds at least so many messages, and returns their bodies.
+func (c *Cluster) AwaitBodies(ctx context.Context, topic string, count int) (bodies []string, err error) {
+	err = Until(ctx, func(ctx context.Context) error {
+		records, err := c.ReadTopic(ctx, topic)
+		bodies = nil
+		for _, r := range records {
+			bodies = append(bodies, string(r.Body))
+		}
+		if err == nil && len(bodies) < count {
+			err = fmt.Errorf("the topic has %d of %d messages", len(bodies), count)
+		}
+		return err
+	})
+	return bodies, err
+}
+
 // ReadTopic returns all that is in this group's part of a topic, queue after queue.
 func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]record.Record, error) {
 	var route remoting.Route

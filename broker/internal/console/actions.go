@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/duration"
 )
 
 // How long, and how often, a change looks for a leader before it is attempted.
@@ -76,8 +77,8 @@ func (b moveBody) when() (client.When, error) {
 	} else if b.After == "" {
 		return client.At(b.At), nil
 	}
-	delay, err := time.ParseDuration(b.After)
-	if err != nil || delay < 0 {
+	delay, err := duration.Parse(b.After)
+	if err != nil {
 		return nil, invalid(`after is %.40q; it must be a delay such as "0s", "90s" or "1h30m"`, b.After)
 	}
 	return client.After(delay), nil
