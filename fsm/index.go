@@ -26,7 +26,7 @@ func openIndex(dir string, o Options, pacer *pace.Pacer) (index *pebble.DB, err 
 	options.EventListener.WriteStallBegin = func(pebble.WriteStallBeginInfo) { pacer.Suspend() }
 	options.EventListener.WriteStallEnd = pacer.Resume
 	// Pebble would retry a failed flush for ever, with writes stalled behind it.
-	options.EventListener.BackgroundError = func(err error) { o.Fail(fmt.Errorf("%s: %w", dir, err)) }
+	options.EventListener.BackgroundError = func(err error) { o.Fail(indexError(dir, err)) }
 	options.EventListener.DataCorruption = func(info pebble.DataCorruptionInfo) {
 		o.Fail(fmt.Errorf("%s: %w", info.Path, info.Details))
 	}
@@ -36,6 +36,14 @@ func openIndex(dir string, o Options, pacer *pace.Pacer) (index *pebble.DB, err 
 		scheduler.Start()
 	}
 	return index, err
+}
+
+// indexError names the damaged file of the index in dir, if Pebble knows it, and otherwise dir.
+func indexError(dir string, err error) error {
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return fmt.Errorf("%s: %w", info.Path, info.Details)
+	}
+	return fmt.Errorf("%s: %w", dir, err)
 }
 
 // frozenOpenTables keeps a checkpoint's index within the files that a node has to spare.

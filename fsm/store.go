@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -99,7 +98,7 @@ func openStore(dir string, from *Checkpoint, o Options, pacer *pace.Pacer) (*sto
 	}
 	index, err := openIndex(filepath.Join(dir, indexDir), o, pacer)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, indexDir), err)
+		return nil, indexError(filepath.Join(dir, indexDir), err)
 	}
 	s := &store{
 		index:        index,
@@ -114,7 +113,7 @@ func openStore(dir string, from *Checkpoint, o Options, pacer *pace.Pacer) (*sto
 		firstPending: make(map[string]int64),
 	}
 	if err := s.load(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", filepath.Join(dir, indexDir), err), index.Close())
+		return nil, errors.Join(indexError(filepath.Join(dir, indexDir), err), index.Close())
 	}
 	if s.log, err = o.openLog(filepath.Join(dir, logDir), s.logEnd); err != nil {
 		return nil, errors.Join(err, index.Close())

@@ -111,7 +111,7 @@ func TestASendToAReadOnlyTopicIsNotRetried(t *testing.T) {
 func TestSendsFollowATopicThatLosesQueues(t *testing.T) {
 	t.Parallel()
 	c, topic := withTopic(t, 4)
-	send(t, c, topic, "fetches the route")
+	send(t, c, topic, "fetches the route", client.After(time.Hour)) // an unread one would prevent the shrink
 	require.NoError(t, connect(t, shared.Addrs()...).CreateTopic(t.Context(), topic, 1))
 	for range 4 {
 		assert.Zero(t, send(t, c, topic, "x").Queue)

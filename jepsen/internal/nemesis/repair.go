@@ -32,7 +32,9 @@ func (s *strike) awaitRepair(ctx context.Context, i *injury) error {
 		return err
 	})
 	log := n.Log()[i.logBytes:]
-	named := strings.Contains(log, filepath.Base(i.path))
+	name := filepath.Base(i.path)
+	table, isTable := strings.CutSuffix(name, ".sst") // Pebble may give only a table's number
+	named := strings.Contains(log, name) || isTable && strings.Contains(log, "file "+table)
 	switch {
 	case !n.Running() && named && strings.Contains(log, "a newer release"):
 		// A flipped bit can make a version number that no release has yet. The node
