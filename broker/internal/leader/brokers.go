@@ -24,7 +24,7 @@ func (c *call) sendIfOpen() error {
 	var h remoting.SendHeader
 	if err := c.request.Decode(&h); err != nil {
 		return err
-	} else if brokerState.Mode == transport.ModeReadOnly && strings.HasPrefix(h.Topic, transport.RetryPrefix) {
+	} else if brokerState.Mode == transport.ModeReadOnly && isRetryTopic(h.Topic) {
 		return c.send()
 	}
 	// On this code, clients try another broker name.

@@ -80,7 +80,7 @@ func (c *call) search(topic, word string) ([]match, error) {
 }
 
 func holdsCopies(topic string) bool {
-	return strings.HasPrefix(topic, transport.RetryPrefix) || strings.HasPrefix(topic, transport.DeadLetterPrefix)
+	return isRetryTopic(topic) || strings.HasPrefix(topic, transport.DeadLetterPrefix)
 }
 
 // searchByPosition takes id for an offset id. That of a retry or a dead letter

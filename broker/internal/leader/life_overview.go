@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
@@ -171,7 +170,7 @@ func (l *Leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 		lag, err := l.reportLag(name, topic)
 		if unlessGone(err) != nil {
 			return report, err
-		} else if err != nil || strings.HasPrefix(topic, transport.RetryPrefix) && !slices.ContainsFunc(lag.Queues, wasUsed) {
+		} else if err != nil || isRetryTopic(topic) && !slices.ContainsFunc(lag.Queues, wasUsed) {
 			continue
 		}
 		if !detailed {

@@ -3,7 +3,6 @@ package leader
 import (
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -62,18 +61,16 @@ func (s *starts) notePull(queue fsm.QueueID) (isFirst bool) {
 	return isFirst
 }
 
-// subscribersAt returns the members that a connection is, and that subscribe to a
-// topic, by group.
-func (m *members) subscribersAt(c *Client, topic string) map[string]fsm.Member {
+// subscriberAt returns the member of a group that a connection is, if it subscribes to a topic.
+func (m *members) subscriberAt(c *Client, group, topic string) (fsm.Member, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	subscribers := make(map[string]fsm.Member)
-	for _, who := range m.byClient[c] {
-		if p := m.find(who); p != nil && p.member.Subscribes(topic) {
-			subscribers[who.Group] = p.member
+	for _, who := range slices.Backward(m.byClient[c]) {
+		if p := m.find(who); who.Group == group && p != nil && p.member.Subscribes(topic) {
+			return p.member, true
 		}
 	}
-	return subscribers
+	return fsm.Member{}, false
 }
 
 // startsBroadcast reports whether a connection belongs to a broadcast's member that
@@ -110,7 +107,7 @@ func startPolicyOf(m fsm.Member) string {
 // callersStartPolicy is [startPolicyOf] the member that asks. If its heartbeat has so far come only
 // by another connection, it is the policy that all of the group's members share.
 func (c *call) callersStartPolicy(group, topic string) (policy string, isMember bool) {
-	if m, found := c.members.subscribersAt(c.client, topic)[group]; found {
+	if m, found := c.members.subscriberAt(c.client, group, topic); found {
 		return startPolicyOf(m), true
 	}
 	for _, m := range c.state.Members(group) {
@@ -130,7 +127,7 @@ func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (i
 	bounds, err := c.state.Bounds(queue)
 	policy, isMember := c.callersStartPolicy(group, queue.Topic)
 	switch {
-	case err != nil, strings.HasPrefix(queue.Topic, transport.RetryPrefix), policy == transport.FromFirstOffset:
+	case err != nil, isRetryTopic(queue.Topic), policy == transport.FromFirstOffset:
 		return bounds.Min, err
 	case policy == transport.FromTimestamp:
 		return 0, notFound
@@ -187,9 +184,11 @@ func (p *pull) checkStart() {
 	if _, err := p.state.Bounds(p.queue); err != nil || !p.client.starts.notePull(p.queue) {
 		return
 	}
-	member := p.members.subscribersAt(p.client, h.Topic)[h.Group]
-	if p.request.Language() != remoting.LanguageCPP || h.Flags&remoting.PullCommits != 0 ||
-		member.Type != transport.ConsumePush || member.Model == transport.ModelBroadcasting {
+	if p.request.Language() != remoting.LanguageCPP || h.Flags&remoting.PullCommits != 0 {
+		return
+	}
+	member, _ := p.members.subscriberAt(p.client, h.Group, h.Topic)
+	if member.Type != transport.ConsumePush || member.Model == transport.ModelBroadcasting {
 		return
 	}
 	offset, err := p.state.Offset(h.Group, p.queue)
