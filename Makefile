@@ -20,7 +20,8 @@ COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*' 2>/dev
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 BUILD = go build -buildvcs=false
-STAMP = -X main.linkedVersion=$(VERSION) -X main.linkedCommit=$(COMMIT)
+CLI := github.com/tminusmq/tminus/cmd/tminus/internal/cli
+STAMP = -X $(CLI).linkedVersion=$(VERSION) -X $(CLI).linkedCommit=$(COMMIT)
 
 .PHONY: build run test lint interop jepsen bench lateness clean
 

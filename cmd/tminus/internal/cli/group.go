@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/transport"
+)
+
+func newGroupCommand() *cobra.Command {
+	return newFamily(&cobra.Command{
+		Use:   "group",
+		Short: "Show consumer groups and their lag; reset, switch or delete them",
+		Example: `  tminus group list
+  tminus group reset --to 2h billing orders`,
+	}, newGroupListCommand, newGroupShowCommand, newGroupResetCommand, newGroupOnCommand, newGroupOffCommand,
+		newGroupUnsubscribeCommand, newGroupDeleteCommand)
+}
+
+func newGroupListCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "list [flags]",
+		Short: "List the consumer groups with their lag",
+		Long: `List the consumer groups. BEHIND counts the messages that a group has yet to commit,
+and OLDEST is how long the first of them has been in its queue.`,
+		Example: `  tminus group list
+  tminus group list --json | jq -r 'select(.behind > 1000) | .name'`,
+		Args: takes(),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, _ []string) error {
+			groups, err := c.Groups(ctx)
+			if err != nil {
+				return err
+			}
+			return showAll(cmd, groups, func(p *page, groups []transport.GroupReport) {
+				p.row("GROUP", "MEMBERS", "BEHIND", "OLDEST", "DEAD LETTERS", "STATE")
+				for _, g := range groups {
+					p.row(g.Name, number(len(g.Members)), number(g.Behind), age(g.Oldest), number(g.DeadLetters), stateOf(g))
+				}
+			})
+		}),
+	}
+}
+
+func stateOf(g transport.GroupReport) string {
+	switch {
+	case !g.On:
+		return "off: " + g.Reason
+	case g.Broadcast:
+		return "on, broadcasting"
+	default:
+		return "on"
+	}
+}
+
+func newGroupShowCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:     "show [flags] GROUP",
+		Short:   "Show a group's members, and its lag in each queue",
+		Example: "  tminus group show billing",
+		Args:    takes("GROUP"),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+			group, err := c.Group(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return show(cmd, group, describeGroup)
+		}),
+	}
+}
+
+func describeGroup(p *page, g transport.GroupReport) {
+	p.field("group", g.Name)
+	p.field("state", stateOf(g))
+	p.field("behind", number(g.Behind))
+	p.field("dead letters", number(g.DeadLetters))
+	if g.Dropped > 0 {
+		p.field("dropped unread", number(g.Dropped))
+	}
+	if len(g.Members) == 0 {
+		p.field("members", "none")
+	}
+	for _, m := range g.Members {
+		p.field("member", m.ClientID+" at "+cmp.Or(m.Address, "no address: it has lost its connections"))
+	}
+	p.gap()
+	p.row("TOPIC", "QUEUE", "OFFSET", "END", "BEHIND", "OLDEST", "FILTER")
+	for _, t := range g.Topics {
+		for _, q := range t.Queues {
+			p.row(t.Topic, queueName(q.Broker, q.ID), number(q.Offset), number(q.Max), number(q.Behind), age(q.Oldest), t.Filter)
+		}
+	}
+}
+
+func newGroupOnCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:     "on [flags] GROUP",
+		Short:   "Switch a group on again",
+		Example: "  tminus group on billing",
+		Args:    takes("GROUP"),
+		RunE:    servers.run(switchGroup(true, "on")),
+	}
+}
+
+func newGroupOffCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "off [flags] GROUP",
+		Short: "Switch a group off, so that its members get no messages",
+		Long: `Switch a group off. Its members stay and finish what they have pulled, but get
+nothing more. Its messages wait for it.`,
+		Example: "  tminus group off billing",
+		Args:    takes("GROUP"),
+		RunE:    servers.run(switchGroup(false, "off")),
+	}
+}
+
+func switchGroup(on bool, outcome string) clusterWork {
+	return func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+		if err := c.SwitchGroup(ctx, args[0], on); err != nil {
+			return err
+		}
+		return confirm(cmd, done{outcome, args[0]}, "group %s is %s", args[0], outcome)
+	}
+}
+
+func newGroupUnsubscribeCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "unsubscribe [flags] GROUP TOPIC",
+		Short: "Stop keeping a topic's messages for a group that no longer reads it",
+		Long: `Forget a group's offsets in a topic, and stop keeping the topic's messages for it.
+
+This cannot be undone. It is refused while a member subscribes to the topic.`,
+		Example: "  tminus group unsubscribe billing old-orders",
+		Args:    takes("GROUP", "TOPIC"),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+			if err := c.Unsubscribe(ctx, args[0], args[1]); err != nil {
+				return err
+			}
+			return confirm(cmd, done{"unsubscribed", args[0]}, "group %s no longer reads %s", args[0], args[1])
+		}),
+	}
+}
+
+func newGroupDeleteCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete [flags] GROUP",
+		Short: "Delete a group with its offsets, retries and dead letters",
+		Long: `Delete a group with its offsets, retries and dead letters.
+
+This cannot be undone. It is refused while the group has members.`,
+		Example: "  tminus group delete billing",
+		Args:    takes("GROUP"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return servers.callWithin(cmd, deleteTimeout, func(ctx context.Context, c *client.Client) error {
+				if err := c.DeleteGroup(ctx, args[0]); err != nil {
+					return err
+				}
+				return confirm(cmd, done{"gone", args[0]}, "group %s is gone", args[0])
+			})
+		},
+	}
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// shownBodyRunes is how much of a body goes before the answer that was asked for.
+const shownBodyRunes = 200
+
+// messageHistory is one message in the output of "tminus message".
+type messageHistory struct {
+	transport.Life
+	content
+}
+
+func newMessageCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "message [flags] ID|KEY",
+		Short: "Tell where a message is, and why it is late",
+		Long: `Tell when a message was accepted, due and delivered, and what each consumer group
+has made of it. Name it by its id, its offset id or a business key.
+
+A key finds the newest 64 messages that have it. Long bodies are cut short, but
+not with --json. The command exits with 5 if there is no such message.`,
+		Example: `  tminus message order-17
+  tminus message --topic orders --json 6C24DEC39EA624DB44DF0000A786734E`,
+		Args: takes("ID|KEY"),
+	}
+	topic := cmd.Flags().String("topic", "", "look only in this `TOPIC`")
+	addJSONFlag(cmd)
+	cmd.RunE = addServerFlag(cmd).run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+		if err := checkNotEmpty(cmd, "topic"); err != nil {
+			return usageError{err}
+		}
+		found, err := fetchHistories(ctx, c, *topic, args[0])
+		if err != nil {
+			return err
+		}
+		return showAll(cmd, found, func(p *page, found []messageHistory) {
+			for i, b := range found {
+				if i > 0 {
+					p.gap()
+				}
+				b.describe(p)
+			}
+		})
+	})
+	return cmd
+}
+
+func fetchHistories(ctx context.Context, c *client.Client, topic, word string) ([]messageHistory, error) {
+	lives, err := c.Life(ctx, topic, word)
+	if err != nil {
+		return nil, err
+	} else if len(lives) == 0 {
+		return nil, fmt.Errorf("%w: no message has the id or key %.100q; it was never accepted, or retention has removed it", client.ErrNotFound, word)
+	}
+	found := make([]messageHistory, len(lives))
+	for i, life := range lives {
+		found[i].Life = life
+		// A life outlasts its content, and a body that cannot be unpacked has one too.
+		if m, err := c.Lookup(ctx, life.Topic, life.OffsetID); err == nil {
+			found[i].content = contentOf(m)
+		} else if errors.Is(err, client.ErrUnavailable) {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (b messageHistory) describe(p *page) {
+	p.field("message", b.ID)
+	p.field("state", b.headline())
+	p.field("topic", b.Topic)
+	p.field("offset id", b.OffsetID)
+	p.field("tag", b.Tag)
+	p.field("keys", strings.Join(b.Keys, " "))
+	p.field("accepted", moment(b.Accepted))
+	p.field("due", moment(b.Due))
+	p.field("delivered", moment(b.Delivered))
+	p.field("cancelled", moment(b.Cancelled))
+	b.content.describe(p, shownBodyRunes)
+	if len(b.Groups) > 0 {
+		p.gap()
+		p.row("GROUP", "FATE", "FAILURES", "WHY")
+	}
+	for _, g := range b.Groups {
+		p.row(g.Group, string(g.Fate), number(g.Failures), explain(g))
+	}
+}
+
+// describe adds the properties and the body, of which it shows so many characters.
+func (c content) describe(p *page, limit int) {
+	for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
+		p.field("property", name+"="+c.Properties[name])
+	}
+	body := string(c.BodyBase64)
+	if c.Body != nil {
+		body = *c.Body
+	}
+	var runes int
+	for end := range body {
+		runes++
+		if runes > limit {
+			body = fmt.Sprintf("%s... (%d bytes in all)", body[:end], len(body))
+			break
+		}
+	}
+	p.field("body", body)
+}
+
+// headline says where the message is.
+func (b messageHistory) headline() string {
+	late := roughly(time.Duration(b.LateMillis) * time.Millisecond)
+	switch {
+	case b.State == transport.StateUndecided:
+		return "undecided: its producer has neither committed nor rolled back its transaction"
+	case b.State == transport.StatePending && b.LateMillis > 0:
+		return "pending, and overdue by " + late + `; "tminus backlog" shows what is ahead of it`
+	case b.State == transport.StatePending:
+		return "pending, due in " + roughly(time.Until(b.Due))
+	case b.State != transport.StateDelivered:
+		return string(b.State)
+	}
+	text := fmt.Sprintf("delivered to queue %s at offset %d", queueName(b.Broker, b.Queue), b.Offset)
+	if !b.Due.IsZero() && b.Due.Before(b.Accepted) {
+		text += "; its due time had passed when it was accepted"
+	} else if !b.Due.IsZero() {
+		text += ", " + late + " after it was due"
+	}
+	if slices.ContainsFunc(b.Groups, func(g transport.GroupLife) bool { return g.Fate == transport.FateDropped }) {
+		text += "; dropped since"
+	}
+	if len(b.Groups) == 0 {
+		text += "; no group reads the topic"
+	}
+	return text
+}
+
+// explain says why a message has its fate in a group, and what would change it.
+func explain(g transport.GroupLife) string {
+	var why []string
+	switch g.Fate {
+	case transport.FateWaiting:
+		why = append(why, explainWait(g))
+	case transport.FateFiltered:
+		why = append(why, "the group's filter is "+g.Detail)
+	case transport.FateSkipped, transport.FateDropped:
+		why = append(why, g.Detail)
+	case transport.FateRetrying:
+		why = append(why, "the next try is at "+moment(g.NextRetry))
+	case transport.FateDead:
+		return "since " + moment(g.Died) + `; see "tminus deadletter resend"`
+	case transport.FateBroadcast:
+		why = append(why, "each member keeps its own offsets")
+	}
+	if !g.Resent.IsZero() {
+		why = append(why, "it was a dead letter, and was sent again at "+moment(g.Resent))
+	}
+	return strings.Join(why, "; ")
+}
+
+func explainWait(g transport.GroupLife) string {
+	switch {
+	case g.Obstacle == transport.ObstacleOff:
+		return "the group is switched off: " + g.Detail
+	case g.Obstacle == transport.ObstacleUnreadable:
+		return "the topic does not allow reading, or no longer has this queue"
+	case g.Obstacle == transport.ObstacleNoMembers:
+		return "no running member of the group reads the topic"
+	case g.Ahead == 0:
+		return "it is next in its queue, or a handler is working on it"
+	default:
+		return "the group is " + counted(g.Ahead, "message") + " behind it"
+	}
+}

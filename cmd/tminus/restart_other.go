@@ -1,6 +1,0 @@
-//go:build !linux
-
-package main
-
-// keepParentDeathSignal has nothing to keep: only Linux has such a signal.
-func keepParentDeathSignal() error { return nil }
