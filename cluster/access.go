@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -46,7 +47,7 @@ func (w *LockWatch) knows() bool {
 // Await waits until [LockWatch.MayBeLocked] goes by what the other nodes have said.
 func (w *LockWatch) Await(ctx context.Context) error {
 	for !w.knows() {
-		if !pause(ctx, surveyInterval/25) {
+		if !ctxtime.Sleep(ctx, surveyInterval/25) {
 			return errLockUnknown
 		}
 	}
@@ -70,7 +71,7 @@ func (w *LockWatch) Run(ctx context.Context) {
 				return
 			}
 		}
-		if !pause(ctx, surveyInterval/2) {
+		if !ctxtime.Sleep(ctx, surveyInterval/2) {
 			return
 		}
 	}

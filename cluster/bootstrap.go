@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -32,7 +33,7 @@ func (n *Node) bootstrap(ctx context.Context) {
 			obstacle = n.raft.Bootstrap()
 		}
 		n.warnings.set(warnFounding, obstacle)
-		if !pause(ctx, surveyInterval/2) {
+		if !ctxtime.Sleep(ctx, surveyInterval/2) {
 			return
 		}
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/clock"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -129,7 +131,7 @@ func (n *Node) saveStep() {
 		err = os.RemoveAll(name)
 	} else {
 		content, _ := json.Marshal(savedStep{n.Now(), ahead}) // the agreed time has a year of four digits
-		err = raftnode.ReplaceFile(name, content)
+		err = durable.Replace(name, bytes.NewReader(content))
 	}
 	if err != nil {
 		n.config.Logger.Warn("could not record a step of the clock; a restart may follow it", zap.Error(err))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 )
 
 // memberlist forgets the dead and never calls them again, so a node rejoins:
@@ -41,7 +42,7 @@ func (n *Node) keepGossiping(ctx context.Context) {
 		} else {
 			n.pool.Join(n.gossipAddresses(n.directory.Nodes()))
 		}
-		if !pause(ctx, rejoinInterval) {
+		if !ctxtime.Sleep(ctx, rejoinInterval) {
 			return
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/tminusmq/tminus/internal/ctxtime"
 )
 
 // overdueInterval is how often the overdue messages are counted while releases are held.
@@ -21,6 +23,6 @@ func (n *Node) keepWarningOfHold(ctx context.Context) {
 			n.warnings.set(warnHold, fmt.Errorf("releases are held, because the cluster was restored from a backup; overdue messages: %s. "+
 				"Cancel those that must not fire again, then run tminus resume", overdue.CountText()))
 		}
-		pause(ctx, max(overdueInterval, unreadRest*time.Since(began)))
+		ctxtime.Sleep(ctx, max(overdueInterval, unreadRest*time.Since(began)))
 	}
 }

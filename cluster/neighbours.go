@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -39,17 +40,17 @@ type topicSyncer struct {
 func (n *Node) syncTopics(term *raftnode.Term) {
 	e := topicSyncer{Node: n, term: term, followed: map[string]uint64{}}
 	defer n.warnings.set(warnLevels, nil)
-	for pause(term.Context(), followInterval) {
+	for ctxtime.Sleep(term.Context(), followInterval) {
 		if err := e.step(); err != nil && term.Context().Err() == nil {
 			n.config.Logger.Warn("could not follow the other groups", zap.Error(err))
-			pause(term.Context(), time.Second)
+			ctxtime.Sleep(term.Context(), time.Second)
 		}
 	}
 }
 
 func (e *topicSyncer) apply(command fsm.Command) error {
-	result, err := e.term.Apply(command)
-	return cmp.Or(err, result.Err)
+	_, err := e.term.Apply(command)
+	return err
 }
 
 func (e *topicSyncer) step() error {

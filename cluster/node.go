@@ -80,8 +80,7 @@ type Node struct {
 	cardDraining atomic.Bool
 }
 
-// Open starts a node's replica and its gossip. The caller must call [Node.Run].
-func Open(ctx context.Context, config Config) (*Node, error) {
+func open(ctx context.Context, config Config) (*Node, error) {
 	host, hostErr := config.Advertise.resolve(ctx, PortClient)
 	gossipListen, listenErr := config.Listen.resolve(ctx, PortGossip)
 	gossipAdvertise, peerErr := config.AdvertisePeer.resolve(ctx, PortGossip)
@@ -168,13 +167,4 @@ func (n *Node) expected() int {
 func (n *Node) formed() bool {
 	id := n.raft.ClusterID()
 	return id != "" && n.raft.State().FormedAs() == id
-}
-
-// pause waits for a while, and reports whether ctx goes on.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -31,7 +32,7 @@ func (n *Node) keepPublishing(ctx context.Context) {
 			if err := n.publish(stage); err != nil && ctx.Err() == nil {
 				n.config.Logger.Warn("could not list the topics for the other groups", zap.Error(err))
 			}
-			pause(ctx, publishRest*time.Since(began))
+			ctxtime.Sleep(ctx, publishRest*time.Since(began))
 		}
 		// Switching a consumer group off raises no signal, and only a newcomer needs to know.
 		for waiting := true; waiting; {

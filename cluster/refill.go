@@ -7,10 +7,11 @@ import (
 	"github.com/tminusmq/tminus/raftnode"
 )
 
-// OpenOrRefill is [Open]. But if the node's data is damaged or has diverged, it
-// waits until the group can refill the node, and then opens it as a new member.
+// OpenOrRefill starts a node's replica and its gossip. If the node's data is damaged
+// or has diverged, it waits until the Raft group can refill the node, and then opens
+// it as a new member. The caller must call [Node.Run].
 func OpenOrRefill(ctx context.Context, config Config) (*Node, error) {
-	n, err := Open(ctx, config)
+	n, err := open(ctx, config)
 	unusable, ok := errors.AsType[*raftnode.UnusableError](err)
 	if !ok {
 		return n, err
@@ -22,5 +23,5 @@ func OpenOrRefill(ctx context.Context, config Config) (*Node, error) {
 	if err := unusable.AwaitRefill(ctx, refill); err != nil {
 		return nil, err
 	}
-	return Open(ctx, config)
+	return open(ctx, config)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -48,7 +49,7 @@ func (n *Node) CatchUp(ctx context.Context) error {
 		return errors.New("the leader is not serving yet")
 	}
 	for n.raft.State().Progress().AppliedIndex < r.AppliedIndex {
-		if !pause(ctx, surveyInterval/10) {
+		if !ctxtime.Sleep(ctx, surveyInterval/10) {
 			return fmt.Errorf("this node is behind the leader: %w", ctx.Err())
 		}
 	}

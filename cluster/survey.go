@@ -10,6 +10,7 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/clock"
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -93,7 +94,7 @@ func (n *Node) keepSurveying(ctx context.Context) {
 
 		n.survey.Store(next)
 		close(previous.outdated)
-		if !pause(ctx, surveyInterval) {
+		if !ctxtime.Sleep(ctx, surveyInterval) {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -32,7 +33,7 @@ const (
 // Only the leader does, since a follower may be behind on the commits.
 func (n *Node) keepCountingUnread(ctx context.Context) {
 	defer n.unread.Store(nil)
-	for rest := time.Duration(0); pause(ctx, rest); {
+	for rest := time.Duration(0); ctxtime.Sleep(ctx, rest); {
 		began := time.Now()
 		n.unread.Store(new(n.countUnread(ctx)))
 		rest = max(unreadInterval, unreadRest*time.Since(began))

@@ -45,6 +45,13 @@ func (a *applier) startInterval() {
 	a.untilSnapshot = most - rand.Int64N(most/2+1)
 }
 
+func (a *applier) requestSnapshot() {
+	select {
+	case a.snapshotDue <- struct{}{}:
+	default:
+	}
+}
+
 func (a *applier) Apply(entry *raft.Log) any { return a.ApplyBatch([]*raft.Log{entry})[0] }
 
 func (a *applier) ApplyBatch(entries []*raft.Log) []any {
@@ -65,10 +72,7 @@ func (a *applier) ApplyBatch(entries []*raft.Log) []any {
 	a.unsaved.Add(allowance - a.untilSnapshot)
 	// A segment that retention has passed keeps its file until the next snapshot.
 	if a.untilSnapshot <= 0 || after.Droppable {
-		select {
-		case a.snapshotDue <- struct{}{}:
-		default:
-		}
+		a.requestSnapshot()
 		a.startInterval()
 	}
 	responses := make([]any, len(entries))

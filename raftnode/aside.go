@@ -12,7 +12,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
 )
 
@@ -79,7 +80,7 @@ func (n *Node) finishRefill(ctx context.Context) {
 	}
 	defer n.refilling.Store(false)
 	for !slices.ContainsFunc(n.Members(), func(m Member) bool { return m.ID == n.ID() && m.Voter }) {
-		if !pause(ctx, refilledPollInterval) {
+		if !ctxtime.Sleep(ctx, refilledPollInterval) {
 			return
 		}
 	}
@@ -87,13 +88,4 @@ func (n *Node) finishRefill(ctx context.Context) {
 	if err := os.RemoveAll(n.dir.join(asideDir)); err != nil {
 		n.config.Logger.Warn("could not remove the data that was set aside", zap.Error(err))
 	}
-}
-
-// pause waits for a while, and reports whether ctx goes on.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

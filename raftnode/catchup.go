@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/flow"
 	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
@@ -51,7 +52,7 @@ func (t peerTransport) InstallSnapshot(id raft.ServerID, target raft.ServerAddre
 }
 
 func (n *Node) awaitReachable(peer Member, term uint64) {
-	for n.stillReplicates(term, peer.ID) && pause(n.closing, redialDelay) {
+	for n.stillReplicates(term, peer.ID) && ctxtime.Sleep(n.closing, redialDelay) {
 		conn, err := n.Dial(n.closing, serviceRaft, peer)
 		if err == nil {
 			_ = conn.Close() // it carried nothing

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/internal/damage"
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
 	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
 )
 

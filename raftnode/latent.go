@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/internal/damage"
 )
 
@@ -67,7 +68,7 @@ func (n *Node) verifyForBackup(c *fsm.Checkpoint) error {
 
 // actOnLatentDamage stops the node for a refill when that is safe.
 func (n *Node) actOnLatentDamage(ctx context.Context) {
-	for pause(ctx, latentPollInterval) {
+	for ctxtime.Sleep(ctx, latentPollInterval) {
 		err := n.damagedFile.get()
 		if !damage.Is(err) {
 			continue

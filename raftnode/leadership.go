@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/raft"
 	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/internal/ctxtime"
 )
 
 // Leadership is who leads, as far as this node knows.
@@ -84,10 +85,7 @@ func (n *Node) lead(ctx context.Context) {
 	for ctx.Err() == nil {
 		// Until the barrier has passed, the state may lack what the last leader did.
 		if n.raft.Barrier(0).Error() != nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(redialDelay):
-			}
+			ctxtime.Sleep(ctx, redialDelay)
 			continue
 		}
 		term := newTerm(ctx, n)

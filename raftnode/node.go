@@ -176,12 +176,7 @@ func (n *Node) State() *fsm.State { return n.state }
 
 // SnapshotSoon asks for a snapshot. A node starts from its last one, and applies
 // nothing later until it hears from a leader.
-func (n *Node) SnapshotSoon() {
-	select {
-	case n.applier.snapshotDue <- struct{}{}:
-	default:
-	}
-}
+func (n *Node) SnapshotSoon() { n.applier.requestSnapshot() }
 
 // Bootstrap makes a new group with this node as its only member.
 func (n *Node) Bootstrap() error {

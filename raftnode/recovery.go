@@ -56,7 +56,7 @@ func Verify(dir string) (Summary, error) {
 // its log holds. It is the way back when the majority is lost for good.
 func Recover(dir string) (Summary, error) {
 	return withExistingDir(dir, func(d *dataDir) (err error) {
-		state, err := d.openState(zap.NewNop(), func(error) {})
+		state, err := d.openState(offlineOptions())
 		if err != nil {
 			return withRemedy(err)
 		}
@@ -116,7 +116,7 @@ func (d *dataDir) restore(backup io.Reader) (overdue transport.Bucket, err error
 	if err := received.Receive(backup); err != nil {
 		return overdue, err
 	}
-	state, err := fsm.Open(d.join(stateDir), received.Checkpoint, fsm.Options{Logger: zap.NewNop(), Fail: func(error) {}})
+	state, err := fsm.Open(d.join(stateDir), received.Checkpoint, offlineOptions())
 	if err != nil {
 		return overdue, err
 	}
@@ -153,6 +153,12 @@ func (d *dataDir) bootstrapAnew(lastIndex, term uint64, fill func(*snapstore.Dra
 		return err
 	}
 	return d.alignLog()
+}
+
+// offlineOptions open the state of a node that is not running. It has no peer to
+// repair from, and every failure is also returned.
+func offlineOptions() fsm.Options {
+	return fsm.Options{Logger: zap.NewNop(), Fail: func(error) {}}
 }
 
 func withExistingDir(dir string, use func(*dataDir) error) (Summary, error) {

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
 	"github.com/tminusmq/tminus/raftnode/internal/peernet"
 )
@@ -114,7 +115,7 @@ func (e *UnusableError) awaitPermission(ctx context.Context, config RefillConfig
 			config.Logger.Warn("waiting for a healthy majority of the other voters before a refill; this node's data stays as it is",
 				zap.NamedError("answers", refusals))
 		}
-		if !pause(ctx, refillRetryDelay) {
+		if !ctxtime.Sleep(ctx, refillRetryDelay) {
 			return "", ctx.Err()
 		}
 	}

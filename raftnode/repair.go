@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode/internal/peernet"
 )
 
@@ -58,7 +59,7 @@ func (r *repairer) fetchFrom(peers []Member, at fsm.Location) ([]byte, error) {
 		if err == nil {
 			return record, nil
 		}
-		if time.Now().After(retryUntil) || !pause(ctx, redialDelay) {
+		if time.Now().After(retryUntil) || !ctxtime.Sleep(ctx, redialDelay) {
 			r.lastFailed.Store(new(time.Now()))
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 // scrub reads all that the node stores, over and over, so that damage is found
 // while the other replicas still have the data.
 func (n *Node) scrub(ctx context.Context) {
-	for rest := minScrubRest; pause(ctx, rest); {
+	for rest := minScrubRest; ctxtime.Sleep(ctx, rest); {
 		start := time.Now()
 		err := n.scrubRaftLog(ctx)
 		if err == nil {
@@ -45,7 +46,7 @@ func (n *Node) scrub(ctx context.Context) {
 // paceScrub waits for as long as the scrub may take over so many bytes.
 func (n *Node) paceScrub(ctx context.Context, bytes int64) bool {
 	n.counts.scrubbedBytes.Add(bytes)
-	return pause(ctx, time.Duration(float64(bytes)/scrubBytesPerSecond*float64(time.Second)))
+	return ctxtime.Sleep(ctx, time.Duration(float64(bytes)/scrubBytesPerSecond*float64(time.Second)))
 }
 
 func (n *Node) scrubRaftLog(ctx context.Context) error {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 
-	"go.uber.org/zap"
-
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/internal/damage"
 )
@@ -38,7 +36,7 @@ func (n *Node) openData() (err error) {
 		err = n.recheck()
 	}
 	if err == nil {
-		n.state, err = n.dir.openStateWith(fsm.Options{Logger: n.config.Logger.Named("index"), Fail: n.fail, Repairer: &n.repairer})
+		n.state, err = n.dir.openState(fsm.Options{Logger: n.config.Logger.Named("index"), Fail: n.fail, Repairer: &n.repairer})
 	}
 	if damage.Is(err) {
 		return n.dir.unusable(last, err)
@@ -74,12 +72,7 @@ func (n *Node) recheck() error {
 	return clearFault(n.dir.path)
 }
 
-// openState opens the state of a node that has no peers to repair it from.
-func (d *dataDir) openState(logger *zap.Logger, fail func(error)) (*fsm.State, error) {
-	return d.openStateWith(fsm.Options{Logger: logger, Fail: fail})
-}
-
-func (d *dataDir) openStateWith(options fsm.Options) (*fsm.State, error) {
+func (d *dataDir) openState(options fsm.Options) (*fsm.State, error) {
 	if err := d.upgrade(); err != nil {
 		return nil, err
 	}

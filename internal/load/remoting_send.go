@@ -50,7 +50,7 @@ func (t *remotingTopics) nextProperties(p *Request) record.Properties {
 	case p.Level > 0:
 		b = append(strconv.AppendInt(append(b, record.PropertyDelayLevel+"\x01"...), int64(p.Level), 10), 2)
 	case !p.Due.IsZero():
-		b = append(strconv.AppendInt(append(b, "TIMER_DELIVER_MS\x01"...), p.Due.UnixMilli(), 10), 2)
+		b = append(strconv.AppendInt(append(b, record.PropertyDueMillis+"\x01"...), p.Due.UnixMilli(), 10), 2)
 	}
 	t.scratch = b
 	return record.Properties(b)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -37,10 +38,8 @@ func Until(ctx context.Context, try func(context.Context) error) error {
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		select {
-		case <-ctx.Done():
+		if !ctxtime.Sleep(ctx, pollInterval) {
 			return fmt.Errorf("%w (%w)", last, ctx.Err())
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -130,7 +131,7 @@ func (c *consumer) coordinate(ctx context.Context) {
 		}
 		select {
 		case <-c.wake:
-			link.Sleep(ctx, 10*time.Millisecond) // a server that drops each connection must not make us spin
+			ctxtime.Sleep(ctx, 10*time.Millisecond) // a server that drops each connection must not make us spin
 		case <-time.After(pause):
 		case <-ctx.Done():
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -87,7 +88,7 @@ func (t *turn) settle(r *record.Record) (finished bool) {
 		if t.Orderly {
 			t.report(t.reading, "a message that fails is holding up its queue", fmt.Errorf("message %s: %s", r.ID(), err.Error()))
 		}
-		if !link.Sleep(t.reading, link.Backoff(inPlace, firstRetryPause, longestRetryPause)) || !t.takeSlot() {
+		if !ctxtime.Sleep(t.reading, link.Backoff(inPlace, firstRetryPause, longestRetryPause)) || !t.takeSlot() {
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -40,7 +41,7 @@ func (r *reader) lock(ctx context.Context) *lease {
 			return l
 		}
 		r.report(ctx, "cannot lock a queue", err)
-		link.Sleep(ctx, link.Backoff(refusals, 50*time.Millisecond, time.Second))
+		ctxtime.Sleep(ctx, link.Backoff(refusals, 50*time.Millisecond, time.Second))
 	}
 	l.end()
 	close(l.kept)
@@ -58,7 +59,7 @@ func (l *lease) keep() {
 	defer close(l.kept)
 	expiry := time.AfterFunc(leaseTime-time.Since(*l.renewed.Load()), l.end)
 	defer expiry.Stop()
-	for pause := renewInterval; link.Sleep(l.ctx, pause) && l.valid(); {
+	for pause := renewInterval; ctxtime.Sleep(l.ctx, pause) && l.valid(); {
 		granted, err := l.renew()
 		if err != nil {
 			l.reader.report(l.ctx, "cannot renew the lock on a queue", err)

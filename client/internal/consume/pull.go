@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -31,12 +32,12 @@ func (t *turn) pull(pulled chan<- *entry) {
 				err = fatal{err}
 			}
 			t.report(t.reading, "cannot pull", err)
-			link.Sleep(t.reading, link.Backoff(failures, 50*time.Millisecond, time.Second))
+			ctxtime.Sleep(t.reading, link.Backoff(failures, 50*time.Millisecond, time.Second))
 			failures++
 			continue
 		}
 		if next == offset {
-			link.Sleep(t.reading, idlePullGap-time.Since(asked))
+			ctxtime.Sleep(t.reading, idlePullGap-time.Since(asked))
 		}
 		failures, offset = 0, next
 		for _, e := range t.window.add(records, next) {

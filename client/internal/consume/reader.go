@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -79,7 +80,7 @@ func (r *reader) read(ctx context.Context, held *lease) error {
 			return err
 		}
 		r.Logger.Info("following the group to another offset", "topic", r.queue.Topic, "queue", r.queue.ID)
-		if !link.Sleep(ctx, idlePullGap) {
+		if !ctxtime.Sleep(ctx, idlePullGap) {
 			return nil
 		}
 	}
@@ -107,7 +108,7 @@ func (r *reader) takeTurn(ctx context.Context, held *lease, from *int64) error {
 	background.Go(func() { t.pull(pulled) })
 	background.Go(func() {
 		<-reading.Done()
-		link.Sleep(handling, drainLimit)
+		ctxtime.Sleep(handling, drainLimit)
 		stopHandling()
 	})
 	drained := make(chan struct{})
@@ -177,7 +178,7 @@ func (r *reader) awaitStart(ctx context.Context, given *int64) (offset int64, ok
 			return offset, true
 		}
 		r.report(ctx, "cannot find where to start", err)
-		if !link.Sleep(ctx, link.Backoff(failures, 50*time.Millisecond, time.Second)) {
+		if !ctxtime.Sleep(ctx, link.Backoff(failures, 50*time.Millisecond, time.Second)) {
 			return 0, false
 		}
 	}

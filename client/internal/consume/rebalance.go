@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -207,7 +208,7 @@ func (c *consumer) assign(ctx context.Context, s remoting.Subscription, queues [
 			if previous != nil {
 				<-previous.done
 			}
-			if link.Sleep(reading, delay) {
+			if ctxtime.Sleep(reading, delay) {
 				r.run(reading)
 			}
 		})

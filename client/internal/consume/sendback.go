@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -30,7 +31,7 @@ func (t *turn) sendBack(r *record.Record, dead bool) (done bool) {
 			return true
 		}
 		t.report(t.reading, "cannot hand a failed message back to the broker", err)
-		if !link.Sleep(t.reading, link.Backoff(failures, firstRetryPause, longestRetryPause)) {
+		if !ctxtime.Sleep(t.reading, link.Backoff(failures, firstRetryPause, longestRetryPause)) {
 			break
 		}
 	}
@@ -56,7 +57,7 @@ func (t *turn) resendRequest(r *record.Record, dead bool) link.Request {
 		With(record.PropertyRetryTopic, originTopic(r)).
 		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID())).
 		With(record.PropertyDelayLevel, strconv.Itoa(firstRetryLevel+int(r.ReconsumeTimes))).
-		Without("TRAN_MSG")
+		Without(record.PropertyTransaction)
 	limit := t.MaxRetries
 	if dead {
 		limit = 0

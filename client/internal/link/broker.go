@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -125,7 +126,7 @@ func (b *broker) startSurvey() *choice {
 func (b *broker) choose(c, previous *choice) {
 	n := b.network
 	if previous != nil {
-		Sleep(n.ctx, time.Until(previous.at.Add(surveyGap)))
+		ctxtime.Sleep(n.ctx, time.Until(previous.at.Add(surveyGap)))
 		if previous.fitness != leading {
 			// The replicas may have moved. This survey does not wait to hear.
 			n.fetching.DoChan("", func() (any, error) { return n.Brokers(n.ctx) })

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/tminusmq/tminus/internal/ctxtime"
 )
 
 const (
@@ -52,9 +54,9 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 			cause = err
 		}
 		if failures >= eagerFailures {
-			Sleep(ctx, Backoff(failures, time.Second, time.Second))
+			ctxtime.Sleep(ctx, Backoff(failures, time.Second, time.Second))
 		} else if failures > 0 {
-			Sleep(ctx, Backoff(failures-1, 20*time.Millisecond, 100*time.Millisecond))
+			ctxtime.Sleep(ctx, Backoff(failures-1, 20*time.Millisecond, 100*time.Millisecond))
 		}
 	}
 	switch {
@@ -72,13 +74,4 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 func Backoff(failures int, first, longest time.Duration) time.Duration {
 	pause := min(first<<min(failures, 16), longest)
 	return pause - rand.N(pause/4)
-}
-
-// Sleep waits for d or for ctx to end, and reports whether ctx is still live.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -116,7 +117,7 @@ func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request
 	}
 	detourAt := time.Now().Add(detourDelay + r.uploadTime())
 	watch := time.AfterFunc(maxWait, func() {
-		for live := true; live; live = Sleep(watched, maxWait/2) {
+		for live := true; live; live = ctxtime.Sleep(watched, maxWait/2) {
 			c, err := b.recent(watched, maxWait/3)
 			if err != nil || c.address == target.address || c.fitness < relaying || c.status == nil {
 				continue

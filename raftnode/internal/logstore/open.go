@@ -11,7 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/tminusmq/tminus/internal/damage"
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore/payload"
 )
 

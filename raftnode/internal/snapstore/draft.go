@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 )
 
 // Draft is a snapshot in the making. It is filled by [Draft.Capture], by

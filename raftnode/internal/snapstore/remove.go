@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 )
 
 // To free a whole segment at once holds up the Raft log's syncs for a tenth of a

@@ -22,7 +22,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/internal/damage"
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 )
 
 const draftSuffix = ".tmp"

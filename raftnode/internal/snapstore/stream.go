@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 )
 
 // A stream is streamMagic, the manifest's length in four bytes, the manifest,

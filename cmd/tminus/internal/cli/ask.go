@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -46,17 +47,8 @@ func awaitStatus(ctx context.Context, node string, check func(transport.Status) 
 		if err = check(status); err == nil {
 			return nil
 		}
-		if time.Now().After(deadline) || !sleep(ctx, pollInterval) {
+		if time.Now().After(deadline) || !ctxtime.Sleep(ctx, pollInterval) {
 			return fmt.Errorf("%w (see tminus status)", err)
 		}
 	}
-}
-
-// sleep waits for a while, and reports whether ctx goes on.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -178,7 +179,7 @@ func awaitDrained(cmd *cobra.Command, c *client.Client, name string) error {
 			return err
 		case report.Mode == transport.ModeWritable:
 			return errors.New("it has been made writable again")
-		case !sleep(cmd.Context(), drainInterval):
+		case !ctxtime.Sleep(cmd.Context(), drainInterval):
 			return errors.New("interrupted; " + shown)
 		}
 	}

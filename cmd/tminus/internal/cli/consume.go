@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -130,6 +131,6 @@ func awaitServer(ctx context.Context, c *client.Client) error {
 		if time.Now().After(deadline) {
 			return err
 		}
-		time.Sleep(100 * time.Millisecond)
+		ctxtime.Sleep(ctx, pollInterval)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -109,7 +110,7 @@ func (c *devCluster) keepRunning(ctx context.Context, i int) error {
 			return err
 		}
 		fmt.Fprintf(c.cmd.OutOrStdout(), "%s was stopped; it starts again in %s\n", name, devRestartDelay)
-		if !sleep(ctx, devRestartDelay) {
+		if !ctxtime.Sleep(ctx, devRestartDelay) {
 			return nil
 		}
 	}
@@ -163,7 +164,7 @@ func (c *devCluster) isReady(ctx context.Context, address string) bool {
 
 func (c *devCluster) welcome(ctx context.Context) error {
 	for slices.ContainsFunc(c.addresses, func(address string) bool { return !c.isReady(ctx, address) }) {
-		if !sleep(ctx, pollInterval) {
+		if !ctxtime.Sleep(ctx, pollInterval) {
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -42,7 +43,7 @@ It stays drained until it is restarted, or until "tminus drain --cancel".`,
 			if err := confirm(cmd, done{"draining", node}, "%s is out of the routes; waiting %s for clients to notice", node, time.Duration(wait)); err != nil {
 				return err
 			}
-			if !sleep(ctx, time.Duration(wait)) {
+			if !ctxtime.Sleep(ctx, time.Duration(wait)) {
 				return errors.New("interrupted; the node is still draining, and clients may still be using it")
 			}
 			return confirm(cmd, done{"drained", node}, "%s can be stopped", node)

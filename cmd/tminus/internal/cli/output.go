@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -45,7 +46,7 @@ func writeJSON[T any](w io.Writer, value T) error {
 	// The encoder leaves DEL, the C1 controls and the marks of direction alone.
 	for _, r := range encoded.String() {
 		if r != '\n' && isTerminalControl(r) {
-			line.WriteString(`\u` + strconv.FormatInt(0x10000+int64(r), 16)[1:])
+			fmt.Fprintf(&line, `\u%04x`, r)
 		} else {
 			line.WriteRune(r)
 		}

@@ -17,7 +17,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tminusmq/tminus/raftnode/internal/durable"
+	"github.com/tminusmq/tminus/internal/durable"
 )
 
 const (
