@@ -95,7 +95,8 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 		}
 		if !removed {
 			err = c.sendMode(ctx, name, header)
-			if removed = err == nil; !removed && (!force || !errors.Is(err, ErrUnavailable) || len(list.All()) == 1) {
+			removed = err == nil
+			if !removed && (!force || !errors.Is(err, ErrUnavailable) || len(list.All()) == 1) {
 				return err
 			}
 		}

@@ -121,7 +121,8 @@ func (v fanOut[T]) askAll(ctx context.Context, brokers []string, heard map[strin
 	var asking sync.WaitGroup
 	for i, broker := range brokers {
 		var known bool
-		if replies[i], known = heard[broker]; !known {
+		replies[i], known = heard[broker]
+		if !known {
 			asking.Go(func() {
 				answer, err := v.ask(ctx, broker)
 				replies[i] = brokerResult[T]{broker, answer, err}

@@ -56,7 +56,8 @@ func (n *Node) gossipAddresses(metas []gossip.NodeMeta) []string {
 		alive[meta.BrokerName]++
 	}
 	var addresses, peers []string
-	if members := n.raft.Members(); len(metas) < len(n.config.Join) || alive[n.config.BrokerName] < len(members) {
+	members := n.raft.Members()
+	if len(metas) < len(n.config.Join) || alive[n.config.BrokerName] < len(members) {
 		for _, listed := range n.config.Join {
 			addresses = append(addresses, listed.At(PortGossip))
 		}

@@ -154,7 +154,8 @@ func (e *topicSyncer) freeNames() error {
 		if _, held := routing.Find(groups, name); held || !allHeard {
 			continue
 		}
-		if goneAt[name] = cmp.Or(e.goneAt[name], time.Now()); time.Since(goneAt[name]) > keepOutFor {
+		goneAt[name] = cmp.Or(e.goneAt[name], time.Now())
+		if time.Since(goneAt[name]) > keepOutFor {
 			free = append(free, name)
 		}
 	}

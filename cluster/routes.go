@@ -59,7 +59,8 @@ func (n *Node) groups(own routing.Group) (all []routing.Group) {
 	remotes := n.routes.RemoteBrokers()
 	for _, s := range remotes {
 		known, _ := own.Neighbour(s.Name)
-		if g := s.Group(); g.Mode != transport.ModeRemoved && (!known.Removed || known.ClusterID != s.ClusterID) {
+		g := s.Group()
+		if g.Mode != transport.ModeRemoved && (!known.Removed || known.ClusterID != s.ClusterID) {
 			// Until a node that has just started has its table, an old neighbour keeps its place.
 			g.ClusterName, g.Up = cmp.Or(g.ClusterName, own.ClusterName), g.Up && (s.Table != nil || known.Name == "")
 			all = append(all, g)

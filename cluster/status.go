@@ -119,7 +119,8 @@ func (n *Node) nodeStatus(m raftnode.Member, own transport.Status) transport.Nod
 	if m.ID == own.NodeID {
 		node.AppliedIndex = own.AppliedIndex
 	}
-	if peer, err := ParseAddress(m.Address); !reachable && err == nil {
+	peer, err := ParseAddress(m.Address)
+	if !reachable && err == nil {
 		node.Address = peer.At(PortClient - PortPeer)
 	}
 	if m.ID == own.LeaderID {

@@ -94,7 +94,8 @@ func (d *dataDir) open(fail func(error)) error {
 		return err
 	}
 	first, err := d.log.FirstIndex()
-	if covered := d.snapshots.Newest().Index; err == nil && first > covered+1 {
+	covered := d.snapshots.Newest().Index
+	if err == nil && first > covered+1 {
 		return damage.Mark(fmt.Errorf("%s lacks a snapshot: it covers entries up to %d, and the Raft log starts at %d",
 			d.join(snapshotsDir), covered, first))
 	}

@@ -178,7 +178,8 @@ func withDir(dir string, use func(*dataDir) error) (s Summary, err error) {
 		return Summary{}, err
 	}
 	var last raft.Log
-	if last.Index, err = d.log.LastIndex(); last.Index > 0 {
+	last.Index, err = d.log.LastIndex()
+	if last.Index > 0 {
 		err = d.log.GetLog(last.Index, &last)
 	}
 	identity := d.log.Identity()

@@ -181,12 +181,14 @@ func (t *Term) submit() *inFlightEntry {
 
 // awaitOutcome waits for an entry's outcome.
 func (t *Term) awaitOutcome(f *inFlightEntry) {
-	if f.err = classify(f.future.Error()); f.err != nil {
+	f.err = classify(f.future.Error())
+	if f.err != nil {
 		t.end(f.err) // nothing proposed after a failure may succeed, or order would be lost
 		f.results = make([]fsm.Result, len(f.proposals))
 		return
 	}
-	if f.results, _ = f.future.Response().([]fsm.Result); len(f.results) != len(f.proposals) {
+	f.results, _ = f.future.Response().([]fsm.Result)
+	if len(f.results) != len(f.proposals) {
 		t.node.fail(fmt.Errorf("%s is ahead of the Raft log, so entry %d was skipped", t.node.dir.join(snapshotsDir), f.future.Index()))
 	}
 }

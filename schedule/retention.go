@@ -118,7 +118,8 @@ func compactable(swept []fsm.Segment, percent, budget int64) []fsm.Segment {
 func (s *retainer) compact(segments []fsm.Segment) error {
 	budget := s.copyBudget()
 	for _, segment := range segments {
-		if budget -= segment.KeptBytes; budget < 0 {
+		budget -= segment.KeptBytes
+		if budget < 0 {
 			return nil
 		}
 		if err := s.repeat(&fsm.Compact{From: segment.Base, Until: segment.End, Quota: turn}); err != nil {

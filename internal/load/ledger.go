@@ -80,7 +80,8 @@ func (l *ledger) answer(first int64, count int, began, now time.Duration, err er
 	l.Acknowledged += int64(count)
 	l.latency.add(began, now-began)
 	for number := first; number < first+int64(count); number++ {
-		if l.fates[number] |= acknowledged; l.fates[number]&received == 0 {
+		l.fates[number] |= acknowledged
+		if l.fates[number]&received == 0 {
 			l.Missing++
 		}
 	}
@@ -100,7 +101,8 @@ func (l *ledger) receive(body []byte, now time.Duration, timed bool) {
 		l.Duplicates++
 	default:
 		l.lastReceipt = now
-		if l.fates[number] |= received; l.fates[number]&acknowledged != 0 {
+		l.fates[number] |= received
+		if l.fates[number]&acknowledged != 0 {
 			l.Missing--
 		}
 		if now < due-clockGrain {

@@ -48,7 +48,8 @@ func ParseWorkloads(names []string) ([]Workload, error) {
 	}
 	chosen := make([]Workload, len(names))
 	for i, name := range names {
-		if chosen[i] = Workload(name); !slices.Contains(Workloads, chosen[i]) {
+		chosen[i] = Workload(name)
+		if !slices.Contains(Workloads, chosen[i]) {
 			return nil, fmt.Errorf("%.40q is not a workload; choose among %s", name, strings.Trim(fmt.Sprint(Workloads), "[]"))
 		}
 	}

@@ -45,7 +45,8 @@ func (c *Cluster) Call(ctx context.Context, request *remoting.Frame) (reply *rem
 		}
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		if reply, err = Call(ctx, nodes[rand.IntN(len(nodes))].Addr(), request); reply == nil {
+		reply, err = Call(ctx, nodes[rand.IntN(len(nodes))].Addr(), request)
+		if reply == nil {
 			return err
 		}
 		switch reply.Code {

@@ -62,7 +62,8 @@ func (t *turn) stopping() bool { return t.reading.Err() != nil }
 // process sees one message through, and reports whether it is finished. The
 // caller has taken a slot.
 func (t *turn) process(e *entry) (finished bool) {
-	if finished = t.settle(e.record); finished {
+	finished = t.settle(e.record)
+	if finished {
 		t.window.finish(e)
 	}
 	return finished
@@ -117,7 +118,8 @@ func (t *turn) giveUp(r *record.Record, cause error) (finished bool) {
 		log.Error("gave up on a message; a broadcast has no dead-letter topic")
 		return true
 	}
-	if finished = t.sendBack(r, true); finished {
+	finished = t.sendBack(r, true)
+	if finished {
 		log.Warn("gave up on a message, and moved it to " + transport.DeadLetterPrefix + t.Group)
 	}
 	return finished

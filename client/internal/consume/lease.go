@@ -84,7 +84,8 @@ func (l *lease) renew() (granted bool, err error) {
 	if err == nil {
 		err = link.DecodeBody(reply, &locks)
 	}
-	if granted = slices.Contains(locks.Queues, l.reader.queue); granted {
+	granted = slices.Contains(locks.Queues, l.reader.queue)
+	if granted {
 		l.renewed.Store(&asked)
 	}
 	return granted, err

@@ -61,7 +61,8 @@ func (t *turn) pullOnce(offset int64) (records []record.Record, next int64, err 
 		return nil, 0, err
 	}
 	if reply.Code == transport.ReplyOffsetMoved {
-		if expired := offset < header.MinOffset && header.NextOffset == header.MinOffset; !expired {
+		expired := offset < header.MinOffset && header.NextOffset == header.MinOffset
+		if !expired {
 			t.end(moved{to: &header.NextOffset})
 			return nil, 0, t.reading.Err()
 		}

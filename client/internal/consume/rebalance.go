@@ -80,7 +80,8 @@ func (c *consumer) divide(ctx context.Context, s remoting.Subscription, members 
 	for _, broker := range route.Brokers {
 		if members[broker] == nil {
 			var failure error
-			if members[broker], failure = c.join(ctx, broker); failure != nil {
+			members[broker], failure = c.join(ctx, broker)
+			if failure != nil {
 				err = failure
 			}
 		}
@@ -88,7 +89,8 @@ func (c *consumer) divide(ctx context.Context, s remoting.Subscription, members 
 			group = members[broker]
 		}
 	}
-	if _, hopeless := errors.AsType[fatal](err); group == nil || hopeless {
+	_, hopeless := errors.AsType[fatal](err)
+	if group == nil || hopeless {
 		return err
 	}
 	var delay time.Duration

@@ -105,7 +105,8 @@ func (b *broker) await(ctx context.Context, c *choice) (*choice, error) {
 		if c.fitness > silent {
 			return c, nil
 		}
-		if cause = c.err; errors.Is(cause, ErrDenied) {
+		cause = c.err
+		if errors.Is(cause, ErrDenied) {
 			return nil, cause
 		}
 	case <-ctx.Done():

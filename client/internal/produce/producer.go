@@ -86,7 +86,8 @@ func (p *Producer) Send(ctx context.Context, request *Request, finished func()) 
 	go func() {
 		defer finished()
 		defer cancel()
-		if s.Err = awaitTurn(ctx, ahead); s.Err == nil {
+		s.Err = awaitTurn(ctx, ahead)
+		if s.Err == nil {
 			s.Receipts, s.Err = p.send(ctx, request)
 		}
 		p.room.Release(weight)

@@ -194,7 +194,8 @@ func metaOf(node *memberlist.Node) (NodeMeta, error) {
 
 func (d *delegate) NotifyAlive(node *memberlist.Node) error {
 	meta, err := metaOf(node)
-	if own := d.config.NodeMeta(); err == nil && meta.BrokerName == own.BrokerName &&
+	own := d.config.NodeMeta()
+	if err == nil && meta.BrokerName == own.BrokerName &&
 		meta.ClusterID != "" && own.ClusterID != "" && meta.ClusterID != own.ClusterID {
 		d.config.Refused(meta)
 		return errors.New("it belongs to another cluster")

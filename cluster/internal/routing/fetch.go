@@ -66,7 +66,8 @@ func (t *Table) answer(request *remoting.Frame) *remoting.Frame {
 		if s.digest == binary.BigEndian.Uint64(request.Body[8*i:]) {
 			continue
 		}
-		if p.More = size >= pageBytes; p.More {
+		p.More = size >= pageBytes
+		if p.More {
 			break
 		}
 		p.Buckets[i] = remoting.EncodeBody(s.list())

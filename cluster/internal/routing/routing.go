@@ -117,7 +117,8 @@ func (a *RouteTable) review(ctx context.Context, fetches *sync.WaitGroup) {
 		// Groups have mostly the same topics. So one whole table is fetched, and
 		// the others only where they differ from it.
 		leader, led := g.see(alive[name])
-		if old := cmp.Or(g.Table, a.anyTable()); led && g.wants(leader.Table) && (old != nil || !a.fetching()) {
+		old := cmp.Or(g.Table, a.anyTable())
+		if led && g.wants(leader.Table) && (old != nil || !a.fetching()) {
 			g.fetching, g.askedFor, g.askedAt = true, leader.Table, time.Now()
 			fetches.Go(func() { a.refresh(ctx, g, leader, old) })
 		}
@@ -151,14 +152,16 @@ func (g *group) see(metas []gossip.NodeMeta) (leader gossip.NodeMeta, led bool) 
 	slices.SortFunc(metas, func(a, b gossip.NodeMeta) int {
 		return cmp.Or(cmp.Compare(b.Term, a.Term), strings.Compare(a.NodeID, b.NodeID))
 	})
-	if led = len(metas) > 0 && metas[0].Term > 0; led {
+	led = len(metas) > 0 && metas[0].Term > 0
+	if led {
 		leader, g.ledAt = metas[0], time.Now()
 		if leader.ClusterID != g.ClusterID {
 			g.RemoteBroker = RemoteBroker{Name: leader.BrokerName, ClusterID: leader.ClusterID}
 		}
 		g.leader = leader
 	}
-	if g.Up = len(metas) > 0 && time.Since(g.ledAt) < ElectionGrace; !g.Up {
+	g.Up = len(metas) > 0 && time.Since(g.ledAt) < ElectionGrace
+	if !g.Up {
 		return leader, false
 	}
 	var addresses, peers []string
@@ -168,7 +171,8 @@ func (g *group) see(metas []gossip.NodeMeta) (leader gossip.NodeMeta, led bool) 
 		}
 		peers = append(peers, meta.PeerAddress)
 		// Nodes behind one balancer share an address.
-		if deposed := i > 0 && meta.Term > 0; !meta.Draining && !deposed && !slices.Contains(addresses, meta.ClientAddress) {
+		deposed := i > 0 && meta.Term > 0
+		if !meta.Draining && !deposed && !slices.Contains(addresses, meta.ClientAddress) {
 			addresses = append(addresses, meta.ClientAddress)
 		}
 	}

@@ -170,7 +170,8 @@ func (s *Store) TrimStep(below uint64, keepBytes int64) (trimmed bool, err error
 		for ; spare > 0 && n < min(len(s.entries), trimStepEntries) && s.first+uint64(n) < below; n++ {
 			spare -= int64(s.entries[n].bytes)
 		}
-		if trimmed = n > 0; !trimmed {
+		trimmed = n > 0
+		if !trimmed {
 			return nil
 		}
 		from := s.first

@@ -39,7 +39,8 @@ func deadLetters(ctx context.Context, c *client.Client, group string) iter.Seq2[
 					return
 				}
 			}
-			if cursor = page.Next; cursor == "" {
+			cursor = page.Next
+			if cursor == "" {
 				return
 			}
 		}

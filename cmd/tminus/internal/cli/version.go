@@ -70,7 +70,8 @@ func goStamp() (version, commit string) {
 	for _, setting := range info.Settings {
 		settings[setting.Key] = setting.Value
 	}
-	if commit = settings["vcs.revision"]; commit != "" && settings["vcs.modified"] == "true" {
+	commit = settings["vcs.revision"]
+	if commit != "" && settings["vcs.modified"] == "true" {
 		commit += "-dirty"
 	}
 	return version, commit
