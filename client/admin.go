@@ -31,12 +31,12 @@ func (c *Client) Status(ctx context.Context) (*transport.Status, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the status: %w: %w", ErrRefused, err)
 	}
-	c.addOtherGroups(ctx, status)
+	c.addOtherBrokers(ctx, status)
 	return status, nil
 }
 
 // CreateTopic creates a topic with the given number of queues under each broker
-// name, or sets that number if the topic exists. A group can keep as many
+// name, or sets that number if the topic exists. A consumer group can keep as many
 // members busy as there are queues. A topic keeps its permissions, and a smaller
 // number is refused while the queues that would go hold unread messages.
 func (c *Client) CreateTopic(ctx context.Context, topic string, queues int) error {

@@ -118,22 +118,22 @@ func (c *Client) amend(ctx context.Context, what string, code transport.Code, to
 			}
 			return answer, nil
 		},
-		changed: func(r remoting.AmendReply) bool { return r.Changed > 0 },
-		settles: func(r remoting.AmendReply) bool { return isOffsetID(which.id) && r.State != transport.StateNotFound },
+		changed:    func(r remoting.AmendReply) bool { return r.Changed > 0 },
+		conclusive: func(r remoting.AmendReply) bool { return isOffsetID(which.id) && r.State != transport.StateNotFound },
 	}.run(ctx, c)
 	if err != nil {
 		return answer, err
 	}
 	states := map[transport.State]bool{}
-	for _, p := range results {
-		answer.Changed, answer.DueMillis = answer.Changed+p.answer.Changed, max(answer.DueMillis, p.answer.DueMillis)
-		states[p.answer.State] = true
+	for _, result := range results {
+		answer.Changed, answer.DueMillis = answer.Changed+result.answer.Changed, max(answer.DueMillis, result.answer.DueMillis)
+		states[result.answer.State] = true
 	}
 	switch {
 	case answer.Changed > 0:
 		return answer, nil
 	case states[transport.StateDelivered] && states[transport.StateCancelled] && which.key != "":
-		if answer.State, err = c.lastEnding(ctx, what, topic, which.key); err != nil {
+		if answer.State, err = c.lastOutcome(ctx, what, topic, which.key); err != nil {
 			return answer, err
 		}
 	case states[transport.StateDelivered]:
@@ -150,14 +150,14 @@ func isOffsetID(id string) bool {
 	return ok
 }
 
-// lastEnding says how the last delayed message with a key ended, when the groups
-// differ about their own. Otherwise the repeat of a cancel that was in time could
+// lastOutcome says how the last delayed message with a key ended, when the Raft
+// groups differ about their own. Otherwise the repeat of a cancel that was in time could
 // be told "too late" by a group that delivered an older message.
-func (c *Client) lastEnding(ctx context.Context, what, topic, key string) (transport.State, error) {
+func (c *Client) lastOutcome(ctx context.Context, what, topic, key string) (transport.State, error) {
 	results, err := query[[]transport.Life](AllowPartial(ctx, nil), c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: key})
 	state, last := transport.StateDelivered, time.Time{}
-	for _, p := range results {
-		for _, life := range p.answer {
+	for _, result := range results {
+		for _, life := range result.answer {
 			if ended := earlier(life.Cancelled, life.Delivered); !life.Due.IsZero() && ended.After(last) {
 				state, last = life.State, ended
 			}

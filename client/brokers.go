@@ -13,11 +13,11 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// otherStatusTimeout is how long a group that is said to be up has to give its status.
+// otherStatusTimeout is how long a Raft group that is said to be up has to give its status.
 const otherStatusTimeout = 2 * time.Second
 
-// addOtherGroups makes one Raft group's status that of the cluster.
-func (c *Client) addOtherGroups(ctx context.Context, status *transport.Status) {
+// addOtherBrokers makes one Raft group's status that of the cluster.
+func (c *Client) addOtherBrokers(ctx context.Context, status *transport.Status) {
 	ctx, cancel := context.WithTimeout(ctx, otherStatusTimeout)
 	defer cancel()
 	others := make([]*transport.Status, len(status.Brokers))
@@ -60,7 +60,7 @@ func (c *Client) Broker(ctx context.Context, name string) (report transport.Brok
 
 // CloseBroker makes a Raft group read-only: it goes on delivering what it holds,
 // but routes send producers elsewhere. After grace, which gives them time to ask
-// for routes, it refuses sends. The last group that is writable cannot be closed.
+// for routes, it refuses sends. The last one that is writable cannot be closed.
 func (c *Client) CloseBroker(ctx context.Context, name string, grace time.Duration) error {
 	return c.setMode(ctx, "close", remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeReadOnly, GraceMillis: grace.Milliseconds()})
 }

@@ -1,7 +1,7 @@
 // Package client sends and receives messages through tminus, or RocketMQ.
 //
 // One [Client] produces, consumes and administers. It finds the leader by
-// itself and rides out a failover:
+// itself and follows a failover:
 //
 //	c, err := client.New([]string{"127.0.0.1:9876"})
 //	...

@@ -16,7 +16,7 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// DeadLetters returns a page of the messages that a group gave up on, the newest
+// DeadLetters returns a page of the messages that a consumer group gave up on, the newest
 // first. The cursor is empty for the first page, and then the Next of the page
 // before. A page has up to limit letters: 100 if that is 0, and at most 1,000.
 //
@@ -44,17 +44,17 @@ func (c *Client) DeadLetters(ctx context.Context, group, cursor string, limit in
 
 	page, more := transport.DeadLetterPage{Letters: []transport.DeadLetter{}}, false
 	for i, share := range sharesOfPage(results, cmp.Or(limit, defaultPageLetters)) {
-		p := results[i]
-		if share == 0 && len(p.answer.Letters) > 0 {
+		result := results[i]
+		if share == 0 && len(result.answer.Letters) > 0 {
 			more = true
 			continue
-		} else if share < len(p.answer.Letters) { // only the broker can name the place after so many
-			if p.answer, err = queryBroker[transport.DeadLetterPage](ctx, c, what, p.broker, remoting.RequestDeadLetters, header(p.broker, share)); err != nil {
+		} else if share < len(result.answer.Letters) { // only the broker can name the place after so many
+			if result.answer, err = queryBroker[transport.DeadLetterPage](ctx, c, what, result.broker, remoting.RequestDeadLetters, header(result.broker, share)); err != nil {
 				return transport.DeadLetterPage{}, err
 			}
 		}
-		page.Letters, more = append(page.Letters, p.answer.Letters...), more || p.answer.Next != ""
-		cursors.Set(p.broker, cmp.Or(p.answer.Next, listEnded))
+		page.Letters, more = append(page.Letters, result.answer.Letters...), more || result.answer.Next != ""
+		cursors.Set(result.broker, cmp.Or(result.answer.Next, listEnded))
 	}
 	slices.SortStableFunc(page.Letters, func(a, b transport.DeadLetter) int { return b.Died.Compare(a.Died) })
 	if more {
@@ -69,13 +69,13 @@ const (
 	defaultPageLetters = 100
 )
 
-// sharesOfPage returns how many of the newest letters are in each part.
+// sharesOfPage returns how many of the newest letters are in each result.
 func sharesOfPage(results []brokerResult[transport.DeadLetterPage], limit int) []int {
 	shares := make([]int, len(results))
 	for range limit {
 		newest, died := -1, time.Time{}
-		for i, p := range results {
-			if rest := p.answer.Letters[shares[i]:]; len(rest) > 0 && (newest < 0 || rest[0].Died.After(died)) {
+		for i, result := range results {
+			if rest := result.answer.Letters[shares[i]:]; len(rest) > 0 && (newest < 0 || rest[0].Died.After(died)) {
 				newest, died = i, rest[0].Died
 			}
 		}
@@ -106,8 +106,8 @@ func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err e
 			}
 			return !answer.Repeat, err
 		},
-		changed: func(sent bool) bool { return sent },
-		settles: func(bool) bool { return isOffsetID(id) },
+		changed:    func(sent bool) bool { return sent },
+		conclusive: func(bool) bool { return isOffsetID(id) },
 	}.run(ctx, c)
 	return fold(results, nil, func(a, b bool) bool { return a || b }), err
 }
@@ -147,8 +147,8 @@ func (c *Client) deleteDeadLetters(ctx context.Context, what string, header remo
 				}
 			}
 		},
-		changed: func(deleted bool) bool { return deleted },
-		settles: func(bool) bool { return isOffsetID(header.ID) },
+		changed:    func(deleted bool) bool { return deleted },
+		conclusive: func(bool) bool { return isOffsetID(header.ID) },
 	}.run(ctx, c)
 	return int(total.Load()), err
 }

@@ -26,7 +26,7 @@ func AllowPartial(ctx context.Context, missing func(broker string)) context.Cont
 	return context.WithValue(ctx, partialKey{}, missing)
 }
 
-// watchMissing returns ctx as it is, but for noting a group that it leaves out.
+// watchMissing returns ctx as it is, but for noting a Raft group that it leaves out.
 func watchMissing(ctx context.Context) (_ context.Context, broker *string) {
 	broker = new(string)
 	if tell, _ := ctx.Value(partialKey{}).(func(string)); tell != nil {
@@ -45,59 +45,59 @@ func errNoAnswer(broker string) error {
 // fanOut is one call that goes to every Raft group of a cluster.
 type fanOut[T any] struct {
 	what string
-	// ask makes one attempt at one group. [ErrNotFound] counts as an answer.
+	// ask makes one attempt at one Raft group. [ErrNotFound] counts as an answer.
 	ask func(ctx context.Context, broker string) (T, error)
 
 	// brokers, if set, says whom to ask, instead of all that may hold messages.
 	brokers func(context.Context) (link.BrokerList, error)
 	// changed is set for a change, and reports whether an answer says it made one.
 	changed func(T) bool
-	// settles, if set, reports whether an answer makes the others needless.
-	settles func(T) bool
+	// conclusive, if set, reports whether an answer makes the others needless.
+	conclusive func(T) bool
 }
 
-// brokerResult is one group's answer.
+// brokerResult is one Raft group's answer.
 type brokerResult[T any] struct {
 	broker string
 	answer T
 	err    error
 }
 
-// run returns the answers of the groups that know the subject, by broker name.
+// run returns the answers of the Raft groups that know the subject, by broker name.
 // There is at least one. A group that has answered is not asked again.
-func (v fanOut[T]) run(ctx context.Context, c *Client) (results []brokerResult[T], err error) {
+func (f fanOut[T]) run(ctx context.Context, c *Client) (results []brokerResult[T], err error) {
 	missing, _ := ctx.Value(partialKey{}).(func(string))
-	if v.brokers == nil {
-		v.brokers = c.network.BrokersWithMessages
+	if f.brokers == nil {
+		f.brokers = c.network.BrokersWithMessages
 	}
-	heard := map[string]brokerResult[T]{}
+	answered := map[string]brokerResult[T]{}
 	var skipped []string
-	err = c.retry(ctx, v.what, func(ctx context.Context) error {
+	err = c.retry(ctx, f.what, func(ctx context.Context) error {
 		// A group that was added a moment ago may hold the subject, so no cache will do.
-		list, err := v.brokers(ctx)
+		list, err := f.brokers(ctx)
 		asked := list.All()
-		if missing != nil && v.changed == nil {
+		if missing != nil && f.changed == nil {
 			asked, skipped = list.Up, list.Down
 		}
-		err = cmp.Or(err, v.askAll(ctx, asked, heard))
+		err = cmp.Or(err, f.askAll(ctx, asked, answered))
 
 		notFound := link.Mark(errors.New("the route lists no broker"), ErrNotFound)
 		results = nil
-		for _, broker := range slices.Sorted(maps.Keys(heard)) {
-			if p := heard[broker]; p.err == nil {
-				results = append(results, p)
+		for _, broker := range slices.Sorted(maps.Keys(answered)) {
+			if result := answered[broker]; result.err == nil {
+				results = append(results, result)
 			} else {
-				notFound = p.err
+				notFound = result.err
 			}
 		}
 		some := func(is func(T) bool) bool {
-			return is != nil && slices.ContainsFunc(results, func(p brokerResult[T]) bool { return is(p.answer) })
+			return is != nil && slices.ContainsFunc(results, func(result brokerResult[T]) bool { return is(result.answer) })
 		}
 		switch {
-		case some(v.settles):
+		case some(f.conclusive):
 			skipped = nil
 			return nil
-		case err != nil && some(v.changed):
+		case err != nil && some(f.changed):
 			return link.MarkAmbiguous(fmt.Errorf("done on the brokers that answered, but %w", err))
 		case err != nil || len(results) > 0 || len(skipped) > 0:
 			return err
@@ -107,7 +107,7 @@ func (v fanOut[T]) run(ctx context.Context, c *Client) (results []brokerResult[T
 	if err != nil {
 		return nil, err
 	} else if len(results) == 0 {
-		return nil, describe(v.what, errNoAnswer(skipped[0]))
+		return nil, describe(f.what, errNoAnswer(skipped[0]))
 	}
 	for _, broker := range skipped {
 		missing(broker)
@@ -115,37 +115,37 @@ func (v fanOut[T]) run(ctx context.Context, c *Client) (results []brokerResult[T
 	return results, nil
 }
 
-// askAll asks those of the brokers that have not been heard, all at once.
-func (v fanOut[T]) askAll(ctx context.Context, brokers []string, heard map[string]brokerResult[T]) (failure error) {
+// askAll asks those of the brokers that have not answered, all at once.
+func (f fanOut[T]) askAll(ctx context.Context, brokers []string, answered map[string]brokerResult[T]) (failure error) {
 	replies := make([]brokerResult[T], len(brokers))
 	var asking sync.WaitGroup
 	for i, broker := range brokers {
 		var known bool
-		replies[i], known = heard[broker]
+		replies[i], known = answered[broker]
 		if !known {
 			asking.Go(func() {
-				answer, err := v.ask(ctx, broker)
+				answer, err := f.ask(ctx, broker)
 				replies[i] = brokerResult[T]{broker, answer, err}
 			})
 		}
 	}
 	asking.Wait()
-	var inDoubt bool
-	for _, p := range replies {
-		if p.err == nil || errors.Is(p.err, ErrNotFound) {
-			heard[p.broker] = p
+	var ambiguous bool
+	for _, result := range replies {
+		if result.err == nil || errors.Is(result.err, ErrNotFound) {
+			answered[result.broker] = result
 			continue
 		}
 		// A refusal that no retry would fix ends the call, so it is the one to tell.
-		inDoubt = inDoubt || link.IsAmbiguous(p.err)
-		if failure == nil || !errors.Is(p.err, ErrUnavailable) {
-			failure = p.err
+		ambiguous = ambiguous || link.IsAmbiguous(result.err)
+		if failure == nil || !errors.Is(result.err, ErrUnavailable) {
+			failure = result.err
 			if len(brokers) > 1 {
-				failure = fmt.Errorf("at the broker %q: %w", p.broker, p.err)
+				failure = fmt.Errorf("at the broker %q: %w", result.broker, result.err)
 			}
 		}
 	}
-	if inDoubt {
+	if ambiguous {
 		return link.MarkAmbiguous(failure)
 	}
 	return failure
@@ -161,7 +161,7 @@ func (c *Client) tryTminus(ctx context.Context, request link.Request) (*remoting
 	return c.session.Try(ctx, request)
 }
 
-// askJSON makes one attempt at a question that is answered with JSON.
+// askJSON makes one attempt at a request that is answered with JSON.
 func askJSON[T any](ctx context.Context, c *Client, broker string, code transport.Code, header remoting.Header) (answer T, err error) {
 	reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(code, header, nil)})
 	if err == nil {
@@ -170,14 +170,14 @@ func askJSON[T any](ctx context.Context, c *Client, broker string, code transpor
 	return answer, err
 }
 
-// query puts a question that is answered with JSON to every group.
+// query sends every Raft group a request that is answered with JSON.
 func query[T any](ctx context.Context, c *Client, what string, code transport.Code, header remoting.Header) ([]brokerResult[T], error) {
 	return fanOut[T]{what: what, ask: func(ctx context.Context, broker string) (T, error) {
 		return askJSON[T](ctx, c, broker, code, header)
 	}}.run(ctx, c)
 }
 
-// queryBroker puts such a question to one group.
+// queryBroker sends such a request to one Raft group.
 func queryBroker[T any](ctx context.Context, c *Client, what, broker string, code transport.Code, header remoting.Header) (answer T, err error) {
 	err = c.retry(ctx, what, func(ctx context.Context) (err error) {
 		answer, err = askJSON[T](ctx, c, broker, code, header)
@@ -186,7 +186,7 @@ func queryBroker[T any](ctx context.Context, c *Client, what, broker string, cod
 	return answer, err
 }
 
-// changeEverywhere has every group carry out some requests, in order. Each must
+// changeEverywhere has every Raft group carry out some requests, in order. Each must
 // be safe to repeat.
 func (c *Client) changeEverywhere(ctx context.Context, what string, frames ...*remoting.Frame) error {
 	_, err := fanOut[struct{}]{

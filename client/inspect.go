@@ -28,8 +28,8 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 }
 
 // Life tells what has happened to the messages that have an ID, an OffsetID or
-// a business key: when each was accepted, due and delivered, and what each group
-// has made of it. It returns the newest 64 at most. To find none is not an error.
+// a business key: when each was accepted, due and delivered, and what each consumer
+// group has made of it. It returns the newest 64 at most. To find none is not an error.
 //
 // With an empty topic it asks the index of every topic, of which there may then
 // be 5,000. Of the cancelled messages that had a key, the key finds only the last.
@@ -57,7 +57,7 @@ func (c *Client) Forecast(ctx context.Context, topic string, step time.Duration,
 	return fold(results, nil, addForecasts), err
 }
 
-// listAll gathers the pages of every group's list, which is in order of name.
+// listAll gathers the pages of every Raft group's list, which is in order of name.
 func listAll[T any](ctx context.Context, c *Client, what string, code transport.Code, name func(T) string, add func(sum, more T) T) ([]T, error) {
 	results, err := fanOut[[]T]{what: what, ask: func(ctx context.Context, broker string) ([]T, error) {
 		all := []T{}

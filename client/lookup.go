@@ -57,9 +57,9 @@ func (c *Client) LookupKey(ctx context.Context, topic, key string) ([]*Message, 
 	})
 }
 
-// unparked returns a pending message's record as one of the topic that it is
+// withRealTopic returns a pending message's record as one of the topic that it is
 // bound for, where it has no offset yet. Any other it returns as it is.
-func unparked(r *record.Record) *record.Record {
+func withRealTopic(r *record.Record) *record.Record {
 	topic := r.Properties.Get(record.PropertyRealTopic)
 	queue, err := strconv.ParseInt(r.Properties.Get(record.PropertyRealQueue), 10, 32)
 	if err != nil || topic == "" || topic == r.Topic {
@@ -97,7 +97,7 @@ func (c *Client) search(ctx context.Context, what, topic string, frame *remoting
 			}
 			return link.BrokerList{Up: route.Brokers, Down: route.Absent}, nil
 		},
-		settles: func(found []*Message) bool { return len(found) > 0 && frame.Code == remoting.RequestViewMessage },
+		conclusive: func(found []*Message) bool { return len(found) > 0 && frame.Code == remoting.RequestViewMessage },
 	}.run(ctx, c)
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (c *Client) searchBroker(ctx context.Context, broker, topic string, frame *
 			if err != nil {
 				return nil, err
 			}
-			messages = append(messages, messageOf(unparked(r), broker, body))
+			messages = append(messages, messageOf(withRealTopic(r), broker, body))
 		}
 	}
 	return messages, nil

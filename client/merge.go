@@ -14,14 +14,14 @@ import (
 // fold adds up the answers. If there are several, label first marks each with
 // where it is from.
 func fold[T any](results []brokerResult[T], label func(*T, string), add func(sum, more T) T) (sum T) {
-	for i, p := range results {
+	for i, result := range results {
 		if label != nil && len(results) > 1 {
-			label(&p.answer, p.broker)
+			label(&result.answer, result.broker)
 		}
 		if i > 0 {
-			p.answer = add(sum, p.answer)
+			result.answer = add(sum, result.answer)
 		}
-		sum = p.answer
+		sum = result.answer
 	}
 	return sum
 }
@@ -95,7 +95,7 @@ func addLags(a, b transport.Lag) transport.Lag {
 	return transport.Lag{Behind: a.Behind + b.Behind, Oldest: earlier(a.Oldest, b.Oldest)}
 }
 
-// maxLives is how many lives a group tells of, and so the cluster too.
+// maxLives is how many lives a Raft group reports, and so the cluster too.
 const maxLives = 64
 
 func labelLives(lives *[]transport.Life, broker string) {

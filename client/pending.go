@@ -162,7 +162,7 @@ func isWaiting(m transport.PendingMessage) bool {
 	return m.State == transport.StatePending || m.State == transport.StateUndecided
 }
 
-// askPending fetches every group's first page, or its count.
+// askPending fetches every Raft group's first page, or its count.
 func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header remoting.PendingHeader) ([]pendingResult, error) {
 	if err := transport.CheckTopic(header.Topic); err != nil {
 		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))

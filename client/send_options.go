@@ -101,7 +101,7 @@ func Property(name, value string) SendOption {
 // wait behind it are refused. An [Orderly] consumer handles them in that order.
 //
 // A key changes its queue when the topic's number of queues changes, as it does
-// when a Raft group is added or closed. While its group is down, a send waits.
+// when a Raft group is added or closed. While its Raft group is down, a send waits.
 func OrderKey(key string) SendOption {
 	return sendOption(func(m *produce.Message) { m.OrderKey = key })
 }

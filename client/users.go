@@ -31,9 +31,9 @@ func WithTLS(config *tls.Config) Option {
 // secrets. The admin that nodes are started with is not among them.
 func (c *Client) Users(ctx context.Context) (map[string][]transport.User, error) {
 	users := map[string][]transport.User{}
-	err := c.withUsers(ctx, "list the users", func(_ context.Context, books []brokerUsers) error {
-		for _, book := range books {
-			users[book.broker] = book.Users
+	err := c.withUsers(ctx, "list the users", func(_ context.Context, lists []brokerUsers) error {
+		for _, list := range lists {
+			users[list.broker] = list.Users
 		}
 		return nil
 	})
@@ -51,8 +51,8 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 	if err := user.Check(); err != nil {
 		return describe(what, link.Refuse(ErrInvalid, "%w", err))
 	}
-	return c.changeUsers(ctx, what, func(book brokerUsers) []*remoting.Frame {
-		return []*remoting.Frame{book.put(user)}
+	return c.changeUsers(ctx, what, func(list brokerUsers) []*remoting.Frame {
+		return []*remoting.Frame{list.put(user)}
 	})
 }
 
@@ -78,25 +78,25 @@ func (c *Client) Unlock(ctx context.Context) error {
 func (c *Client) SyncUsers(ctx context.Context, from string) error {
 	what := fmt.Sprintf("copy the users of %.70q", from)
 	var source []transport.User
-	err := c.withUsers(ctx, what, func(ctx context.Context, books []brokerUsers) error {
-		i := slices.IndexFunc(books, func(b brokerUsers) bool { return b.broker == from })
-		if i < 0 || len(books[i].Users) == 0 {
+	err := c.withUsers(ctx, what, func(ctx context.Context, lists []brokerUsers) error {
+		i := slices.IndexFunc(lists, func(b brokerUsers) bool { return b.broker == from })
+		if i < 0 || len(lists[i].Users) == 0 {
 			return link.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
 		}
 		reply, err := c.session.Try(ctx, link.Request{Broker: from, Frame: remoting.NewRequest(remoting.RequestCopyUsers, nil, nil)})
 		if err == nil {
-			source, err = remoting.UnsealUsers(books[i].key, reply.Body)
+			source, err = remoting.UnsealUsers(lists[i].key, reply.Body)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return c.changeUsers(ctx, what, func(book brokerUsers) []*remoting.Frame {
-		if book.broker == from {
+	return c.changeUsers(ctx, what, func(list brokerUsers) []*remoting.Frame {
+		if list.broker == from {
 			return nil
 		}
-		return book.requestsToSet(source, c.dialer.Credentials.User)
+		return list.requestsToSet(source, c.dialer.Credentials.User)
 	})
 }
 
@@ -144,37 +144,37 @@ func (c *Client) withUsers(ctx context.Context, what string, use func(context.Co
 		if err != nil {
 			return err
 		}
-		books := make([]brokerUsers, len(brokers))
+		lists := make([]brokerUsers, len(brokers))
 		for i, broker := range brokers {
-			book := &books[i]
+			list := &lists[i]
 			reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestUsers, nil, nil)})
 			if err == nil {
-				err = link.DecodeBody(reply, &book.UserList)
+				err = link.DecodeBody(reply, &list.UserList)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", broker, err)
 			}
-			book.broker = broker
-			if !book.Open {
-				book.key = c.dialer.Credentials.Secret
+			list.broker = broker
+			if !list.Open {
+				list.key = c.dialer.Credentials.Secret
 			}
 		}
-		return use(ctx, books)
+		return use(ctx, lists)
 	})
 }
 
 // changeUsers sends each broker name the requests that plan has for it.
 func (c *Client) changeUsers(ctx context.Context, what string, plan func(brokerUsers) []*remoting.Frame) error {
-	return c.withUsers(ctx, what, func(ctx context.Context, books []brokerUsers) error {
+	return c.withUsers(ctx, what, func(ctx context.Context, lists []brokerUsers) error {
 		begun := false
-		for _, book := range books {
-			for _, request := range plan(book) {
-				_, err := c.session.Try(ctx, link.Request{Broker: book.broker, Frame: request, Changes: true})
-				if begun && book.Open && errors.Is(err, ErrDenied) {
+		for _, list := range lists {
+			for _, request := range plan(list) {
+				_, err := c.session.Try(ctx, link.Request{Broker: list.broker, Frame: request, Changes: true})
+				if begun && list.Open && errors.Is(err, ErrDenied) {
 					break // it has since adopted the users of the broker name that was changed first
 				}
 				if err != nil && begun {
-					return link.MarkAmbiguous(fmt.Errorf("done in part, but not for %q: %w", book.broker, err))
+					return link.MarkAmbiguous(fmt.Errorf("done in part, but not for %q: %w", list.broker, err))
 				} else if err != nil {
 					return err
 				}

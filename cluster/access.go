@@ -33,13 +33,14 @@ func NewLockWatch(n *Node) *LockWatch {
 	return &LockWatch{node: n, beganEmpty: n.raft.ClusterID() == ""}
 }
 
-// MayBeLocked reports whether a replica that is open, and has own, must serve no stranger.
+// MayBeLocked reports whether a replica that is open, and has own, must serve no anonymous client.
 func (w *LockWatch) MayBeLocked(own fsm.Access) bool {
 	return !w.knows() || w.heard.Load().Supersedes(own)
 }
 
-// knows lets silence do for a node that holds nothing, or only what it had before
-// its start. Otherwise an open cluster could not show why it has no leader.
+// knows is satisfied by a round that nobody answered if this node holds nothing, or
+// only what it had before its start. Otherwise an open cluster could not show why it
+// has no leader.
 func (w *LockWatch) knows() bool {
 	return w.settled.Load() || w.heard.Load() != nil && (!w.beganEmpty || w.node.raft.ClusterID() == "")
 }
@@ -47,7 +48,7 @@ func (w *LockWatch) knows() bool {
 // Await waits until [LockWatch.MayBeLocked] goes by what the other nodes have said.
 func (w *LockWatch) Await(ctx context.Context) error {
 	for !w.knows() {
-		if !ctxtime.Sleep(ctx, surveyInterval/25) {
+		if !ctxtime.Sleep(ctx, probeInterval/25) {
 			return errLockUnknown
 		}
 	}
@@ -63,7 +64,7 @@ func (w *LockWatch) Run(ctx context.Context) {
 		w.note(reports)
 
 		fromLeader := leaderID == n.raft.ID() || slices.ContainsFunc(reports, func(r routing.AccessReport) bool { return r.NodeID == leaderID })
-		fromOtherGroups := n.listedStrangers.Load() == 0 ||
+		fromOtherGroups := n.listedInOtherGroups.Load() == 0 ||
 			slices.ContainsFunc(reports, func(r routing.AccessReport) bool { return r.BrokerName != n.config.BrokerName })
 		if fromLeader && fromOtherGroups {
 			w.settled.Store(true)
@@ -71,7 +72,7 @@ func (w *LockWatch) Run(ctx context.Context) {
 				return
 			}
 		}
-		if !ctxtime.Sleep(ctx, surveyInterval/2) {
+		if !ctxtime.Sleep(ctx, probeInterval/2) {
 			return
 		}
 	}
@@ -128,15 +129,15 @@ func (n *Node) reportAccess(withUsers bool) (r routing.AccessReport, err error) 
 }
 
 // adoptUsers gives this group the lock and the users of another, if it lacks them.
-func (e *topicSyncer) adoptUsers(other routing.RemoteBroker) error {
-	own, err := e.raft.State().Access()
+func (ts *topicSyncer) adoptUsers(other routing.RemoteBroker) error {
+	own, err := ts.raft.State().Access()
 	if err != nil || !other.Table.Access.Supersedes(own) {
 		return err
 	}
-	report, err := e.routes.Users(e.term.Context(), other)
+	report, err := ts.routes.Users(ts.term.Context(), other)
 	if err != nil || !report.Supersedes(own) { // the table may be old
 		return err
 	}
-	e.config.Logger.Info("adopting the users of another group, which is locked", zap.String("broker", other.Name), zap.Int("users", len(report.Users)))
-	return e.apply(&fsm.AdoptUsers{From: report.Access, Users: report.Users})
+	ts.config.Logger.Info("adopting the users of another Raft group, which is locked", zap.String("broker", other.Name), zap.Int("users", len(report.Users)))
+	return ts.apply(&fsm.AdoptUsers{From: report.Access, Users: report.Users})
 }

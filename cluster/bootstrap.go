@@ -17,7 +17,7 @@ import (
 // is in one. A second bootstrap would split the cluster in two, so it rests on
 // fresh answers from every listed node, not on gossip.
 func (n *Node) bootstrap(ctx context.Context) {
-	defer n.warnings.set(warnFounding, nil)
+	defer n.warnings.set(warnBootstrap, nil)
 	listed := make([]raftnode.Member, len(n.config.Join))
 	for i, address := range n.config.Join {
 		listed[i].Address = address.At(PortPeer)
@@ -26,14 +26,14 @@ func (n *Node) bootstrap(ctx context.Context) {
 		answers := n.probeAll(ctx, listed)
 		bootstrapper, obstacle := chooseBootstrapper(n.report(), n.config.Join, answers)
 		foreignNodes := slices.DeleteFunc(answers, func(r report) bool { return r.NodeID == "" || r.BrokerName == n.config.BrokerName })
-		n.listedStrangers.Store(int32(len(foreignNodes)))
+		n.listedInOtherGroups.Store(int32(len(foreignNodes)))
 		n.bootstrapper.Store(&bootstrapper)
 		if obstacle == nil {
 			n.config.Logger.Info("bootstrapping a new cluster", zap.String("node", bootstrapper))
 			obstacle = n.raft.Bootstrap()
 		}
-		n.warnings.set(warnFounding, obstacle)
-		if !ctxtime.Sleep(ctx, surveyInterval/2) {
+		n.warnings.set(warnBootstrap, obstacle)
+		if !ctxtime.Sleep(ctx, probeInterval/2) {
 			return
 		}
 	}
@@ -46,30 +46,30 @@ func chooseBootstrapper(self report, listed []Address, answers []report) (bootst
 		return self.NodeID, nil
 	}
 	var silent []string
-	var group []report
+	var members []report
 	for i, r := range answers {
 		if r.NodeID == "" {
 			silent = append(silent, listed[i].At(PortClient))
 		} else if r.BrokerName == self.BrokerName {
-			group = append(group, r)
+			members = append(members, r)
 		}
 	}
 	switch {
-	case slices.ContainsFunc(group, func(r report) bool { return r.ClusterID != "" }):
+	case slices.ContainsFunc(members, func(r report) bool { return r.ClusterID != "" }):
 		return "", errors.New("waiting for the cluster's leader to take this node in")
 	case len(silent) > 0:
 		return "", fmt.Errorf("waiting for %s: a new cluster forms only when every node in --join has answered", strings.Join(silent, ", "))
-	case len(group) == 0:
+	case len(members) == 0:
 		return "", fmt.Errorf("no node in --join has the broker name %q; list this one too", self.BrokerName)
 	}
-	bootstrapper = group[0].NodeID
-	for _, r := range group {
+	bootstrapper = members[0].NodeID
+	for _, r := range members {
 		if r.Bootstrapper != "" && r.Bootstrapper != bootstrapper {
-			return bootstrapper, fmt.Errorf("the node at %s expects another node to found the cluster; give all nodes the same --join list", r.ClientAddress)
+			return bootstrapper, fmt.Errorf("the node at %s expects another node to bootstrap the cluster; give all nodes the same --join list", r.ClientAddress)
 		}
 	}
-	if bootstrapper != self.NodeID || slices.ContainsFunc(group, func(r report) bool { return r.Bootstrapper == "" }) {
-		return bootstrapper, fmt.Errorf("waiting for the node at %s to found the cluster", group[0].ClientAddress)
+	if bootstrapper != self.NodeID || slices.ContainsFunc(members, func(r report) bool { return r.Bootstrapper == "" }) {
+		return bootstrapper, fmt.Errorf("waiting for the node at %s to bootstrap the cluster", members[0].ClientAddress)
 	}
 	return bootstrapper, nil
 }

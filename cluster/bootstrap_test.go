@@ -8,7 +8,7 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 )
 
-func TestWhoFoundsTheGroup(t *testing.T) {
+func TestWhoBootstrapsTheGroup(t *testing.T) {
 	listed := []Address{{"a", 1}, {"b", 1}}
 	node := func(id, bootstrapper string) report {
 		return report{NodeID: id, BrokerName: "x", Bootstrapper: bootstrapper}

@@ -78,7 +78,7 @@ func (n *Node) AcceptClocks(term *raftnode.Term) error {
 		if !n.raft.State().Progress().Time.Before(target) {
 			return nil
 		}
-		<-n.survey.Load().outdated
+		<-n.lastRound.Load().outdated
 		step = n.ClockStep()
 	}
 	return nil
@@ -113,7 +113,7 @@ func (n *Node) resumeStep() error {
 	return nil
 }
 
-// saveStep keeps the file in line with the clock.
+// saveStep keeps the file up to date with the clock.
 func (n *Node) saveStep() {
 	step, ahead := n.clock.Step()
 	if step == 0 && !n.clock.Trusted() {

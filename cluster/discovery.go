@@ -25,7 +25,7 @@ func (n *Node) meta() gossip.NodeMeta {
 		ClusterID:     n.raft.ClusterID(),
 		PeerAddress:   n.config.AdvertisePeer.At(PortPeer),
 		ClientAddress: n.config.Advertise.At(PortClient),
-		Draining:      n.cardDraining.Load(),
+		Draining:      n.gossipDraining.Load(),
 	}
 	if n.serving.Load() {
 		meta.Term, meta.Table = n.term.Load(), n.table.Load().Version()
@@ -33,7 +33,7 @@ func (n *Node) meta() gossip.NodeMeta {
 	return meta
 }
 
-func (n *Node) keepGossiping(ctx context.Context) {
+func (n *Node) gossipLoop(ctx context.Context) {
 	var joined time.Time
 	for {
 		if time.Since(joined) > settledRejoinInterval {
@@ -76,7 +76,7 @@ func (n *Node) gossipAddresses(metas []gossip.NodeMeta) []string {
 }
 
 func (n *Node) noteForeignNode(meta gossip.NodeMeta) {
-	n.warnings.raiseFor(2*settledRejoinInterval, warnStranger, fmt.Sprintf(
+	n.warnings.raiseFor(2*settledRejoinInterval, warnForeignNode, fmt.Sprintf(
 		"node %s at %s is refused, because it belongs to another cluster (%s, not %s); "+
 			"correct --join, or empty the data directory of whichever node is in the wrong cluster",
 		meta.NodeID, meta.PeerAddress, meta.ClusterID, n.raft.ClusterID()))

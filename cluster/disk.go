@@ -54,10 +54,10 @@ func (n *Node) checkFullness(voting []report) error {
 }
 
 // CheckRoom says why a send must be refused for lack of disk space, if it must.
-func (n *Node) CheckRoom() error { return n.survey.Load().noRoom }
+func (n *Node) CheckRoom() error { return n.lastRound.Load().noRoom }
 
 func (n *Node) voting() []report {
-	voting, _ := n.survey.Load().ofVoters(n.raft.Members())
+	voting, _ := n.lastRound.Load().ofVoters(n.raft.Members())
 	return voting
 }
 

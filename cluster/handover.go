@@ -12,7 +12,7 @@ import (
 
 // transferTarget returns the voter best placed to lead instead of this node, if any can.
 func (n *Node) transferTarget() (raftnode.Member, bool) {
-	voting, _ := n.survey.Load().ofVoters(n.raft.Members())
+	voting, _ := n.lastRound.Load().ofVoters(n.raft.Members())
 	fit := slices.DeleteFunc(voting, func(r report) bool {
 		return r.NodeID == n.raft.ID() || r.Draining || !r.ClockTrusted || !r.supports(n.raft.State().Version())
 	})
@@ -25,10 +25,10 @@ func (n *Node) transferTarget() (raftnode.Member, bool) {
 
 // handOver passes leadership on, and reports whether there is anyone to take it.
 func (n *Node) handOver(term *raftnode.Term) bool {
-	transferTarget, exists := n.transferTarget()
+	target, exists := n.transferTarget()
 	if exists {
-		n.config.Logger.Info("handing over leadership", zap.String("to", transferTarget.ID))
-		term.HandOver(transferTarget)
+		n.config.Logger.Info("handing over leadership", zap.String("to", target.ID))
+		term.HandOver(target)
 	}
 	return exists
 }
@@ -51,13 +51,13 @@ func (n *Node) StepDown(ctx context.Context) {
 		n.handOver(leadership.Term) // if that fails, lead tries again
 	}
 	for ; leadership.LeaderID == n.raft.ID() || leadership.LeaderID == ""; leadership = n.raft.Leadership() {
-		surveyed := n.survey.Load().outdated
+		probed := n.lastRound.Load().outdated
 		if _, exists := n.transferTarget(); !exists {
 			return
 		}
 		select {
 		case <-leadership.Changed:
-		case <-surveyed:
+		case <-probed:
 		case <-ctx.Done():
 			return
 		}

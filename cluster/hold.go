@@ -12,8 +12,8 @@ import (
 // overdueInterval is how often the overdue messages are counted while releases are held.
 const overdueInterval = time.Second
 
-// keepWarningOfHold says, on every node, that a restored cluster releases nothing.
-func (n *Node) keepWarningOfHold(ctx context.Context) {
+// holdWarningLoop says, on every node, that a restored cluster releases nothing.
+func (n *Node) holdWarningLoop(ctx context.Context) {
 	state := n.raft.State()
 	for ctx.Err() == nil {
 		began := time.Now()
@@ -23,6 +23,6 @@ func (n *Node) keepWarningOfHold(ctx context.Context) {
 			n.warnings.set(warnHold, fmt.Errorf("releases are held, because the cluster was restored from a backup; overdue messages: %s. "+
 				"Cancel those that must not fire again, then run tminus resume", overdue.CountText()))
 		}
-		ctxtime.Sleep(ctx, max(overdueInterval, unreadRest*time.Since(began)))
+		ctxtime.Sleep(ctx, max(overdueInterval, unreadIdleFactor*time.Since(began)))
 	}
 }

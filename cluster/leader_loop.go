@@ -31,15 +31,15 @@ func (n *Node) leaderLoop(ctx context.Context, serve func(*raftnode.Term)) {
 	}
 }
 
-// lead looks at the group after each survey, until the term ends.
+// lead looks at the group after each round of probes, until the term ends.
 func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 	var server sync.WaitGroup
-	defer n.warnings.set(warnHalves, nil)
+	defer n.warnings.set(warnHalfMessages, nil)
 	defer server.Wait()
 	defer n.serving.Store(false)
 	for term.Context().Err() == nil {
-		s, fit := n.survey.Load(), n.clock.Trusted()
-		if (s.badClock != nil || n.Draining()) && n.handOver(term) {
+		round, fit := n.lastRound.Load(), n.clock.Trusted()
+		if (round.badClock != nil || n.Draining()) && n.handOver(term) {
 			return
 		}
 		if !fit && n.serving.Load() {
@@ -50,27 +50,27 @@ func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 			n.term.Store(n.raft.Stats().Term)
 			n.serving.Store(true)
 			server.Go(func() { serve(term) })
-			server.Go(func() { n.keepPublishing(term.Context()) })
-			server.Go(func() { n.keepCountingUnread(term.Context()) })
+			server.Go(func() { n.publishLoop(term.Context()) })
+			server.Go(func() { n.unreadLoop(term.Context()) })
 			server.Go(func() { n.syncTopics(term) })
 		}
 
-		changed, err := n.reconcile(term, s)
+		changed, err := n.reconcile(term, round)
 		if err != nil {
-			n.config.Logger.Warn("could not change the group; the next leader will try again", zap.Error(err))
+			n.config.Logger.Warn("could not change the Raft group; the next leader will try again", zap.Error(err))
 		} else if changed {
 			continue
 		}
 		select {
-		case <-s.outdated:
+		case <-round.outdated:
 		case <-term.Context().Done():
 		}
 	}
 }
 
 // reconcile makes the next change that the group needs, and reports whether there was one.
-func (n *Node) reconcile(term *raftnode.Term, s *survey) (changed bool, err error) {
-	if change, needed := n.view(s).Next(); needed {
+func (n *Node) reconcile(term *raftnode.Term, round *probeRound) (changed bool, err error) {
+	if change, needed := n.view(round).Next(); needed {
 		m := change.Member
 		n.config.Logger.Info("changing a member", zap.String("node", m.ID), zap.String("because", change.Reason),
 			zap.String("address", m.Address), zap.Bool("voter", m.Voter), zap.Bool("remove", change.Remove))
@@ -80,7 +80,7 @@ func (n *Node) reconcile(term *raftnode.Term, s *survey) (changed bool, err erro
 		return true, term.PutMember(m)
 	}
 
-	command := n.nextCommand(s)
+	command := n.nextCommand(round)
 	if command != nil {
 		_, err = term.Apply(command)
 	}
@@ -88,9 +88,9 @@ func (n *Node) reconcile(term *raftnode.Term, s *survey) (changed bool, err erro
 }
 
 // nextCommand returns what the group should agree on next, or nil.
-func (n *Node) nextCommand(s *survey) fsm.Command {
+func (n *Node) nextCommand(round *probeRound) fsm.Command {
 	state := n.raft.State()
-	voting, voters := s.ofVoters(n.raft.Members())
+	voting, voters := round.ofVoters(n.raft.Members())
 	if !n.formed() {
 		if voters < n.expected() {
 			return nil
@@ -106,21 +106,21 @@ func (n *Node) nextCommand(s *survey) fsm.Command {
 			return &fsm.Configure{Settings: edits, FromFile: true}
 		}
 	}
-	if next, possible := n.nextVersion(s); possible {
+	if next, possible := n.nextVersion(round); possible {
 		n.config.Logger.Info("raising the active version, which every member supports", zap.Int("version", int(next)))
 		return &fsm.RaiseVersion{To: next}
 	}
 	return nil
 }
 
-func (n *Node) view(s *survey) roster.View {
+func (n *Node) view(round *probeRound) roster.View {
 	view := roster.View{Members: n.raft.Members(), Retired: n.raft.State().Retired}
-	for _, id := range slices.Sorted(maps.Keys(s.reports)) {
-		r := s.reports[id]
+	for _, id := range slices.Sorted(maps.Keys(round.reports)) {
+		r := round.reports[id]
 		if !r.supports(n.raft.State().Version()) {
 			continue // it is neither taken in, nor counted on
 		}
-		caughtUp := r.AppliedIndex > 0 && r.AppliedIndex >= s.appliedBefore
+		caughtUp := r.AppliedIndex > 0 && r.AppliedIndex >= round.appliedBefore
 		view.Running = append(view.Running, roster.Node{ID: id, Address: r.PeerAddress, CaughtUp: caughtUp})
 	}
 	return view
@@ -134,7 +134,7 @@ func (n *Node) Remove(term *raftnode.Term, nodeID string) error {
 	if n.raft.State().Retired(nodeID) {
 		return nil
 	}
-	if err := n.view(n.survey.Load()).CheckRemoval(nodeID); err != nil {
+	if err := n.view(n.lastRound.Load()).CheckRemoval(nodeID); err != nil {
 		return fmt.Errorf("%w: %w", ErrCannotRemove, err)
 	}
 	_, err := term.Apply(&fsm.Retire{NodeID: nodeID})

@@ -62,22 +62,22 @@ type Node struct {
 	clock     *clock.Clock
 	warnings  warnings
 
-	savedStep time.Duration                      // what the step's file says; used by the survey alone
+	savedStep time.Duration                      // what the step's file says; used by probeLoop alone
 	unread    atomic.Pointer[[]transport.Unread] // set while it serves
 
-	survey       atomic.Pointer[survey]
+	lastRound    atomic.Pointer[probeRound]
 	bootstrapper atomic.Pointer[string] // who should bootstrap the group, by this node's list
 	serving      atomic.Bool
 	draining     atomic.Bool
 
-	// listedStrangers counts the nodes in Join that answered with another broker name.
-	listedStrangers atomic.Int32
+	// listedInOtherGroups counts the nodes in Join that answered with another broker name.
+	listedInOtherGroups atomic.Int32
 
 	// What the metadata says. memberlist reads it under its own locks, and so must
 	// not be kept waiting for the state's.
-	term         atomic.Uint64                 // the last that this node served in
-	table        atomic.Pointer[routing.Table] // set while it serves and other groups exist
-	cardDraining atomic.Bool
+	term           atomic.Uint64                 // the last that this node served in
+	table          atomic.Pointer[routing.Table] // set while it serves and other groups exist
+	gossipDraining atomic.Bool
 }
 
 func open(ctx context.Context, config Config) (*Node, error) {
@@ -93,7 +93,7 @@ func open(ctx context.Context, config Config) (*Node, error) {
 			"correct /etc/hosts or give --advertise-peer", zap.Stringer("address", gossipAdvertise))
 	}
 	n := &Node{config: config, clock: clock.New(clock.Uptime), warnings: warnings{logger: config.Logger}}
-	n.survey.Store(newSurvey())
+	n.lastRound.Store(newProbeRound())
 	n.bootstrapper.Store(new(string))
 	n.routes = routing.New(routing.Config{BrokerName: config.BrokerName, Directory: &n.directory, Dial: n.dialTable, Logger: config.Logger})
 
@@ -135,9 +135,9 @@ func open(ctx context.Context, config Config) (*Node, error) {
 func (n *Node) Run(ctx context.Context, serve func(*raftnode.Term)) {
 	var workers sync.WaitGroup
 	workers.Go(func() { n.answerProbes(ctx) })
-	workers.Go(func() { n.keepSurveying(ctx) })
-	workers.Go(func() { n.keepWarningOfHold(ctx) })
-	workers.Go(func() { n.keepGossiping(ctx) })
+	workers.Go(func() { n.probeLoop(ctx) })
+	workers.Go(func() { n.holdWarningLoop(ctx) })
+	workers.Go(func() { n.gossipLoop(ctx) })
 	workers.Go(func() { n.pool.Announce(ctx) })
 	workers.Go(func() { n.routes.Run(ctx) })
 	workers.Go(func() { n.answerFetches(ctx) })
@@ -159,7 +159,7 @@ func (n *Node) Now() time.Time { return n.clock.Now() }
 // counts all of Join, which may also list nodes of other groups.
 func (n *Node) expected() int {
 	if n.config.Expect == len(n.config.Join) {
-		return n.config.Expect - int(n.listedStrangers.Load())
+		return n.config.Expect - int(n.listedInOtherGroups.Load())
 	}
 	return n.config.Expect
 }

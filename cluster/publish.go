@@ -16,23 +16,23 @@ import (
 	"github.com/tminusmq/tminus/raftnode"
 )
 
-// publishRest is how many times as long as it took to make a table the leader
-// rests before the next, so that a stream of changes costs a bounded share of a core.
-const publishRest = 9
+// publishIdleFactor times the duration of making a table is how long the leader then
+// idles, so that a stream of changes costs a bounded share of a core.
+const publishIdleFactor = 9
 
-// keepPublishing keeps this group's table current for the others, until ctx
+// publishLoop keeps this group's table current for the others, until ctx
 // ends. A group that is alone makes none.
-func (n *Node) keepPublishing(ctx context.Context) {
+func (n *Node) publishLoop(ctx context.Context) {
 	defer n.table.Store(nil)
 	for ctx.Err() == nil {
-		changed, foreignNodes, stage := n.raft.State().WatchMetadata(), n.foreignNodes(), n.survey.Load().stage
+		changed, foreignNodes, stage := n.raft.State().WatchMetadata(), n.foreignNodes(), n.lastRound.Load().stage
 		usersChanged := n.raft.State().WatchUsers()
 		if foreignNodes > 0 {
 			began := time.Now()
 			if err := n.publish(stage); err != nil && ctx.Err() == nil {
-				n.config.Logger.Warn("could not list the topics for the other groups", zap.Error(err))
+				n.config.Logger.Warn("could not list the topics for the other Raft groups", zap.Error(err))
 			}
-			ctxtime.Sleep(ctx, publishRest*time.Since(began))
+			ctxtime.Sleep(ctx, publishIdleFactor*time.Since(began))
 		}
 		// Switching a consumer group off raises no signal, and only a newcomer needs to know.
 		for waiting := true; waiting; {
@@ -41,8 +41,8 @@ func (n *Node) keepPublishing(ctx context.Context) {
 				waiting = false
 			case <-usersChanged:
 				waiting = false
-			case <-n.survey.Load().outdated:
-				waiting = n.foreignNodes() == foreignNodes && n.survey.Load().stage == stage
+			case <-n.lastRound.Load().outdated:
+				waiting = n.foreignNodes() == foreignNodes && n.lastRound.Load().stage == stage
 			case <-ctx.Done():
 				return
 			}
@@ -52,7 +52,7 @@ func (n *Node) keepPublishing(ctx context.Context) {
 
 // foreignNodes counts the live nodes of other groups.
 func (n *Node) foreignNodes() int {
-	return len(slices.DeleteFunc(n.directory.Nodes(), func(c gossip.NodeMeta) bool { return c.BrokerName == n.config.BrokerName }))
+	return len(slices.DeleteFunc(n.directory.Nodes(), func(meta gossip.NodeMeta) bool { return meta.BrokerName == n.config.BrokerName }))
 }
 
 func (n *Node) publish(stage routing.Stage) error {
@@ -94,11 +94,11 @@ func (w *stageWatch) read() routing.Stage {
 	}
 	switch {
 	case w.hasUsers:
-		return routing.StageGuarded
+		return routing.StageHasUsers
 	case w.state.Progress().LogEnd == 0:
-		return routing.StageBlank
+		return routing.StageEmpty
 	}
-	return routing.StageOpen
+	return routing.StageNoUsers
 }
 
 // changedSettings returns those that are not as the configuration file has them.

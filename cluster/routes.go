@@ -14,70 +14,70 @@ import (
 
 // Route returns the route of a topic that this group has, or makes when needed.
 func (n *Node) Route(t fsm.Topic) remoting.Route {
-	own := n.ownGroup()
+	own := n.ownBroker()
 	own.Topic = func(string) (fsm.Topic, bool) { return t, true }
-	if route := routing.Route(n.groups(own), t); len(route.Brokers) > 0 {
+	if route := routing.Route(n.routedBrokers(own), t); len(route.Brokers) > 0 {
 		return route
 	}
-	return routing.Route([]routing.Group{own}, t) // it is waiting or removed, and no other will do
+	return routing.Route([]routing.Broker{own}, t) // it is waiting or removed, and no other will do
 }
 
 // RouteElsewhere returns the route of a topic that only other groups have so
 // far, and whether any does.
 func (n *Node) RouteElsewhere(topic string) (remoting.Route, bool) {
-	groups := n.groups(n.ownGroup())
-	t, exists := routing.Find(groups, topic)
+	brokers := n.routedBrokers(n.ownBroker())
+	t, exists := routing.Find(brokers, topic)
 	if !exists {
 		return remoting.Route{}, false
 	}
-	route := routing.Route(groups, t)
+	route := routing.Route(brokers, t)
 	return route, len(route.Brokers) > 0
 }
 
 // Info returns the cluster as RocketMQ's tools expect to see it.
-func (n *Node) Info() remoting.ClusterInfo { return routing.Info(n.groups(n.ownGroup())) }
+func (n *Node) Info() remoting.ClusterInfo { return routing.Info(n.routedBrokers(n.ownBroker())) }
 
-// Brokers describes the cluster's groups, by name.
+// Brokers describes the cluster's Raft groups, by name.
 func (n *Node) Brokers() (all []transport.BrokerStatus) {
-	for _, g := range n.groups(n.ownGroup()) {
-		all = append(all, transport.BrokerStatus{Name: g.Name, Mode: g.Mode, Up: g.Up, Waiting: g.Waiting, Addresses: g.Addresses})
+	for _, b := range n.routedBrokers(n.ownBroker()) {
+		all = append(all, transport.BrokerStatus{Name: b.Name, Mode: b.Mode, Up: b.Up, Waiting: b.Waiting, Addresses: b.Addresses})
 	}
 	return all
 }
 
-func (n *Node) ownGroup() routing.Group {
+func (n *Node) ownBroker() routing.Broker {
 	state := n.raft.State()
-	return routing.Group{
-		BrokerState: state.BrokerState(), Name: n.config.BrokerName, ClusterName: n.config.ClusterName, Stage: n.survey.Load().stage,
-		Up: n.Ready() || time.Since(n.survey.Load().readyAt) < routing.ElectionGrace, Addresses: n.replicas(), Topic: state.Topic,
+	return routing.Broker{
+		BrokerState: state.BrokerState(), Name: n.config.BrokerName, ClusterName: n.config.ClusterName, Stage: n.lastRound.Load().stage,
+		Up: n.Ready() || time.Since(n.lastRound.Load().readyAt) < routing.ElectionGrace, Addresses: n.replicas(), Topic: state.Topic,
 	}
 }
 
-// groups returns the groups that are not removed, by name: those that gossip
+// routedBrokers returns the Raft groups that are not removed, by name: those that gossip
 // has shown, and those that only this group's log remembers.
-func (n *Node) groups(own routing.Group) (all []routing.Group) {
+func (n *Node) routedBrokers(own routing.Broker) (all []routing.Broker) {
 	remotes := n.routes.RemoteBrokers()
-	for _, s := range remotes {
-		known, _ := own.Neighbour(s.Name)
-		g := s.Group()
-		if g.Mode != transport.ModeRemoved && (!known.Removed || known.ClusterID != s.ClusterID) {
+	for _, remote := range remotes {
+		known, _ := own.Neighbour(remote.Name)
+		b := remote.Broker()
+		if b.Mode != transport.ModeRemoved && (!known.Removed || known.ClusterID != remote.ClusterID) {
 			// Until a node that has just started has its table, an old neighbour keeps its place.
-			g.ClusterName, g.Up = cmp.Or(g.ClusterName, own.ClusterName), g.Up && (s.Table != nil || known.Name == "")
-			all = append(all, g)
+			b.ClusterName, b.Up = cmp.Or(b.ClusterName, own.ClusterName), b.Up && (remote.Table != nil || known.Name == "")
+			all = append(all, b)
 		}
 	}
 	for _, known := range own.Neighbours {
-		if !known.Removed && !slices.ContainsFunc(remotes, func(s routing.RemoteBroker) bool { return s.Name == known.Name }) {
-			g := routing.RemoteBroker{Name: known.Name, Addresses: portsOf(known.Peers, PortClient)}.Group()
-			g.ClusterName = own.ClusterName
-			all = append(all, g)
+		if !known.Removed && !slices.ContainsFunc(remotes, func(remote routing.RemoteBroker) bool { return remote.Name == known.Name }) {
+			b := routing.RemoteBroker{Name: known.Name, Addresses: portsOf(known.Peers, PortClient)}.Broker()
+			b.ClusterName = own.ClusterName
+			all = append(all, b)
 		}
 	}
 	if own.Mode != transport.ModeRemoved || len(all) == 0 {
 		all = append(all, own)
 	}
-	slices.SortFunc(all, func(a, b routing.Group) int { return strings.Compare(a.Name, b.Name) })
-	routing.HoldBack(all)
+	slices.SortFunc(all, func(a, b routing.Broker) int { return strings.Compare(a.Name, b.Name) })
+	routing.MarkWaiting(all)
 	return all
 }
 
@@ -89,7 +89,7 @@ func (n *Node) replicas() (addresses []string) {
 	for _, m := range n.raft.Members() {
 		preferred = append(preferred, m.ID)
 	}
-	reports := n.survey.Load().reports
+	reports := n.lastRound.Load().reports
 	for _, id := range preferred {
 		// Nodes behind one balancer share an address.
 		if r, alive := reports[id]; alive && !r.Draining && !slices.Contains(addresses, r.ClientAddress) {

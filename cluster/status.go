@@ -29,7 +29,7 @@ func (n *Node) Ready() bool {
 	if leaderID == n.raft.ID() {
 		return n.servesAndCommits()
 	}
-	return n.survey.Load().reports[leaderID].Serving
+	return n.lastRound.Load().reports[leaderID].Serving
 }
 
 func (n *Node) servesAndCommits() bool {
@@ -49,7 +49,7 @@ func (n *Node) CatchUp(ctx context.Context) error {
 		return errors.New("the leader is not serving yet")
 	}
 	for n.raft.State().Progress().AppliedIndex < r.AppliedIndex {
-		if !ctxtime.Sleep(ctx, surveyInterval/10) {
+		if !ctxtime.Sleep(ctx, probeInterval/10) {
 			return fmt.Errorf("this node is behind the leader: %w", ctx.Err())
 		}
 	}
@@ -110,7 +110,7 @@ func (n *Node) Status(withNames bool) (transport.Status, error) {
 }
 
 func (n *Node) nodeStatus(m raftnode.Member, own transport.Status) transport.NodeStatus {
-	r, reachable := n.survey.Load().reports[m.ID]
+	r, reachable := n.lastRound.Load().reports[m.ID]
 	node := transport.NodeStatus{
 		ID: m.ID, Broker: n.config.BrokerName, Address: r.ClientAddress, Role: transport.RoleFollower,
 		Reachable: reachable, Draining: r.Draining, AppliedIndex: r.AppliedIndex,

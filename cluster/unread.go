@@ -17,8 +17,8 @@ import (
 const (
 	unreadInterval = time.Second
 
-	// unreadRest is how many times as long as a count took the leader rests.
-	unreadRest = 19
+	// unreadIdleFactor times the duration of a count is how long the leader then idles.
+	unreadIdleFactor = 19
 
 	// maxUnread is how many backlogs are reported, and maxNamed how many in words.
 	maxUnread = 100
@@ -29,14 +29,14 @@ const (
 	largeShare = 4
 )
 
-// keepCountingUnread finds what retention is keeping for whom, until ctx ends.
+// unreadLoop finds what retention is keeping for whom, until ctx ends.
 // Only the leader does, since a follower may be behind on the commits.
-func (n *Node) keepCountingUnread(ctx context.Context) {
+func (n *Node) unreadLoop(ctx context.Context) {
 	defer n.unread.Store(nil)
-	for rest := time.Duration(0); ctxtime.Sleep(ctx, rest); {
+	for idle := time.Duration(0); ctxtime.Sleep(ctx, idle); {
 		began := time.Now()
 		n.unread.Store(new(n.countUnread(ctx)))
-		rest = max(unreadInterval, unreadRest*time.Since(began))
+		idle = max(unreadInterval, unreadIdleFactor*time.Since(began))
 	}
 }
 

@@ -25,16 +25,16 @@ func reachableVersion(members []raftnode.Member, reports map[string]report, limi
 }
 
 // nextVersion returns the version that the leader should make active, if any.
-func (n *Node) nextVersion(s *survey) (fsm.Version, bool) {
+func (n *Node) nextVersion(round *probeRound) (fsm.Version, bool) {
 	state := n.raft.State()
-	next := reachableVersion(n.raft.Members(), s.reports, state.VersionLimit())
+	next := reachableVersion(n.raft.Members(), round.reports, state.VersionLimit())
 	return next, next > state.Version()
 }
 
 // checkVersions names a node that cannot be in the group, be it this one.
-func checkVersions(s *survey, active fsm.Version) error {
-	for _, id := range slices.Sorted(maps.Keys(s.reports)) {
-		if r := s.reports[id]; !r.supports(active) {
+func checkVersions(round *probeRound, active fsm.Version) error {
+	for _, id := range slices.Sorted(maps.Keys(round.reports)) {
+		if r := round.reports[id]; !r.supports(active) {
 			return fmt.Errorf("the node at %s is refused: its release %s supports versions %d to %d, and version %d is active; "+
 				"run a release that supports that", r.ClientAddress, r.Release, r.LowestVersion, r.HighestVersion, active)
 		}

@@ -13,9 +13,9 @@ import (
 type warningKind int
 
 const (
-	warnFounding warningKind = iota
+	warnBootstrap warningKind = iota
 	warnMembership
-	warnStranger
+	warnForeignNode
 	warnClock
 	warnStep
 	warnHold
@@ -24,7 +24,7 @@ const (
 	warnRoom
 	warnFullness
 	warnUnread
-	warnHalves
+	warnHalfMessages
 	warnCommit
 	warnReplication
 	warnSettings
@@ -39,7 +39,7 @@ const (
 	logEvery = time.Minute
 )
 
-// namedError is a problem together with the groups and topics that are behind it,
+// namedError is a problem together with the consumer groups and topics that are behind it,
 // whose names not every user may learn.
 type namedError struct {
 	problem, names string
@@ -63,7 +63,7 @@ func (n *Node) WarnOfHalfMessages(names string) {
 		problem = namedError{"half messages wait for a producer group that is not connected; " +
 			"start one of its producers, or roll them back with tminus pending cancel.", names}
 	}
-	n.warnings.set(warnHalves, problem)
+	n.warnings.set(warnHalfMessages, problem)
 }
 
 // warnings holds the conditions that are true now, and logs those that last.

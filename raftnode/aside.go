@@ -29,7 +29,7 @@ func (d *dataDir) setAside(clusterID string) error {
 			return err
 		}
 	}
-	// With the cluster's id the node cannot found another, whatever its --join says.
+	// With the cluster's id the node cannot bootstrap another, whatever its --join says.
 	if err := logstore.Create(d.join(logFile), logstore.Identity{NodeID: newID(), ClusterID: clusterID}); err != nil {
 		return err
 	}

@@ -65,13 +65,13 @@ func (n *Node) awaitReachable(peer Member, term uint64) {
 func (n *Node) sendSnapshot(conn net.Conn, snapshot *snapstore.Held, peer Member, term uint64) error {
 	defer conn.Close() //nolint:errcheck // the follower's last request is the outcome
 	defer context.AfterFunc(n.closing, func() { _ = conn.Close() })()
-	progressed := func(int) { n.followers.update(peer.ID, func(f *follower) { f.transferred(time.Now()) }) }
-	paced := flow.New(conn, progressed)
+	noteProgress := func(int) { n.followers.update(peer.ID, func(f *follower) { f.transferred(time.Now()) }) }
+	paced := flow.New(conn, noteProgress)
 	paced.SetTimeout(transferTimeout)
 
 	err := snapshot.Send(paced, func(sentBytes int64) error {
 		n.counts.snapshotSentBytes.Add(sentBytes)
-		progressed(0)
+		noteProgress(0)
 		if !n.stillReplicates(term, peer.ID) {
 			return errNoLongerReplicates
 		}

@@ -17,7 +17,7 @@ const (
 
 	// A node that has had no snapshot for so long is not busy, and takes one for an
 	// eighth of the usual bytes. So only a crash under load has much to replay.
-	quietTime = 8 * time.Second
+	idleSnapshotDelay = 8 * time.Second
 
 	// trimPause leaves Bolt's only writer to appends between two steps.
 	trimPause = 2 * time.Millisecond
@@ -28,7 +28,7 @@ func (n *Node) compact(ctx context.Context) {
 	for {
 		select {
 		case <-n.applier.snapshotDue:
-		case <-time.After(quietTime):
+		case <-time.After(idleSnapshotDelay):
 			if n.applier.unsaved.Load() <= n.config.SnapshotBytes/8 {
 				continue
 			}

@@ -8,7 +8,7 @@
 // fails with [ErrNotLeader], and never will be applied. Or it fails with
 // [ErrOutcomeUnknown], and the next leader may still apply it.
 //
-// The package does not decide who should be in the group, or what time it is;
+// The package does not decide who should be in the Raft group, or what time it is;
 // package cluster does.
 //
 // A node scrubs its files, and replaces a damaged record by a peer's copy. For any

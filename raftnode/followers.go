@@ -12,16 +12,16 @@ const (
 	// It is past rpcTimeout, so that one call may fail and the report can say why.
 	stallTime = rpcTimeout + 2*time.Second
 
-	// backlogTime is how long a follower counts towards a majority while all that
+	// catchUpGrace is how long a follower counts towards a majority while all that
 	// it receives was committed already, so that no new entry gains by it.
-	backlogTime = 30 * time.Second
+	catchUpGrace = 30 * time.Second
 
 	// maxBrokenTransfers is how many transfers of a snapshot may fail in a row before
 	// that is reported, although each looked like progress.
 	maxBrokenTransfers = 3
 )
 
-// followers is the leader's account of how replication goes. Raft's own counts
+// followers is the leader's record of each follower's progress. Raft's own counts
 // heartbeats, which may pass where no entry does.
 type followers struct {
 	mu   sync.Mutex
@@ -30,21 +30,21 @@ type followers struct {
 }
 
 // follower is how replication to one node goes. An idle leader sends empty
-// appends all the time, so a sound follower always has recent progress.
+// appends all the time, so a healthy follower always has recent progress.
 type follower struct {
-	progressed time.Time // when it last got further
-	level      time.Time // when it last did so with nothing committed left to receive
-	failure    error     // of the last call, if none has succeeded since
+	progressedAt time.Time // when it last got further
+	caughtUpAt   time.Time // when it last did so with nothing committed left to receive
+	failure      error     // of the last call, if none has succeeded since
 
 	brokenTransfers int // in a row
 
 	// Of the call that is under way:
-	current   bool // it carries the last committed entry, or later ones
-	bytes     int  // received in this attempt
-	mostBytes int  // received in the best attempt
+	reachesCommit bool // it carries the last committed entry, or later ones
+	bytes         int  // received in this attempt
+	mostBytes     int  // received in the best attempt
 }
 
-// begin starts a follower's account, unless it has one in that term.
+// begin starts to track a follower, unless it is tracked in that term.
 func (fs *followers) begin(id string, term uint64, now time.Time) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
@@ -52,7 +52,7 @@ func (fs *followers) begin(id string, term uint64, now time.Time) {
 		fs.term, fs.byID = term, make(map[string]*follower)
 	}
 	if term == fs.term && fs.byID[id] == nil {
-		fs.byID[id] = &follower{progressed: now, level: now}
+		fs.byID[id] = &follower{progressedAt: now, caughtUpAt: now}
 	}
 }
 
@@ -64,7 +64,7 @@ func (fs *followers) update(id string, change func(*follower)) {
 	}
 }
 
-func (f *follower) attempt(current bool) { f.current, f.bytes = current, 0 }
+func (f *follower) attempt(reachesCommit bool) { f.reachesCommit, f.bytes = reachesCommit, 0 }
 
 // received counts only bytes past those of earlier attempts. A link that always
 // breaks half way through an entry makes no progress.
@@ -82,7 +82,7 @@ func (f *follower) succeeded(now time.Time) {
 }
 
 // transferred notes that the transfer of a snapshot has got further.
-func (f *follower) transferred(now time.Time) { f.progressed = now }
+func (f *follower) transferred(now time.Time) { f.progressedAt = now }
 
 func (f *follower) transferEnded(err error) {
 	f.failure, f.mostBytes = err, 0
@@ -93,13 +93,13 @@ func (f *follower) transferEnded(err error) {
 }
 
 func (f *follower) progress(now time.Time) {
-	f.progressed = now
-	if f.current {
-		f.level = now
+	f.progressedAt = now
+	if f.reachesCommit {
+		f.caughtUpAt = now
 	}
 }
 
-// health judges the group of a leader in some term.
+// health assesses the Raft group of a leader in some term.
 func (fs *followers) health(term uint64, leaderID string, members []Member, now time.Time) (h Health) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
@@ -113,7 +113,7 @@ func (fs *followers) health(term uint64, leaderID string, members []Member, now 
 		if m.ID == leaderID || f == nil || term != fs.term {
 			continue
 		}
-		stalled := now.Sub(f.progressed) > stallTime
+		stalled := now.Sub(f.progressedAt) > stallTime
 		if stalled {
 			h.Warning = joinProblems(h.Warning, f.describeStall(m, now))
 		} else if f.brokenTransfers >= maxBrokenTransfers {
@@ -122,7 +122,7 @@ func (fs *followers) health(term uint64, leaderID string, members []Member, now 
 		switch {
 		case m.Voter && stalled:
 			missing = append(missing, m.ID+" makes no progress")
-		case m.Voter && now.Sub(f.level) > backlogTime:
+		case m.Voter && now.Sub(f.caughtUpAt) > catchUpGrace:
 			missing = append(missing, m.ID+" is still catching up")
 		}
 	}
@@ -139,5 +139,5 @@ func (f *follower) describeStall(m Member, now time.Time) error {
 		cause = fmt.Sprintf(" (%v)", f.failure)
 	}
 	return fmt.Errorf("replication to node %s has made no progress for %s%s; check that node, its disk and the network to %s",
-		m.ID, now.Sub(f.progressed).Round(time.Second), cause, m.Address)
+		m.ID, now.Sub(f.progressedAt).Round(time.Second), cause, m.Address)
 }

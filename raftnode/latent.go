@@ -33,7 +33,7 @@ func (p *problem) get() error {
 	return nil
 }
 
-// noteDamage files the outcome of a check. It stands until a pass of the scrub
+// noteDamage records the outcome of a check. It is kept until a pass of the scrub
 // finds nothing.
 func (n *Node) noteDamage(err error) {
 	if _, ofRecord := errors.AsType[*fsm.DamagedRecordError](err); ofRecord {

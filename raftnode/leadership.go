@@ -21,14 +21,14 @@ type Leadership struct {
 	Changed <-chan struct{}
 }
 
-type published struct {
+type leadershipState struct {
 	Leadership
-	outdate chan struct{}
+	changed chan struct{}
 }
 
-func newPublished(leaderID string, term *Term) *published {
-	outdate := make(chan struct{})
-	return &published{Leadership{leaderID, term, outdate}, outdate}
+func newLeadershipState(leaderID string, term *Term) *leadershipState {
+	changed := make(chan struct{})
+	return &leadershipState{Leadership{leaderID, term, changed}, changed}
 }
 
 // Leadership returns who leads now.
@@ -41,8 +41,8 @@ func (n *Node) publish(change func(*Leadership)) {
 	next := old.Leadership
 	change(&next)
 	if next != old.Leadership {
-		n.leadership.Store(newPublished(next.LeaderID, next.Term))
-		close(old.outdate)
+		n.leadership.Store(newLeadershipState(next.LeaderID, next.Term))
+		close(old.changed)
 	}
 }
 

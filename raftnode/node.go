@@ -68,7 +68,7 @@ type Node struct {
 
 	opened     atomic.Bool // dir and state are set
 	running    atomic.Bool // raft is set, and not yet shutting down
-	leadership atomic.Pointer[published]
+	leadership atomic.Pointer[leadershipState]
 	publishMu  sync.Mutex // serialises changes to leadership
 
 	counts    counts
@@ -93,7 +93,7 @@ func Open(config Config) (*Node, error) {
 	n := &Node{config: config}
 	n.repairer.node = n
 	n.closing, n.stop = context.WithCancel(context.Background())
-	n.leadership.Store(newPublished("", nil))
+	n.leadership.Store(newLeadershipState("", nil))
 	if err := n.open(); err != nil {
 		n.stop()
 		return nil, errors.Join(err, n.release())
@@ -107,7 +107,7 @@ func (n *Node) open() error {
 	}
 	n.dir.snapshots.Verify = n.verifyForBackup
 	n.opened.Store(true)
-	if last, _ := n.dir.log.LastIndex(); last > 0 && n.ClusterID() == "" { // Found was interrupted
+	if last, _ := n.dir.log.LastIndex(); last > 0 && n.ClusterID() == "" { // Bootstrap was interrupted
 		if err := n.dir.log.JoinCluster(newID()); err != nil {
 			return err
 		}
@@ -158,8 +158,8 @@ func (n *Node) startWorkers(ctx context.Context) {
 	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRefill), refillCallTimeout, n.allowRefill) })
 }
 
-func (n *Node) watch(ctx context.Context, dog *watchdog.Watchdog, name string) {
-	if dog.Watch(ctx, diskTimeout) {
+func (n *Node) watch(ctx context.Context, writes *watchdog.Watchdog, name string) {
+	if writes.Watch(ctx, diskTimeout) {
 		n.fail(fmt.Errorf("%s: a write has not finished in %s", n.dir.join(name), diskTimeout))
 	}
 }

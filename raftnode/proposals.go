@@ -24,16 +24,16 @@ type proposalBatch struct {
 // for all would be copied whenever it grew, which under overload stalls the whole
 // process for longer than an election timeout.
 type proposalQueue struct {
-	bundles []proposalBatch
+	batches []proposalBatch
 	count   int           // of proposals
 	spare   proposalBatch // empty, and with room for as much as the last that was taken
 }
 
 func (q *proposalQueue) add(command fsm.Command, done func(fsm.Result, error)) {
-	if q.count == 0 || len(q.bundles[len(q.bundles)-1].encoded) >= fullEntryBytes {
-		q.bundles, q.spare = append(q.bundles, q.spare), proposalBatch{}
+	if q.count == 0 || len(q.batches[len(q.batches)-1].encoded) >= fullEntryBytes {
+		q.batches, q.spare = append(q.batches, q.spare), proposalBatch{}
 	}
-	last := &q.bundles[len(q.bundles)-1]
+	last := &q.batches[len(q.batches)-1]
 	start := len(last.encoded)
 	last.encoded = fsm.AppendEncoded(last.encoded, command)
 	last.proposals = append(last.proposals, proposal{len(last.encoded) - start, done})
@@ -45,8 +45,8 @@ func (q *proposalQueue) take(entry fsm.Entry) (taken []proposal, data []byte) {
 	if q.count == 0 {
 		return nil, nil
 	}
-	first := q.bundles[0]
-	q.bundles, q.count = slices.Delete(q.bundles, 0, 1), q.count-len(first.proposals)
+	first := q.batches[0]
+	q.batches, q.count = slices.Delete(q.batches, 0, 1), q.count-len(first.proposals)
 	rest := first.encoded
 	for _, p := range first.proposals {
 		entry.Commands, rest = append(entry.Commands, rest[:p.size]), rest[p.size:]

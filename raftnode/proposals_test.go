@@ -25,7 +25,7 @@ func TestALongQueueKeepsItsOrderInBuffersOfOneEntry(t *testing.T) {
 			waiting = waiting[len(taken):]
 		}
 		require.Len(t, waiting, queue.count)
-		for _, b := range queue.bundles {
+		for _, b := range queue.batches {
 			require.Less(t, cap(b.encoded), 2*fullEntryBytes)
 		}
 	}

@@ -28,7 +28,7 @@ const (
 )
 
 // UnusableError is how [Open] fails if the node's data is damaged or has
-// diverged. [UnusableError.AwaitRefill] is the cure.
+// diverged. [UnusableError.AwaitRefill] repairs it.
 type UnusableError struct {
 	dir      string
 	cause    error

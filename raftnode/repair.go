@@ -20,7 +20,7 @@ const (
 	fetchTimeout = 6 * time.Second
 
 	// Peers that have yet to apply a record soon will, so they are asked again for
-	// fetchRetryTime. Once that has been in vain, readers are spared it for a while.
+	// fetchRetryTime. Once that has failed, readers skip the retries for a while.
 	fetchRetryTime    = 2 * time.Second
 	fetchRetryBackoff = 30 * time.Second
 )
@@ -28,13 +28,13 @@ const (
 // repairer gets sound copies of damaged records from peers. It implements [fsm.Repairer].
 type repairer struct {
 	node       *Node
-	first      atomic.Int64 // the place of the peer that last had one, which is asked first
+	first      atomic.Int64 // the index of the peer that last had one, which is asked first
 	lastFailed atomic.Pointer[time.Time]
 }
 
 func (r *repairer) Fetch(at fsm.Location) ([]byte, error) {
 	if !r.node.running.Load() {
-		return nil, errors.New("this node is not in touch with its group")
+		return nil, errors.New("this node cannot reach its Raft group")
 	}
 	return r.fetchFrom(r.node.peers(), at)
 }
@@ -69,15 +69,15 @@ func (r *repairer) fetchFrom(peers []Member, at fsm.Location) ([]byte, error) {
 func (r *repairer) askEach(ctx context.Context, peers []Member, at fsm.Location) (_ []byte, refusals error) {
 	first := int(r.first.Load())
 	for i := range peers {
-		place := (first + i) % len(peers)
-		record, err := call[[]byte](ctx, r.node, serviceRecord, peers[place], at)
+		index := (first + i) % len(peers)
+		record, err := call[[]byte](ctx, r.node, serviceRecord, peers[index], at)
 		if err == nil && at.Holds(record) {
-			r.first.Store(int64(place))
+			r.first.Store(int64(index))
 			return record, nil
 		} else if err == nil {
 			err = errors.New("its copy was damaged on the way")
 		}
-		refusals = joinProblems(refusals, fmt.Errorf("node %s: %w", peers[place].ID, err))
+		refusals = joinProblems(refusals, fmt.Errorf("node %s: %w", peers[index].ID, err))
 	}
 	return nil, refusals
 }

@@ -15,17 +15,17 @@ const (
 	scrubBytesPerSecond = 8 << 20
 	scrubStepBytes      = 256 << 10
 
-	// Between passes the scrub rests for scrubRestFactor times as long as it worked,
+	// Between passes the scrub idles for scrubIdleFactor times as long as it worked,
 	// within these bounds.
-	scrubRestFactor = 2
-	minScrubRest    = 5 * time.Second
-	maxScrubRest    = 24 * time.Hour
+	scrubIdleFactor = 2
+	minScrubIdle    = 5 * time.Second
+	maxScrubIdle    = 24 * time.Hour
 )
 
 // scrub reads all that the node stores, over and over, so that damage is found
 // while the other replicas still have the data.
 func (n *Node) scrub(ctx context.Context) {
-	for rest := minScrubRest; ctxtime.Sleep(ctx, rest); {
+	for idle := minScrubIdle; ctxtime.Sleep(ctx, idle); {
 		start := time.Now()
 		err := n.scrubRaftLog(ctx)
 		if err == nil {
@@ -39,7 +39,7 @@ func (n *Node) scrub(ctx context.Context) {
 			n.damagedRecord.set(n.scrubRecords(ctx))
 		}
 		n.counts.scrubbedAsOfMillis.Store(start.UnixMilli())
-		rest = min(max(scrubRestFactor*time.Since(start), minScrubRest), maxScrubRest)
+		idle = min(max(scrubIdleFactor*time.Since(start), minScrubIdle), maxScrubIdle)
 	}
 }
 

@@ -50,8 +50,8 @@ func (n *Node) beginRefill(clusterID string) error {
 	if err := n.dir.setAside(clusterID); err != nil {
 		return err
 	}
-	roomy, err := n.dir.hasRoomForRefill()
-	if err == nil && !roomy {
+	hasRoom, err := n.dir.hasRoomForRefill()
+	if err == nil && !hasRoom {
 		n.config.Logger.Warn("removing the data that was set aside, because the disk has no room for it beside a new copy")
 		err = os.RemoveAll(n.dir.join(asideDir))
 	}

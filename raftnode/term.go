@@ -20,7 +20,7 @@ var (
 	ErrOutcomeUnknown = errors.New("the leader changed before the outcome was known")
 )
 
-// lazyDelay is how long a lazy proposal waits for company.
+// lazyDelay is how long a lazy proposal waits for another to share its entry.
 const lazyDelay = 100 * time.Millisecond
 
 // Term is one period of this node's leadership. It gathers proposals into Raft
@@ -58,7 +58,7 @@ func (t *Term) Propose(command fsm.Command, done func(fsm.Result, error)) {
 }
 
 // ProposeLazily queues a command whose outcome nobody waits for. It keeps its
-// place in line, but for a short while causes no entry of its own.
+// place in the order, but for a short while causes no entry of its own.
 func (t *Term) ProposeLazily(command fsm.Command) {
 	if t.enqueue(command, func(fsm.Result, error) {}) == 1 {
 		time.AfterFunc(lazyDelay, t.signal)
@@ -107,13 +107,13 @@ func (t *Term) signal() {
 func (t *Term) run(ended func()) {
 	for t.awaitWork() {
 		for next := t.submit(); next != nil; {
-			landed := next
-			t.awaitOutcome(landed)
+			finished := next
+			t.awaitOutcome(finished)
 			next = nil
 			if t.isSignalled() {
 				next = t.submit() // the disks work on it while the last is answered
 			}
-			landed.answer()
+			finished.answer()
 		}
 	}
 
@@ -122,7 +122,7 @@ func (t *Term) run(ended func()) {
 	refused := t.waiting
 	t.waiting, t.closed = proposalQueue{}, true
 	t.mu.Unlock()
-	for _, b := range refused.bundles {
+	for _, b := range refused.batches {
 		for _, p := range b.proposals {
 			p.done(fsm.Result{}, ErrNotLeader)
 		}
@@ -147,8 +147,8 @@ func (t *Term) isSignalled() bool {
 	}
 }
 
-// gather makes an entry of the proposals that have waited longest.
-func (t *Term) gather() (taken []proposal, data []byte) {
+// takeEntry makes an entry of the proposals that have waited longest.
+func (t *Term) takeEntry() (taken []proposal, data []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// The time is read after the last proposal was made, so no delay starts too soon.
@@ -172,30 +172,30 @@ func (t *Term) submit() *inFlightEntry {
 	if t.ctx.Err() != nil {
 		return nil
 	}
-	proposals, data := t.gather()
+	proposals, data := t.takeEntry()
 	if len(proposals) == 0 {
 		return nil
 	}
 	return &inFlightEntry{proposals: proposals, future: t.node.raft.Apply(data, 0)}
 }
 
-// awaitOutcome waits for an entry's outcome.
-func (t *Term) awaitOutcome(f *inFlightEntry) {
-	f.err = classify(f.future.Error())
-	if f.err != nil {
-		t.end(f.err) // nothing proposed after a failure may succeed, or order would be lost
-		f.results = make([]fsm.Result, len(f.proposals))
+// awaitOutcome ends the term if the entry fails.
+func (t *Term) awaitOutcome(e *inFlightEntry) {
+	e.err = classify(e.future.Error())
+	if e.err != nil {
+		t.end(e.err) // nothing proposed after a failure may succeed, or order would be lost
+		e.results = make([]fsm.Result, len(e.proposals))
 		return
 	}
-	f.results, _ = f.future.Response().([]fsm.Result)
-	if len(f.results) != len(f.proposals) {
-		t.node.fail(fmt.Errorf("%s is ahead of the Raft log, so entry %d was skipped", t.node.dir.join(snapshotsDir), f.future.Index()))
+	e.results, _ = e.future.Response().([]fsm.Result)
+	if len(e.results) != len(e.proposals) {
+		t.node.fail(fmt.Errorf("%s is ahead of the Raft log, so entry %d was skipped", t.node.dir.join(snapshotsDir), e.future.Index()))
 	}
 }
 
-func (f *inFlightEntry) answer() {
-	for i, p := range f.proposals {
-		p.done(f.results[i], f.err)
+func (e *inFlightEntry) answer() {
+	for i, p := range e.proposals {
+		p.done(e.results[i], e.err)
 	}
 }
 

@@ -52,7 +52,7 @@ func (raftAddr) Network() string  { return "tcp" }
 func (a raftAddr) String() string { return string(a) }
 
 // peerTransport is Raft's own transport, with appends that are bounded by bytes,
-// snapshots of which only the missing part is sent, and an account in [followers].
+// snapshots of which only the missing part is sent, and progress noted in [followers].
 type peerTransport struct {
 	*raft.NetworkTransport
 	node *Node
@@ -104,8 +104,8 @@ func (t peerTransport) appendPart(id raft.ServerID, target raft.ServerAddress,
 ) error {
 	n := t.node
 	for {
-		current := lastIndexOf(part) >= n.raft.CommitIndex()
-		n.followers.update(string(id), func(f *follower) { f.attempt(current) })
+		reachesCommit := lastIndexOf(part) >= n.raft.CommitIndex()
+		n.followers.update(string(id), func(f *follower) { f.attempt(reachesCommit) })
 		err := t.NetworkTransport.AppendEntries(id, target, part, response)
 		switch {
 		case err == nil && response.Success:

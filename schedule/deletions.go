@@ -7,7 +7,7 @@ import (
 	"github.com/tminusmq/tminus/fsm"
 )
 
-// runDeletions finishes deleting topics, a turn at a time.
+// runDeletions finishes deleting topics, a batch at a time.
 func (s scheduler) runDeletions(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed := s.state.WatchMetadata()
@@ -16,7 +16,7 @@ func (s scheduler) runDeletions(ctx context.Context) {
 			s.sleep(ctx, time.Time{}, changed)
 		}
 		for _, name := range names {
-			if _, err := s.leader.Apply(&fsm.DeleteTopic{Name: name, Quota: turn, Resume: true}); err != nil {
+			if _, err := s.leader.Apply(&fsm.DeleteTopic{Name: name, Quota: defaultQuota, Resume: true}); err != nil {
 				return
 			}
 		}

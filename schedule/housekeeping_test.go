@@ -37,11 +37,11 @@ func TestATransactionIsGivenUpOnlyAfterChecksThatReachedAProducer(t *testing.T) 
 
 func TestADeletionIsFinishedByWhoeverLeads(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.send("orders", 2*turn.Messages+1, fsm.Delay{After: time.Hour})
+		l.send("orders", 2*defaultQuota.Messages+1, fsm.Delay{After: time.Hour})
 		l.must(&fsm.DeleteTopic{Name: "orders"})
 		require.NotEmpty(t, l.state.DeletingTopics())
 		lead(time.Second)
 		assert.Empty(t, l.state.DeletingTopics())
-		assert.Equal(t, fsm.Backlog{Cancelled: int64(2*turn.Messages + 1)}, l.state.TimerBacklog())
+		assert.Equal(t, fsm.Backlog{Cancelled: int64(2*defaultQuota.Messages + 1)}, l.state.TimerBacklog())
 	})
 }

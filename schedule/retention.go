@@ -14,9 +14,9 @@ import (
 const (
 	retentionInterval = time.Second
 
-	// expiryRest is how many times as long as it took to look at the topics the
-	// leader rests, so that many of them cost a bounded share of a core.
-	expiryRest = 9
+	// expiryIdleFactor times the duration of a look at the topics is how long the
+	// leader then idles, so that many of them cost a bounded share of a core.
+	expiryIdleFactor = 9
 
 	// A segment that keeps less than half is sparse. They are compacted only
 	// several at a time, so that the copies lie together. They then make dense
@@ -25,17 +25,19 @@ const (
 	sparseBatch   = 4
 )
 
-// retainer proposes the commands of retention, for one goroutine.
-type retainer struct {
+// retentionJob proposes the commands of retention, for one goroutine.
+type retentionJob struct {
 	scheduler
 	dropped map[fsm.DropCount]int // what is yet to be logged, with no Messages in the key
 }
 
-func (s scheduler) newRetainer() *retainer { return &retainer{s, make(map[fsm.DropCount]int)} }
+func (s scheduler) newRetentionJob() *retentionJob {
+	return &retentionJob{s, make(map[fsm.DropCount]int)}
+}
 
 // runRetention sweeps what is too old, and makes room while a disk is too full.
 func (s scheduler) runRetention(ctx context.Context) {
-	room := roomMaker{retainer: s.newRetainer()}
+	room := roomMaker{retentionJob: s.newRetentionJob()}
 	for ctx.Err() == nil {
 		// A failure is the end of the term, or of the process.
 		if room.sweepExpired() == nil && room.compactSparse() == nil {
@@ -48,25 +50,25 @@ func (s scheduler) runRetention(ctx context.Context) {
 	}
 }
 
-func (s *retainer) sweepExpired() error {
+func (s *retentionJob) sweepExpired() error {
 	r, err := s.state.Retention()
 	if err != nil || r.Oldest.IsZero() || s.leader.Now().Sub(r.Oldest) <= r.ReserveTime {
 		return err
 	}
-	return s.repeat(&fsm.Sweep{Scope: fsm.Scope{Until: r.Unswept[len(r.Unswept)-1].End}, Quota: turn})
+	return s.repeat(&fsm.Sweep{Scope: fsm.Scope{Until: r.Unswept[len(r.Unswept)-1].End}, Quota: defaultQuota})
 }
 
 // runExpiry removes the messages that were kept for a group that has since
 // consumed them, and those past their topic's maximum age.
 func (s scheduler) runExpiry(ctx context.Context) {
-	r := s.newRetainer()
+	r := s.newRetentionJob()
 	for ctx.Err() == nil {
 		began := time.Now()
 		topics := s.expirable(s.state.ExpiringTopics(), fsm.Scope{}, s.leader.Now())
-		rest := max(retentionInterval, expiryRest*time.Since(began))
+		idle := max(retentionInterval, expiryIdleFactor*time.Since(began))
 		_ = r.expire(topics, fsm.Scope{}) // a failure is the end of the term
 		r.logDrops()
-		s.sleep(ctx, s.leader.Now().Add(rest), nil)
+		s.sleep(ctx, s.leader.Now().Add(idle), nil)
 	}
 }
 
@@ -78,12 +80,12 @@ func (s scheduler) expirable(topics []string, scope fsm.Scope, at time.Time) []s
 	})
 }
 
-// expire gives topics a turn each, until none has more of what had expired when it
-// began. Messages that keep coming of age would otherwise keep it busy for ever.
-func (s *retainer) expire(topics []string, scope fsm.Scope) error {
+// expire proposes a batch for each topic, until none has more of what had expired when it
+// began. Messages that keep expiring would otherwise keep it busy for ever.
+func (s *retentionJob) expire(topics []string, scope fsm.Scope) error {
 	for began := s.leader.Now(); len(topics) > 0; {
 		for _, topic := range topics {
-			if _, err := s.apply(&fsm.Expire{Topic: topic, Scope: scope, Quota: turn}); err != nil {
+			if _, err := s.apply(&fsm.Expire{Topic: topic, Scope: scope, Quota: defaultQuota}); err != nil {
 				return err
 			}
 		}
@@ -92,7 +94,7 @@ func (s *retainer) expire(topics []string, scope fsm.Scope) error {
 	return nil
 }
 
-func (s *retainer) compactSparse() error {
+func (s *retentionJob) compactSparse() error {
 	r, err := s.state.Retention()
 	if err != nil {
 		return err
@@ -115,14 +117,14 @@ func compactable(swept []fsm.Segment, percent, budget int64) []fsm.Segment {
 }
 
 // compact empties segments for as long as every disk has room for the copies.
-func (s *retainer) compact(segments []fsm.Segment) error {
+func (s *retentionJob) compact(segments []fsm.Segment) error {
 	budget := s.copyBudget()
 	for _, segment := range segments {
 		budget -= segment.KeptBytes
 		if budget < 0 {
 			return nil
 		}
-		if err := s.repeat(&fsm.Compact{From: segment.Base, Until: segment.End, Quota: turn}); err != nil {
+		if err := s.repeat(&fsm.Compact{From: segment.Base, Until: segment.End, Quota: defaultQuota}); err != nil {
 			return err
 		}
 	}
@@ -130,7 +132,7 @@ func (s *retainer) compact(segments []fsm.Segment) error {
 }
 
 // repeat applies a command until it finds nothing to do.
-func (s *retainer) repeat(command fsm.Command) error {
+func (s *retentionJob) repeat(command fsm.Command) error {
 	for {
 		if count, err := s.apply(command); err != nil || count == 0 {
 			return err
@@ -138,7 +140,7 @@ func (s *retainer) repeat(command fsm.Command) error {
 	}
 }
 
-func (s *retainer) apply(command fsm.Command) (count int, err error) {
+func (s *retentionJob) apply(command fsm.Command) (count int, err error) {
 	result, err := s.leader.Apply(command)
 	for _, drop := range result.Drops {
 		s.dropped[fsm.DropCount{Group: drop.Group, Topic: drop.Topic, Reason: drop.Reason}] += drop.Messages
@@ -146,7 +148,7 @@ func (s *retainer) apply(command fsm.Command) (count int, err error) {
 	return result.Count, err
 }
 
-func (s *retainer) logDrops() {
+func (s *retentionJob) logDrops() {
 	for of, messages := range s.dropped {
 		s.Logger.Warn("dropped messages that a group had yet to consume", zap.String("group", of.Group),
 			zap.String("topic", of.Topic), zap.Int("messages", messages), zap.Stringer("because", of.Reason))

@@ -39,7 +39,7 @@ func (s scheduler) copyBudget() int64 {
 
 // roomMaker removes messages before their time, when a disk needs that.
 type roomMaker struct {
-	*retainer
+	*retentionJob
 	growth    int64  // of the log, in the last interval
 	changedAt uint64 // the index at which it last removed anything
 }
@@ -94,17 +94,17 @@ func (m *roomMaker) need(r fsm.Retention) (fsm.Pressure, int64) {
 // free goes through the segments, oldest first, until so many bytes can go.
 func (m *roomMaker) free(r fsm.Retention, pressure fsm.Pressure, bytes int64) (err error) {
 	target, budget := r.StoredBytes-bytes, m.copyBudget()
-	steps := slices.Concat(r.Swept, r.Unswept)
+	segments := slices.Concat(r.Swept, r.Unswept)
 	if pressure == fsm.RemoveConsumed && len(r.Swept) > 0 {
-		steps = steps[len(r.Swept)-1:] // most of what these keep is unread, so one look at them all will do
+		segments = segments[len(r.Swept)-1:] // most of what these keep is unread, so one look at them all will do
 	}
-	for _, segment := range steps {
+	for _, segment := range segments {
 		if storedAfterCompaction(r, budget) <= target {
 			break
 		}
 		scope := fsm.Scope{Pressure: pressure, Until: segment.End}
 		if segment.End > m.state.Progress().LogStart {
-			if err := m.repeat(&fsm.Sweep{Scope: scope, Quota: turn}); err != nil {
+			if err := m.repeat(&fsm.Sweep{Scope: scope, Quota: defaultQuota}); err != nil {
 				return err
 			}
 		}

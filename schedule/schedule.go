@@ -21,7 +21,7 @@ import (
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-// longestSleep is how long a timer trusts its reckoning. It sleeps by this
+// longestSleep is how long a timer goes without reading the time. It sleeps by this
 // machine's monotonic clock, which may drift from the time that it is given.
 const longestSleep = time.Minute
 
@@ -83,7 +83,7 @@ func (s scheduler) runReleases(ctx context.Context) {
 }
 
 func (s scheduler) runLevel(ctx context.Context, level int) {
-	quota := turn
+	quota := defaultQuota
 	for ctx.Err() == nil {
 		grown := s.state.WatchQueue(fsm.LevelQueue(level))
 		backlog, err := s.state.LevelBacklog(level)
@@ -93,14 +93,14 @@ func (s scheduler) runLevel(ctx context.Context, level int) {
 		case backlog.Pending == 0:
 			s.sleep(ctx, time.Time{}, grown)
 		case backlog.NextDue.After(s.leader.Now()):
-			s.sleep(ctx, backlog.NextDue, nil) // nothing can get ahead of the head
+			s.sleep(ctx, backlog.NextDue, nil) // no new message can get ahead of the level's first
 		default:
 			start := time.Now()
 			result, err := s.leader.Apply(&fsm.Deliver{Level: level, From: backlog.Offset, Quota: quota})
 			if err != nil {
 				return
 			}
-			quota = nextTurn(quota, result.Count, time.Since(start))
+			quota = nextQuota(quota, result.Count, time.Since(start))
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (s scheduler) runLevel(ctx context.Context, level int) {
 const topicsPerRound = 64
 
 func (s scheduler) runTimers(ctx context.Context) {
-	quota := turn
+	quota := defaultQuota
 	for ctx.Err() == nil {
 		changed := s.state.WatchTimers()
 		dueTopics, next := s.state.TimerHeads(s.leader.Now())
@@ -122,24 +122,24 @@ func (s scheduler) runTimers(ctx context.Context) {
 			if err != nil {
 				return
 			}
-			quota = nextTurn(quota, released, time.Since(start))
+			quota = nextQuota(quota, released, time.Since(start))
 		}
 	}
 }
 
-// fire shares a turn among topics. It fails when the term ends.
+// fire shares one quota among topics. It fails when the term ends.
 func (s scheduler) fire(topics []string, quota fsm.Quota) (released int, err error) {
-	var turns errgroup.Group
+	var proposals errgroup.Group
 	var total atomic.Int64
 	share := fsm.Quota{Messages: quota.Messages / len(topics), Bytes: quota.Bytes / len(topics)}
 	for _, topic := range topics {
-		turns.Go(func() error {
+		proposals.Go(func() error {
 			result, err := s.leader.Apply(&fsm.Fire{Topic: topic, Quota: share})
 			total.Add(int64(result.Count))
 			return err
 		})
 	}
-	err = turns.Wait()
+	err = proposals.Wait()
 	return int(total.Load()), err
 }
 

@@ -124,11 +124,11 @@ func TestTimersStopWithTheTermAndResumeInTheNext(t *testing.T) {
 
 func TestABurstOnOneTopicDoesNotHoldUpAnother(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.send("burst", 3*turn.Messages, fsm.Delay{After: time.Second})
+		l.send("burst", 3*defaultQuota.Messages, fsm.Delay{After: time.Second})
 		l.send("trickle", 1, fsm.Delay{After: time.Second})
 		lead(time.Minute)
 		require.Len(t, l.released, 4)
-		assert.ElementsMatch(t, []int{turn.Messages / 2, 1}, l.released[:2])
+		assert.ElementsMatch(t, []int{defaultQuota.Messages / 2, 1}, l.released[:2])
 	})
 }
 

@@ -18,7 +18,7 @@ const checkPollInterval = 250 * time.Millisecond
 // runChecks asks producers about half messages that they have not decided on.
 func (s scheduler) runChecks(ctx context.Context) {
 	for ctx.Err() == nil {
-		halves, err := s.state.OverdueHalves(s.leader.Now(), turn)
+		halves, err := s.state.OverdueHalves(s.leader.Now(), defaultQuota)
 		if err != nil || len(halves) == 0 || s.check(halves) != nil {
 			s.sleep(ctx, s.leader.Now().Add(checkPollInterval), nil)
 		}
@@ -38,7 +38,7 @@ func (s scheduler) check(halves []fsm.Half) error {
 			if _, err := s.leader.Apply(&fsm.EndTransaction{Position: r.Position, ProducerGroup: group, Decision: fsm.Abandon}); err != nil {
 				return err
 			}
-		case s.leader.CheckBack(numbered(half)):
+		case s.leader.CheckBack(withCheckNumber(half)):
 			reschedule.Asked = append(reschedule.Asked, r.Position)
 		default:
 			reschedule.Unasked = append(reschedule.Unasked, r.Position)
@@ -48,9 +48,9 @@ func (s scheduler) check(halves []fsm.Half) error {
 	return err
 }
 
-// numbered returns a half message with the number of its next check, by which
+// withCheckNumber returns a half message with the number of its next check, by which
 // applications decide when to give up and roll back.
-func numbered(half fsm.Half) record.Record {
+func withCheckNumber(half fsm.Half) record.Record {
 	r := half.Record
 	r.Properties = r.Properties.With(record.PropertyCheckTimes, strconv.Itoa(half.Checks+1))
 	return r

@@ -106,7 +106,7 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 		}))
 	}
 	denied(t, dial(t, added, s.as("", ""), nil).do(send("spread", "")).Err())
-	awaitLog(t, added, "adopting the users of another group")
+	awaitLog(t, added, "adopting the users of another Raft group")
 	require.NoError(t, rig.Until(t.Context(), func(context.Context) error { return dial(t, added, early, nil).do(send("spread", "")).Err() }))
 
 	// A change that reaches one broker name alone is fixed by a sync.

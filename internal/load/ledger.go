@@ -24,30 +24,30 @@ func readStamp(body []byte) (number int64, due time.Duration, intact bool) {
 	return int64(binary.BigEndian.Uint64(body[4:])), time.Duration(binary.BigEndian.Uint64(body[12:])), true
 }
 
-// fate is what is known of one message. It can arrive before its acknowledgement.
-type fate uint8
+// messageState is what is known of one message. It can arrive before its acknowledgement.
+type messageState uint8
 
 const (
-	acknowledged fate = 1 << iota
+	acknowledged messageState = 1 << iota
 	received
 )
 
-// clockGrain excuses a message that is early only because brokers count in
+// clockResolution excuses a message that is early only because brokers count in
 // whole milliseconds.
-const clockGrain = time.Millisecond
+const clockResolution = time.Millisecond
 
 // ledger is the checker: it follows each message of a run from send to receipt.
 // Its times count from the start of the run.
 type ledger struct {
-	mu    sync.Mutex // guards all; held while calling nothing
-	fates []fate     // by number
-	books
+	mu     sync.Mutex     // guards all; held while calling nothing
+	states []messageState // by number
+	runningTotals
 
 	latency, lateness samples
 }
 
-// books are the ledger's running totals.
-type books struct {
+// runningTotals are the ledger's running totals.
+type runningTotals struct {
 	Tally
 	received     int64 // duplicates and damaged bodies included
 	failedInARow int
@@ -59,8 +59,8 @@ type books struct {
 func (l *ledger) issue(count int) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.fates = append(l.fates, make([]fate, count)...)
-	return int64(len(l.fates) - count)
+	l.states = append(l.states, make([]messageState, count)...)
+	return int64(len(l.states) - count)
 }
 
 // answer notes the broker's answer to a send of count messages.
@@ -80,8 +80,8 @@ func (l *ledger) answer(first int64, count int, began, now time.Duration, err er
 	l.Acknowledged += int64(count)
 	l.latency.add(began, now-began)
 	for number := first; number < first+int64(count); number++ {
-		l.fates[number] |= acknowledged
-		if l.fates[number]&received == 0 {
+		l.states[number] |= acknowledged
+		if l.states[number]&received == 0 {
 			l.Missing++
 		}
 	}
@@ -95,17 +95,17 @@ func (l *ledger) receive(body []byte, now time.Duration, timed bool) {
 	defer l.mu.Unlock()
 	l.received++
 	switch {
-	case !intact || uint64(number) >= uint64(len(l.fates)):
+	case !intact || uint64(number) >= uint64(len(l.states)):
 		l.Damaged++
-	case l.fates[number]&received != 0:
+	case l.states[number]&received != 0:
 		l.Duplicates++
 	default:
 		l.lastReceipt = now
-		l.fates[number] |= received
-		if l.fates[number]&acknowledged != 0 {
+		l.states[number] |= received
+		if l.states[number]&acknowledged != 0 {
 			l.Missing--
 		}
-		if now < due-clockGrain {
+		if now < due-clockResolution {
 			l.Early++
 		}
 		if timed {
@@ -114,10 +114,10 @@ func (l *ledger) receive(body []byte, now time.Duration, timed bool) {
 	}
 }
 
-func (l *ledger) totals() books {
+func (l *ledger) totals() runningTotals {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.books
+	return l.runningTotals
 }
 
 func (l *ledger) percentiles() (latency, lateness Percentiles) {

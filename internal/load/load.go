@@ -22,7 +22,7 @@ type Broker interface {
 
 // Topics are the topics of one workload.
 type Topics interface {
-	// Send starts to send a request to the next topic in turn, and later calls
+	// Send starts to send a request to the next topic, round robin, and later calls
 	// its Done. One goroutine calls it.
 	Send(*Request)
 

@@ -64,8 +64,8 @@ type run struct {
 
 	released atomic.Int64 // for progress reports
 
-	helpers sync.WaitGroup
-	fail    context.CancelCauseFunc // ends the workload and its helpers
+	workers sync.WaitGroup
+	fail    context.CancelCauseFunc // ends the workload and its workers
 }
 
 func measure(ctx context.Context, w Workload, plan Plan, topics Topics, topRate float64) (Result, error) {
@@ -73,11 +73,11 @@ func measure(ctx context.Context, w Workload, plan Plan, topics Topics, topRate 
 	r.result = Result{Workload: w, Start: r.start, BodyBytes: plan.BodyBytes}
 	ctx, r.fail = context.WithCancelCause(ctx)
 	if plan.Progress != nil {
-		r.helpers.Go(func() { r.reportProgress(ctx, w) })
+		r.workers.Go(func() { r.reportProgress(ctx, w) })
 	}
-	err := r.play(ctx, w, topRate)
+	err := r.runWorkload(ctx, w, topRate)
 	r.fail(nil)
-	r.helpers.Wait()
+	r.workers.Wait()
 
 	totals := r.ledger.totals()
 	r.result.Tally = totals.Tally

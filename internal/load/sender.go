@@ -43,23 +43,23 @@ func (r *run) send(ctx context.Context, t traffic) (lastDue time.Duration, err e
 	r.result.OfferedRate = t.rate
 	s := &sender{run: r, traffic: t, free: make(chan *slot, t.inFlight)}
 	for n := int64(0); r.plan.Messages <= 0 || n*int64(t.batch) < r.plan.Messages; n++ {
-		// At a fixed rate each send has its appointed time. A broker that stalls
+		// At a fixed rate each send has its scheduled time. A broker that stalls
 		// moves none of them, so it is charged for all the sends that it holds up.
-		appointed := r.now()
+		scheduled := r.now()
 		if t.rate > 0 {
-			appointed = time.Duration(float64(n) / t.rate * float64(time.Second))
+			scheduled = time.Duration(float64(n) / t.rate * float64(time.Second))
 		}
-		if n > 0 && appointed >= r.plan.Duration {
+		if n > 0 && scheduled >= r.plan.Duration {
 			break
 		}
-		if err := r.sleepUntil(ctx, appointed); err != nil {
+		if err := r.sleepUntil(ctx, scheduled); err != nil {
 			return 0, err
 		}
 		next, err := s.take(ctx)
 		if err != nil {
 			return 0, err
 		}
-		lastDue = s.launch(next, appointed)
+		lastDue = s.launch(next, scheduled)
 	}
 	for range s.slots {
 		if _, err := s.awaitAnswer(ctx); err != nil {
@@ -72,11 +72,11 @@ func (r *run) send(ctx context.Context, t traffic) (lastDue time.Duration, err e
 	return lastDue, nil
 }
 
-func (s *sender) launch(next *slot, appointed time.Duration) (due time.Duration) {
+func (s *sender) launch(next *slot, scheduled time.Duration) (due time.Duration) {
 	now := s.now()
 	next.first, next.began = s.ledger.issue(s.batch), now
 	if s.rate > 0 {
-		next.began = appointed
+		next.began = scheduled
 	}
 	due = next.began
 	if s.dueAt > 0 || s.delay > 0 {

@@ -16,7 +16,7 @@ var stockLevels = []time.Duration{
 
 const (
 	// openLoopBytes bounds what is in flight at a fixed rate. It is seconds' worth,
-	// and a send that must wait for room is still charged from its appointed time.
+	// and a send that must wait for room is still charged from its scheduled time.
 	openLoopBytes = 16 << 20
 
 	// freezeLead is how long before the first due time a broker is frozen.
@@ -25,7 +25,7 @@ const (
 	arrivalPoll = 10 * time.Millisecond
 )
 
-func (r *run) play(ctx context.Context, w Workload, topRate float64) error {
+func (r *run) runWorkload(ctx context.Context, w Workload, topRate float64) error {
 	full := traffic{bodyBytes: r.plan.BodyBytes, batch: 1, inFlight: r.plan.InFlight}
 	paced := traffic{bodyBytes: r.plan.BodyBytes, batch: 1, rate: float64(r.plan.Rate)}
 	paced.inFlight = openLoopBytes / max(paced.bodyBytes, 1024)
@@ -91,7 +91,7 @@ func (r *run) live(ctx context.Context, t traffic) error {
 	return r.awaitArrival(ctx, lastDue)
 }
 
-// drain parks messages, and times their release: from the first due time until
+// drain sends delayed messages, and times their release: from the first due time until
 // all are visible. The consumer starts afterwards, so it is no part of the rate.
 //
 // The messages of a level come due at the pace at which they were sent, which
@@ -123,7 +123,7 @@ func (r *run) drain(ctx context.Context, t traffic) error {
 }
 
 func (r *run) timeRelease(ctx context.Context, began time.Duration) error {
-	parked := r.ledger.totals().Acknowledged
+	pending := r.ledger.totals().Acknowledged
 	for next, progressed := began, began; next-progressed < r.plan.WaitLimit; {
 		if err := r.sleepUntil(ctx, next); err != nil {
 			return err
@@ -136,8 +136,8 @@ func (r *run) timeRelease(ctx context.Context, began time.Duration) error {
 		if r.released.Swap(visible) < visible {
 			progressed = now
 		}
-		if visible >= parked {
-			r.result.DrainRate = perSecond(parked, now-began)
+		if visible >= pending {
+			r.result.DrainRate = perSecond(pending, now-began)
 			break
 		}
 		// Asking costs the broker time. This asks rarely, and errs by 2% at most.
@@ -148,7 +148,7 @@ func (r *run) timeRelease(ctx context.Context, began time.Duration) error {
 
 // consume starts a consumer that lasts as long as the workload.
 func (r *run) consume(ctx context.Context, timed bool) {
-	r.helpers.Go(func() {
+	r.workers.Go(func() {
 		err := r.topics.Consume(ctx, func(body []byte) { r.ledger.receive(body, r.now(), timed) })
 		if ctx.Err() == nil {
 			r.fail(fmt.Errorf("consume: %w", err))
@@ -158,7 +158,7 @@ func (r *run) consume(ctx context.Context, timed bool) {
 
 // awaitArrival waits until the consumer has every acknowledged message, and all
 // else that the topics hold, which is where duplicates would be. It gives up
-// when nothing new has come for too long, and leaves the verdict to the ledger.
+// when nothing new has come for too long, and leaves the result to the ledger.
 func (r *run) awaitArrival(ctx context.Context, lastDue time.Duration) error {
 	for began := max(r.now(), lastDue); ; {
 		totals := r.ledger.totals()

@@ -21,7 +21,7 @@ const isolatedEnv = "TMINUS_ISOLATED"
 // Download everything first: the copy and its children reach no other host.
 func Isolate() error {
 	if Isolated() {
-		return furnish()
+		return setUpNamespace()
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -62,8 +62,8 @@ func Isolate() error {
 // Isolated reports whether this is the copy that [Isolate] started.
 func Isolated() bool { return os.Getenv(isolatedEnv) != "" }
 
-// furnish makes a new namespace usable.
-func furnish() error {
+// setUpNamespace makes a new namespace usable.
+func setUpNamespace() error {
 	// Java resolves the host's own name, and there is no DNS in here.
 	if err := unix.Sethostname([]byte("localhost")); err != nil {
 		return fmt.Errorf("name the namespace's host: %w", err)

@@ -16,7 +16,7 @@ import (
 
 const pageBytes = 4096
 
-// These options take away the mercies of ext4 that no program may rely on: it
+// These options take away the safeguards of ext4 that no program may rely on: it
 // neither commits its journal every 5 s nor flushes a file that is renamed.
 // The device never loses a write that reached it, so barriers, which would
 // only flush the real disk under it, are off.

@@ -28,10 +28,10 @@ const (
 	rebalanceInterval = 5 * time.Second
 	// requestLimit bounds one request with its retries. It spans an election.
 	requestLimit = 5 * time.Second
-	// farewellLimit bounds the requests whose loss only makes others wait.
-	farewellLimit = 2 * time.Second
-	// complaintInterval is how often trouble that lasts is logged.
-	complaintInterval = 10 * time.Second
+	// bestEffortLimit bounds the requests whose loss only makes others wait.
+	bestEffortLimit = 2 * time.Second
+	// warnInterval is how often trouble that lasts is logged.
+	warnInterval = 10 * time.Second
 )
 
 type consumer struct {
@@ -45,15 +45,15 @@ type consumer struct {
 
 	wake       chan struct{} // asks for a rebalance
 	reconnects atomic.Int64  // counts connections that opened or ended
-	complained atomic.Int64  // when trouble was last logged, in Unix nanoseconds
+	warnedAt   atomic.Int64  // when trouble was last logged, in Unix nanoseconds
 	running    sync.WaitGroup
 
 	// The consumer's own goroutine owns these.
-	readers map[remoting.Queue]*reader // the latest of each queue, perhaps stopped
-	routes  map[string]*link.Route     // the latest of each topic; empty if it does not exist
-	old     map[remoting.Queue]bool    // the queues that existed at the start
-	beats   map[string]beat            // by broker name
-	checked map[string]bool            // topics whose filter the broker has accepted
+	readers       map[remoting.Queue]*reader   // the latest of each queue, perhaps stopped
+	routes        map[string]*link.Route       // the latest of each topic; empty if it does not exist
+	initialQueues map[remoting.Queue]bool      // the queues that existed at the start
+	heartbeats    map[string]acceptedHeartbeat // by broker name
+	checked       map[string]bool              // topics whose filter the broker has accepted
 }
 
 // fatal is an error that no retry can fix, as the cause of a context's end.
@@ -93,15 +93,15 @@ func Run(ctx context.Context, network *link.Network, config Config) error {
 func newConsumer(config Config) *consumer {
 	host, _ := os.Hostname() // only a courtesy to operators; the random part makes the id unique
 	c := &consumer{
-		Config:  config,
-		id:      fmt.Sprintf("%s@%d#%s", host, os.Getpid(), rand.Text()[:10]),
-		slots:   make(chan struct{}, config.Concurrency),
-		wake:    make(chan struct{}, 1),
-		readers: map[remoting.Queue]*reader{},
-		routes:  map[string]*link.Route{},
-		old:     map[remoting.Queue]bool{},
-		beats:   map[string]beat{},
-		checked: map[string]bool{},
+		Config:        config,
+		id:            fmt.Sprintf("%s@%d#%s", host, os.Getpid(), rand.Text()[:10]),
+		slots:         make(chan struct{}, config.Concurrency),
+		wake:          make(chan struct{}, 1),
+		readers:       map[remoting.Queue]*reader{},
+		routes:        map[string]*link.Route{},
+		initialQueues: map[remoting.Queue]bool{},
+		heartbeats:    map[string]acceptedHeartbeat{},
+		checked:       map[string]bool{},
 	}
 	c.Logger = c.Logger.With("group", c.Group)
 	version := time.Now().UnixMilli()
@@ -116,18 +116,18 @@ func newConsumer(config Config) *consumer {
 
 // coordinate keeps the readers in step with the group until ctx ends.
 func (c *consumer) coordinate(ctx context.Context) {
-	for unsettled := 0; ctx.Err() == nil; {
+	for failures := 0; ctx.Err() == nil; {
 		pause := rebalanceInterval
 		if complete, err := c.rebalance(ctx); err != nil || !complete {
-			// One that is at work rides a denial out: a new broker name may lack its user for a while.
-			if errors.Is(err, link.ErrDenied) && len(c.readers)+len(c.beats) == 0 {
+			// A consumer that has joined outlasts a denial: a new broker name may lack its user for a while.
+			if errors.Is(err, link.ErrDenied) && len(c.readers)+len(c.heartbeats) == 0 {
 				err = fatal{err}
 			}
 			c.report(ctx, "cannot divide the queues", err)
-			pause = link.Backoff(unsettled, 50*time.Millisecond, 500*time.Millisecond)
-			unsettled++
+			pause = link.Backoff(failures, 50*time.Millisecond, 500*time.Millisecond)
+			failures++
 		} else {
-			unsettled = 0
+			failures = 0
 		}
 		select {
 		case <-c.wake:
@@ -142,9 +142,9 @@ func (c *consumer) coordinate(ctx context.Context) {
 // take the queues as soon as they hear of it, and must find the offsets there.
 func (c *consumer) drain(ctx context.Context) {
 	c.running.Wait()
-	ctx, cancel := context.WithTimeout(ctx, farewellLimit)
+	ctx, cancel := context.WithTimeout(ctx, bestEffortLimit)
 	defer cancel()
-	for broker := range c.beats {
+	for broker := range c.heartbeats {
 		frame := remoting.NewRequest(remoting.RequestUnregister, &remoting.UnregisterHeader{ClientID: c.id, Group: c.Group}, nil)
 		_, _ = c.session.Try(ctx, link.Request{Broker: broker, Frame: frame}) // closing the connections says the same
 	}
@@ -177,7 +177,7 @@ func (c *consumer) do(ctx context.Context, request link.Request) (*remoting.Fram
 }
 
 // report deals with an error that the caller will meet with another try. It
-// stops the consumer if that is hopeless, and otherwise logs now and then.
+// stops the consumer if no retry can help, and otherwise logs now and then.
 func (c *consumer) report(ctx context.Context, what string, err error) {
 	if err == nil || ctx.Err() != nil {
 		return
@@ -185,12 +185,12 @@ func (c *consumer) report(ctx context.Context, what string, err error) {
 	if c.StopIfDenied && errors.Is(err, link.ErrDenied) {
 		err = fatal{err}
 	}
-	if _, hopeless := errors.AsType[fatal](err); hopeless {
+	if _, isFatal := errors.AsType[fatal](err); isFatal {
 		c.abort(err)
 		return
 	}
-	now, last := time.Now().UnixNano(), c.complained.Load()
-	if now-last > int64(complaintInterval) && c.complained.CompareAndSwap(last, now) {
+	now, last := time.Now().UnixNano(), c.warnedAt.Load()
+	if now-last > int64(warnInterval) && c.warnedAt.CompareAndSwap(last, now) {
 		c.Logger.Warn(what+"; still trying", "error", err)
 	}
 }

@@ -23,85 +23,85 @@ const (
 
 // dispatch starts the messages in the order of their offsets until reading
 // ends, then waits for those that it started.
-func (t *turn) dispatch(pulled <-chan *entry) {
+func (p *readPass) dispatch(pulled <-chan *entry) {
 	var started sync.WaitGroup
 	defer started.Wait()
 	for {
 		select {
 		case e := <-pulled:
-			if !t.takeSlot() {
+			if !p.takeSlot() {
 				return
 			}
-			if !t.Orderly {
-				started.Go(func() { t.process(e) })
-			} else if !t.process(e) {
+			if !p.Orderly {
+				started.Go(func() { p.process(e) })
+			} else if !p.process(e) {
 				return
 			}
-		case <-t.reading.Done():
+		case <-p.reading.Done():
 			return
 		}
 	}
 }
 
 // takeSlot waits until a handler may start, and reports whether one still may.
-func (t *turn) takeSlot() bool {
+func (p *readPass) takeSlot() bool {
 	select {
-	case t.slots <- struct{}{}:
-	case <-t.reading.Done():
+	case p.slots <- struct{}{}:
+	case <-p.reading.Done():
 		return false
 	}
-	if t.stopping() || !t.lease.valid() {
-		<-t.slots
+	if p.stopping() || !p.lease.valid() {
+		<-p.slots
 		return false
 	}
 	return true
 }
 
-func (t *turn) stopping() bool { return t.reading.Err() != nil }
+func (p *readPass) stopping() bool { return p.reading.Err() != nil }
 
 // process sees one message through, and reports whether it is finished. The
 // caller has taken a slot.
-func (t *turn) process(e *entry) (finished bool) {
-	finished = t.settle(e.record)
+func (p *readPass) process(e *entry) (finished bool) {
+	finished = p.handleWithRetries(e.record)
 	if finished {
-		t.window.finish(e)
+		p.window.finish(e)
 	}
 	return finished
 }
 
-func (t *turn) settle(r *record.Record) (finished bool) {
+func (p *readPass) handleWithRetries(r *record.Record) (finished bool) {
 	for inPlace := 0; ; inPlace++ {
 		retries := int(r.ReconsumeTimes) + inPlace
-		err := t.handle(r, retries)
+		err := p.handle(r, retries)
 		switch {
 		case err == nil:
 			return true
-		case t.handling.Err() != nil || t.stopping() && errors.Is(err, context.Canceled):
+		case p.handling.Err() != nil || p.stopping() && errors.Is(err, context.Canceled):
 			return false // interrupted, which costs the message none of its retries
-		case errors.Is(err, ErrGiveUp) || retries >= int(t.MaxRetries):
-			return t.giveUp(r, err)
-		case !t.Orderly && !t.Broadcast:
-			t.Logger.Debug("a message will be retried", "id", r.ID(), "error", err)
-			return t.sendBack(r, false)
+		case errors.Is(err, ErrGiveUp) || retries >= int(p.MaxRetries):
+			return p.giveUp(r, err)
+		case !p.Orderly && !p.Broadcast:
+			p.Logger.Debug("a message will be retried", "id", r.ID(), "error", err)
+			return p.sendBack(r, false)
 		}
 		// A retry through the broker would lose the order, or reach every
 		// member of a broadcast.
-		if t.Orderly {
-			t.report(t.reading, "a message that fails is holding up its queue", fmt.Errorf("message %s: %s", r.ID(), err.Error()))
+		if p.Orderly {
+			p.report(p.reading, "a message that fails is holding up its queue", fmt.Errorf("message %s: %s", r.ID(), err.Error()))
 		}
-		if !ctxtime.Sleep(t.reading, link.Backoff(inPlace, firstRetryPause, longestRetryPause)) || !t.takeSlot() {
+		if !ctxtime.Sleep(p.reading, link.Backoff(inPlace, firstRetryPause, longestRetryPause)) || !p.takeSlot() {
 			return false
 		}
 	}
 }
 
 // handle runs the handler once, and gives back the slot that the caller took.
-func (t *turn) handle(r *record.Record, retries int) (err error) {
+func (p *readPass) handle(r *record.Record, retries int) (err error) {
 	defer func() {
-		<-t.slots
-		// One poisonous message must not crash every member in turn.
+		<-p.slots
+		// One poison message must not crash one member after another.
 		if cause := recover(); cause != nil {
-			t.Logger.Error("the handler panicked", "id", r.ID(), "panic", cause, "stack", string(debug.Stack()))
+			p.Logger.Error("the handler panicked", "id", r.ID(), "panic", cause, "stack", string(debug.Stack()))
 			err = fmt.Errorf("the handler panicked: %v", cause)
 		}
 	}()
@@ -109,18 +109,18 @@ func (t *turn) handle(r *record.Record, retries int) (err error) {
 	if err != nil {
 		return link.Mark(err, ErrGiveUp)
 	}
-	return t.Handler(t.handling, Delivery{Record: r, Broker: t.queue.Broker, Body: body, Retries: retries})
+	return p.Handler(p.handling, Delivery{Record: r, Broker: p.queue.Broker, Body: body, Retries: retries})
 }
 
-func (t *turn) giveUp(r *record.Record, cause error) (finished bool) {
-	log := t.Logger.With("topic", r.Topic, "queue", r.QueueID, "offset", r.QueueOffset, "id", r.ID(), "error", cause)
-	if t.Broadcast {
+func (p *readPass) giveUp(r *record.Record, cause error) (finished bool) {
+	log := p.Logger.With("topic", r.Topic, "queue", r.QueueID, "offset", r.QueueOffset, "id", r.ID(), "error", cause)
+	if p.Broadcast {
 		log.Error("gave up on a message; a broadcast has no dead-letter topic")
 		return true
 	}
-	finished = t.sendBack(r, true)
+	finished = p.sendBack(r, true)
 	if finished {
-		log.Warn("gave up on a message, and moved it to " + transport.DeadLetterPrefix + t.Group)
+		log.Warn("gave up on a message, and moved it to " + transport.DeadLetterPrefix + p.Group)
 	}
 	return finished
 }

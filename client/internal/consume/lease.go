@@ -91,11 +91,11 @@ func (l *lease) renew() (granted bool, err error) {
 	return granted, err
 }
 
-// release gives up the lock, also one that may have been granted unheard.
+// release gives up the lock, also one that may have been granted with its reply lost.
 func (l *lease) release() {
 	l.end()
 	<-l.kept
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), farewellLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), bestEffortLimit)
 	defer cancel()
 	_, _ = l.reader.session.Do(ctx, l.request(remoting.RequestUnlockQueues)) // at worst the lock runs out
 }

@@ -21,29 +21,29 @@ const (
 )
 
 // pull fills the window and passes its entries on, until reading ends.
-func (t *turn) pull(pulled chan<- *entry) {
-	offset := t.window.committable()
-	hasRoom := func() bool { messages, _ := t.window.room(); return messages > 0 }
-	for failures := 0; t.window.await(t.reading, hasRoom); {
+func (p *readPass) pull(pulled chan<- *entry) {
+	offset := p.window.committable()
+	hasRoom := func() bool { messages, _ := p.window.room(); return messages > 0 }
+	for failures := 0; p.window.await(p.reading, hasRoom); {
 		asked := time.Now()
-		records, next, err := t.pullOnce(offset)
+		records, next, err := p.pullOnce(offset)
 		if err != nil {
 			if link.HasCode(err, transport.ReplyBadFilter) {
 				err = fatal{err}
 			}
-			t.report(t.reading, "cannot pull", err)
-			ctxtime.Sleep(t.reading, link.Backoff(failures, 50*time.Millisecond, time.Second))
+			p.report(p.reading, "cannot pull", err)
+			ctxtime.Sleep(p.reading, link.Backoff(failures, 50*time.Millisecond, time.Second))
 			failures++
 			continue
 		}
 		if next == offset {
-			ctxtime.Sleep(t.reading, idlePullGap-time.Since(asked))
+			ctxtime.Sleep(p.reading, idlePullGap-time.Since(asked))
 		}
 		failures, offset = 0, next
-		for _, e := range t.window.add(records, next) {
+		for _, e := range p.window.add(records, next) {
 			select {
 			case pulled <- e:
-			case <-t.reading.Done():
+			case <-p.reading.Done():
 				return
 			}
 		}
@@ -51,8 +51,8 @@ func (t *turn) pull(pulled chan<- *entry) {
 }
 
 // pullOnce returns the messages from offset on, and where to pull next.
-func (t *turn) pullOnce(offset int64) (records []record.Record, next int64, err error) {
-	reply, err := t.session.Do(t.reading, t.pullRequest(offset))
+func (p *readPass) pullOnce(offset int64) (records []record.Record, next int64, err error) {
+	reply, err := p.session.Do(p.reading, p.pullRequest(offset))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -63,16 +63,16 @@ func (t *turn) pullOnce(offset int64) (records []record.Record, next int64, err 
 	if reply.Code == transport.ReplyOffsetMoved {
 		expired := offset < header.MinOffset && header.NextOffset == header.MinOffset
 		if !expired {
-			t.end(moved{to: &header.NextOffset})
-			return nil, 0, t.reading.Err()
+			p.end(moved{to: &header.NextOffset})
+			return nil, 0, p.reading.Err()
 		}
 		// What was pulled before it expired is still handled. The window keeps its
 		// offsets in order, so it must be empty to jump.
-		if !t.window.await(t.reading, t.window.empty) {
-			return nil, 0, t.reading.Err()
+		if !p.window.await(p.reading, p.window.empty) {
+			return nil, 0, p.reading.Err()
 		}
-		t.Logger.Warn("messages have expired before they were consumed; moving to the oldest one that is left",
-			"topic", t.queue.Topic, "queue", t.queue.ID, "offset", offset, "oldest", header.NextOffset)
+		p.Logger.Warn("messages have expired before they were consumed; moving to the oldest one that is left",
+			"topic", p.queue.Topic, "queue", p.queue.ID, "offset", offset, "oldest", header.NextOffset)
 		return nil, header.NextOffset, nil
 	}
 	if records, err = record.DecodeAll(reply.Body); err != nil {
@@ -81,35 +81,35 @@ func (t *turn) pullOnce(offset int64) (records []record.Record, next int64, err 
 	if header.NextOffset < offset {
 		return nil, 0, errors.New("the broker's reply to a pull goes backwards")
 	}
-	records = slices.DeleteFunc(records, func(r record.Record) bool { return !matchesTag(t.subscription, &r) })
+	records = slices.DeleteFunc(records, func(r record.Record) bool { return !matchesTag(p.subscription, &r) })
 	return records, header.NextOffset, nil
 }
 
 // pullRequest always carries the filter, so that a pull depends neither on a
 // heartbeat nor on what other members have subscribed to.
-func (t *turn) pullRequest(offset int64) link.Request {
-	messages, bytes := t.window.room()
-	flags, finished := remoting.PullMayHold|remoting.PullHasFilter, t.window.committable()
-	if finished < offset && !t.Broadcast && t.lease.valid() {
+func (p *readPass) pullRequest(offset int64) link.Request {
+	messages, bytes := p.window.room()
+	flags, finished := remoting.PullMayHold|remoting.PullHasFilter, p.window.committable()
+	if finished < offset && !p.Broadcast && p.lease.valid() {
 		// Otherwise a reset to this very offset would seem to have been followed.
 		flags |= remoting.PullCommits
 	}
 	return link.Request{
-		Broker: t.queue.Broker,
+		Broker: p.queue.Broker,
 		Hold:   pullHold,
 		Accept: []transport.Code{transport.ReplyNothingNew, transport.ReplyNothingMatched, transport.ReplyOffsetMoved},
 		Frame: remoting.NewRequest(remoting.RequestPull, &remoting.PullHeader{
-			QueueHeader:  queueHeader(t.queue),
-			Group:        t.Group,
+			QueueHeader:  queueHeader(p.queue),
+			Group:        p.Group,
 			Offset:       offset,
 			MaxMessages:  int32(messages),
 			MaxBytes:     new(int32(min(bytes, math.MaxInt32))),
 			Flags:        flags,
 			CommitOffset: finished,
 			HoldMillis:   pullHold.Milliseconds(),
-			SubVersion:   t.subscription.Version,
-			FilterKind:   t.subscription.FilterKind,
-			Filter:       t.subscription.Filter,
+			SubVersion:   p.subscription.Version,
+			FilterKind:   p.subscription.FilterKind,
+			Filter:       p.subscription.Filter,
 		}, nil),
 	}
 }

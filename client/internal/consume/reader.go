@@ -52,8 +52,8 @@ func (r *reader) run(ctx context.Context) {
 	}
 }
 
-// turn is one unbroken stretch of reading.
-type turn struct {
+// readPass is one unbroken run of reading, from one start offset.
+type readPass struct {
 	*reader
 	window *window
 	lease  *lease // nil unless the queue must be locked
@@ -63,8 +63,8 @@ type turn struct {
 	end      context.CancelCauseFunc // ends reading
 }
 
-// moved ends a turn because the broker wants the queue read from elsewhere, as
-// it does after a reset. What the turn has pulled and not started is dropped.
+// moved ends a pass because the broker wants the queue read from elsewhere, as
+// it does after a reset. What the pass has pulled and not started is dropped.
 type moved struct {
 	to *int64 // nil for the stored offset
 }
@@ -75,7 +75,7 @@ func (moved) Error() string { return "the group's offset was moved" }
 // the handlers, and returns the error of the last commit.
 func (r *reader) read(ctx context.Context, held *lease) error {
 	for next := (moved{}); ; {
-		err := r.takeTurn(ctx, held, next.to)
+		err := r.runPass(ctx, held, next.to)
 		if !errors.As(err, &next) {
 			return err
 		}
@@ -86,8 +86,8 @@ func (r *reader) read(ctx context.Context, held *lease) error {
 	}
 }
 
-// takeTurn is one turn of read, from an offset or else from the stored one.
-func (r *reader) takeTurn(ctx context.Context, held *lease, from *int64) error {
+// runPass is one pass of read, from an offset or else from the stored one.
+func (r *reader) runPass(ctx context.Context, held *lease, from *int64) error {
 	reading, end := context.WithCancelCause(ctx)
 	stopReading := func() { end(nil) }
 	defer stopReading()
@@ -100,12 +100,12 @@ func (r *reader) takeTurn(ctx context.Context, held *lease, from *int64) error {
 	if !ok {
 		return nil
 	}
-	t := &turn{reader: r, lease: held, reading: reading, handling: handling, end: end}
-	t.window = newWindow(start, r.PrefetchMessages, r.PrefetchBytes)
+	p := &readPass{reader: r, lease: held, reading: reading, handling: handling, end: end}
+	p.window = newWindow(start, r.PrefetchMessages, r.PrefetchBytes)
 
 	pulled := make(chan *entry, r.PrefetchMessages)
 	var background sync.WaitGroup
-	background.Go(func() { t.pull(pulled) })
+	background.Go(func() { p.pull(pulled) })
 	background.Go(func() {
 		<-reading.Done()
 		ctxtime.Sleep(handling, drainLimit)
@@ -113,8 +113,8 @@ func (r *reader) takeTurn(ctx context.Context, held *lease, from *int64) error {
 	})
 	drained := make(chan struct{})
 	var committed int64
-	background.Go(func() { committed = t.commitUntil(drained) })
-	t.dispatch(pulled)
+	background.Go(func() { committed = p.commitUntil(drained) })
+	p.dispatch(pulled)
 	stopReading()
 	stopHandling()
 	close(drained)
@@ -126,24 +126,24 @@ func (r *reader) takeTurn(ctx context.Context, held *lease, from *int64) error {
 	if cause, wasMoved := errors.AsType[moved](context.Cause(reading)); wasMoved {
 		return cause
 	}
-	if offset := t.window.committable(); offset != committed {
-		return t.commit(offset, requestLimit)
+	if offset := p.window.committable(); offset != committed {
+		return p.commit(offset, requestLimit)
 	}
-	_ = t.commit(committed, farewellLimit) // only a precaution; see recommitInterval
+	_ = p.commit(committed, bestEffortLimit) // only a precaution; see recommitInterval
 	return nil
 }
 
 // commitUntil commits progress now and then, and returns the last offset that
 // it did. It never abandons a commit, which could then land after a later one.
-func (t *turn) commitUntil(drained <-chan struct{}) int64 {
+func (p *readPass) commitUntil(drained <-chan struct{}) int64 {
 	// The start is committed at once, or the next owner of a queue that is read
 	// from its end would choose a later start and skip what came between.
 	committed, at := int64(-1), time.Time{}
 	for {
-		offset := t.window.committable()
-		if (offset != committed || time.Since(at) > recommitInterval) && t.lease.valid() {
-			err := t.commit(offset, requestLimit)
-			t.report(t.reading, "cannot commit an offset", err)
+		offset := p.window.committable()
+		if (offset != committed || time.Since(at) > recommitInterval) && p.lease.valid() {
+			err := p.commit(offset, requestLimit)
+			p.report(p.reading, "cannot commit an offset", err)
 			if err == nil {
 				committed, at = offset, time.Now()
 			}
@@ -156,12 +156,12 @@ func (t *turn) commitUntil(drained <-chan struct{}) int64 {
 	}
 }
 
-func (t *turn) commit(offset int64, limit time.Duration) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.reading), limit)
+func (p *readPass) commit(offset int64, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(p.reading), limit)
 	defer cancel()
-	err := t.offsets.save(ctx, t.queue, offset)
+	err := p.offsets.save(ctx, p.queue, offset)
 	if link.HasCode(err, transport.ReplyOffsetMoved) {
-		t.end(moved{})
+		p.end(moved{})
 		return nil // a reset has taken the place of this offset
 	}
 	return err

@@ -21,8 +21,8 @@ const (
 	handoverDelay = 300 * time.Millisecond
 )
 
-// beat is the last heartbeat that a broker accepted.
-type beat struct {
+// acceptedHeartbeat is the last heartbeat that a broker accepted.
+type acceptedHeartbeat struct {
 	at         time.Time
 	reconnects int64 // the consumer's count at the time
 }
@@ -46,8 +46,8 @@ func (c *consumer) rebalance(ctx context.Context) (complete bool, err error) {
 	complete = true
 	members := map[string][]string{} // by broker name, asked once a round
 	for _, s := range c.subscriptions {
-		failure := c.divide(ctx, s, members)
-		if _, hopeless := errors.AsType[fatal](failure); hopeless {
+		failure := c.rebalanceTopic(ctx, s, members)
+		if _, isFatal := errors.AsType[fatal](failure); isFatal {
 			return false, failure
 		}
 		if err == nil {
@@ -58,8 +58,8 @@ func (c *consumer) rebalance(ctx context.Context) (complete bool, err error) {
 	return complete, err
 }
 
-// divide brings the readers of one topic into line with our share of it.
-func (c *consumer) divide(ctx context.Context, s remoting.Subscription, members map[string][]string) error {
+// rebalanceTopic brings the readers of one topic up to date with our share of it.
+func (c *consumer) rebalanceTopic(ctx context.Context, s remoting.Subscription, members map[string][]string) error {
 	route, err := c.refreshRoute(ctx, s.Topic)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (c *consumer) divide(ctx context.Context, s remoting.Subscription, members 
 		return nil
 	}
 	// Every broker must know us, since other members may ask any of them.
-	var group []string
+	var memberIDs []string
 	for _, broker := range route.Brokers {
 		if members[broker] == nil {
 			var failure error
@@ -85,19 +85,19 @@ func (c *consumer) divide(ctx context.Context, s remoting.Subscription, members 
 				err = failure
 			}
 		}
-		if group == nil {
-			group = members[broker]
+		if memberIDs == nil {
+			memberIDs = members[broker]
 		}
 	}
-	_, hopeless := errors.AsType[fatal](err)
-	if group == nil || hopeless {
+	_, isFatal := errors.AsType[fatal](err)
+	if memberIDs == nil || isFatal {
 		return err
 	}
 	var delay time.Duration
-	if len(group) > 1 && !c.Orderly {
+	if len(memberIDs) > 1 && !c.Orderly {
 		delay = handoverDelay
 	}
-	c.assign(ctx, s, share(route.Readable, group, c.id), delay)
+	c.assign(ctx, s, share(route.Readable, memberIDs, c.id), delay)
 	return err
 }
 
@@ -111,7 +111,7 @@ func (c *consumer) refreshRoute(ctx context.Context, topic string) (*link.Route,
 	}
 	if c.routes[topic] == nil {
 		for _, queue := range route.Readable {
-			c.old[queue] = true
+			c.initialQueues[queue] = true
 		}
 	}
 	c.routes[topic] = route
@@ -142,12 +142,12 @@ func fatalIfInvalid(err error) error {
 
 // join makes sure that a broker counts us as a member, and returns them all.
 func (c *consumer) join(ctx context.Context, broker string) ([]string, error) {
-	last, now := c.beats[broker], beat{time.Now(), c.reconnects.Load()}
+	last, now := c.heartbeats[broker], acceptedHeartbeat{time.Now(), c.reconnects.Load()}
 	if now.reconnects != last.reconnects || now.at.Sub(last.at) > heartbeatInterval {
 		if err := c.sendHeartbeat(ctx, broker); err != nil {
 			return nil, fatalIfInvalid(err)
 		}
-		c.beats[broker] = now
+		c.heartbeats[broker] = now
 	}
 	frame := remoting.NewRequest(remoting.RequestConsumerList, &remoting.GroupHeader{Group: c.Group}, nil)
 	reply, err := c.do(ctx, link.Request{Broker: broker, Frame: frame})
@@ -159,21 +159,21 @@ func (c *consumer) join(ctx context.Context, broker string) ([]string, error) {
 		err = fmt.Errorf("the broker %q does not list this consumer as a member", broker)
 	}
 	if err != nil {
-		c.beats[broker] = beat{}
+		c.heartbeats[broker] = acceptedHeartbeat{}
 		return nil, err
 	}
 	return list.ClientIDs, nil
 }
 
-// sendHeartbeat goes on waiting for a while after ctx ends. RocketMQ may let a
-// farewell overtake a heartbeat, and then keeps the member for two minutes.
+// sendHeartbeat goes on waiting for a while after ctx ends. RocketMQ may let an
+// unregistration overtake a heartbeat, and then keeps the member for two minutes.
 func (c *consumer) sendHeartbeat(ctx context.Context, broker string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewellLimit, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(bestEffortLimit, cancel) })()
 	_, err := c.do(lingering, link.Request{Broker: broker, Frame: c.heartbeat()})
 	return err
 }
@@ -201,7 +201,7 @@ func (c *consumer) assign(ctx context.Context, s remoting.Subscription, queues [
 		if previous != nil && !previous.revoked {
 			continue
 		}
-		r := &reader{consumer: c, queue: queue, subscription: s, isNew: !c.old[queue], done: make(chan struct{})}
+		r := &reader{consumer: c, queue: queue, subscription: s, isNew: !c.initialQueues[queue], done: make(chan struct{})}
 		var reading context.Context
 		reading, r.stop = context.WithCancel(ctx)
 		c.readers[queue] = r

@@ -19,52 +19,52 @@ const firstRetryLevel = 3
 
 // sendBack has the broker bring a message back later or, if dead, keep it as a
 // dead letter. It tries until that is done or the reader stops.
-func (t *turn) sendBack(r *record.Record, dead bool) (done bool) {
-	ctx := context.WithoutCancel(t.reading)
-	for failures := 0; t.lease.valid(); failures++ {
-		_, err := t.do(ctx, t.sendBackRequest(r, dead))
+func (p *readPass) sendBack(r *record.Record, dead bool) (done bool) {
+	ctx := context.WithoutCancel(p.reading)
+	for failures := 0; p.lease.valid(); failures++ {
+		_, err := p.do(ctx, p.sendBackRequest(r, dead))
 		if err != nil && !errors.Is(err, link.ErrUnavailable) {
 			// Retention may have removed the original while we held it.
-			_, err = t.do(ctx, t.resendRequest(r, dead))
+			_, err = p.do(ctx, p.resendRequest(r, dead))
 		}
 		if err == nil {
 			return true
 		}
-		t.report(t.reading, "cannot hand a failed message back to the broker", err)
-		if !ctxtime.Sleep(t.reading, link.Backoff(failures, firstRetryPause, longestRetryPause)) {
+		p.report(p.reading, "cannot hand a failed message back to the broker", err)
+		if !ctxtime.Sleep(p.reading, link.Backoff(failures, firstRetryPause, longestRetryPause)) {
 			break
 		}
 	}
 	return false
 }
 
-func (t *turn) sendBackRequest(r *record.Record, dead bool) link.Request {
+func (p *readPass) sendBackRequest(r *record.Record, dead bool) link.Request {
 	header := remoting.SendBackHeader{
-		Group: t.Group, Position: r.Position, MaxReconsumeTimes: &t.MaxRetries,
+		Group: p.Group, Position: r.Position, MaxReconsumeTimes: &p.MaxRetries,
 		OriginID:    cmp.Or(r.Properties.Get(record.PropertyUniqueKey), r.ID()),
 		OriginTopic: originTopic(r),
 	}
 	if dead {
 		header.DelayLevel = -1
 	}
-	return link.Request{Broker: t.queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestSendBack, &header, nil)}
+	return link.Request{Broker: p.queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestSendBack, &header, nil)}
 }
 
 // resendRequest is the stock clients' fallback: a plain send of our own copy
 // to the retry topic, which the broker diverts if its retries are used up.
-func (t *turn) resendRequest(r *record.Record, dead bool) link.Request {
+func (p *readPass) resendRequest(r *record.Record, dead bool) link.Request {
 	properties := r.Properties.
 		With(record.PropertyRetryTopic, originTopic(r)).
 		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID())).
 		With(record.PropertyDelayLevel, strconv.Itoa(firstRetryLevel+int(r.ReconsumeTimes))).
 		Without(record.PropertyTransaction)
-	limit := t.MaxRetries
+	limit := p.MaxRetries
 	if dead {
 		limit = 0
 	}
-	return link.Request{Broker: t.queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestSendCompact, &remoting.SendHeader{
+	return link.Request{Broker: p.queue.Broker, Changes: true, Frame: remoting.NewRequest(remoting.RequestSendCompact, &remoting.SendHeader{
 		ProducerGroup:     produce.Group,
-		Topic:             t.retryTopic(),
+		Topic:             p.retryTopic(),
 		Template:          transport.TemplateTopic,
 		TemplateQueues:    1,
 		QueueID:           -1,

@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// surveyGap keeps a crowd of failing requests from surveying without pause.
-	surveyGap = 25 * time.Millisecond
+	// probeGap keeps many failing requests from probing without pause.
+	probeGap = 25 * time.Millisecond
 
-	// How long a choice stands before it is checked in the background.
-	leaderLifetime  = 30 * time.Second
-	standInLifetime = time.Second
+	// How long a choice is used before it is checked in the background.
+	leaderLifetime    = 30 * time.Second
+	nonLeaderLifetime = time.Second
 )
 
 // broker chooses among the replicas of one broker name.
@@ -27,16 +27,16 @@ type broker struct {
 	network *Network
 	name    string
 
-	mu       sync.Mutex // guards the fields below; held while calling nothing
-	master   string     // id 0 in the latest route
-	replicas []string   // all addresses in the latest route
-	members  []string   // the Raft group, reachable or not; empty for RocketMQ
-	foreign  bool       // it is known not to be tminus
-	chosen   *choice    // the latest finished survey; nil before the first
-	next     *choice    // the survey that is under way, if any
+	mu        sync.Mutex // guards the fields below; held while calling nothing
+	master    string     // id 0 in the latest route
+	replicas  []string   // all addresses in the latest route
+	members   []string   // the Raft group, reachable or not; empty for RocketMQ
+	notTminus bool       // it is known not to be tminus
+	chosen    *choice    // from the latest round of probes; nil before the first
+	next      *choice    // the round that is under way, if any
 }
 
-// choice is the result of one survey.
+// choice is the result of one round of probes.
 type choice struct {
 	node
 	made chan struct{} // closed once node and at are set
@@ -72,9 +72,9 @@ func (b *broker) current(ctx context.Context) (*choice, error) {
 	b.mu.Lock()
 	c := b.chosen
 	if c == nil || c.failed {
-		c = b.startSurvey()
+		c = b.startProbing()
 	} else if time.Now().After(c.expires) {
-		b.startSurvey()
+		b.startProbing()
 	}
 	b.mu.Unlock()
 	return b.await(ctx, c)
@@ -85,7 +85,7 @@ func (b *broker) recent(ctx context.Context, maxAge time.Duration) (*choice, err
 	b.mu.Lock()
 	c := b.chosen
 	if c == nil || time.Since(c.at) > maxAge {
-		c = b.startSurvey()
+		c = b.startProbing()
 	}
 	b.mu.Unlock()
 	return b.await(ctx, c)
@@ -102,7 +102,7 @@ func (b *broker) await(ctx context.Context, c *choice) (*choice, error) {
 	var cause error
 	select {
 	case <-c.made:
-		if c.fitness > silent {
+		if c.fitness > unreachable {
 			return c, nil
 		}
 		cause = c.err
@@ -115,8 +115,8 @@ func (b *broker) await(ctx context.Context, c *choice) (*choice, error) {
 	return nil, Mark(fmt.Errorf("no node of the broker %q answers: %w", b.name, cause), ErrUnavailable)
 }
 
-// startSurvey returns the choice that is being made. The caller holds b.mu.
-func (b *broker) startSurvey() *choice {
+// startProbing returns the choice that is being made. The caller holds b.mu.
+func (b *broker) startProbing() *choice {
 	if b.next == nil {
 		b.next = &choice{made: make(chan struct{})}
 		go b.choose(b.next, b.chosen)
@@ -127,35 +127,35 @@ func (b *broker) startSurvey() *choice {
 func (b *broker) choose(c, previous *choice) {
 	n := b.network
 	if previous != nil {
-		ctxtime.Sleep(n.ctx, time.Until(previous.at.Add(surveyGap)))
+		ctxtime.Sleep(n.ctx, time.Until(previous.at.Add(probeGap)))
 		if previous.fitness != leading {
-			// The replicas may have moved. This survey does not wait to hear.
+			// The replicas may have moved. This round does not wait for the new list.
 			n.fetching.DoChan("", func() (any, error) { return n.Brokers(n.ctx) })
 		}
 	}
 	b.mu.Lock()
-	master, own, foreign := b.master, distinct(b.replicas, b.members), b.foreign
+	master, own, notTminus := b.master, distinct(b.replicas, b.members), b.notTminus
 	b.mu.Unlock()
 	candidates := own
-	if !foreign {
+	if !notTminus {
 		candidates = distinct(own, n.seeds)
 	}
-	best := survey(n.ctx, candidates, hedgeDelay, func(address string) node {
+	best := probeAll(n.ctx, candidates, hedgeDelay, func(address string) node {
 		return rank(n.probe(address), master, own)
 	})
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	c.node, c.at, c.failed = best, time.Now(), best.fitness == silent
+	c.node, c.at, c.failed = best, time.Now(), best.fitness == unreachable
 	if c.failed && c.err == nil {
 		c.err = fmt.Errorf("its route lists %v", own)
 	}
-	c.expires = c.at.Add(standInLifetime)
+	c.expires = c.at.Add(nonLeaderLifetime)
 	if best.fitness == leading {
 		c.expires = c.at.Add(leaderLifetime)
 	}
 	if !c.failed {
-		b.foreign = best.status == nil
+		b.notTminus = best.status == nil
 	}
 	if best.status != nil && len(best.status.Nodes) > 0 {
 		b.members = addressesOf(best.status)
@@ -168,13 +168,13 @@ func (b *broker) choose(c, previous *choice) {
 func rank(answer node, master string, own []string) node {
 	isOwn := func(address string) bool { return slices.Contains(own, address) }
 	switch {
-	case answer.fitness == silent:
+	case answer.fitness == unreachable:
 	case isOwn(answer.address):
 		if answer.status == nil && answer.address == master {
 			answer.fitness = leading
 		}
 	case answer.status != nil && slices.ContainsFunc(addressesOf(answer.status), isOwn):
-		// A seed that reaches the group by an address of its own, such as a
+		// A seed that reaches the Raft group by an address of its own, such as a
 		// forwarded port, serves when the advertised ones do not.
 		answer.fitness = min(answer.fitness, relaying)
 	default:

@@ -21,14 +21,14 @@ type BrokerList struct {
 }
 
 // All returns every name, sorted.
-func (r BrokerList) All() []string { return slices.Sorted(slices.Values(slices.Concat(r.Up, r.Down))) }
+func (l BrokerList) All() []string { return slices.Sorted(slices.Values(slices.Concat(l.Up, l.Down))) }
 
-// InService returns the roll without those that are waiting.
-func (r BrokerList) InService() BrokerList {
+// InService returns the list without those that are waiting.
+func (l BrokerList) InService() BrokerList {
 	without := func(names []string) []string {
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(r.Waiting, name) })
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(l.Waiting, name) })
 	}
-	return BrokerList{Up: without(r.Up), Down: without(r.Down)}
+	return BrokerList{Up: without(l.Up), Down: without(l.Down)}
 }
 
 // BrokersWithMessages asks a name server for the broker names that may hold messages.
@@ -80,15 +80,15 @@ func (n *Network) Unhealthy(name string) bool {
 		return false
 	}
 	if time.Now().After(b.chosen.expires) {
-		b.startSurvey()
+		b.startProbing()
 	}
 	return true
 }
 
 // StatusOf returns a Raft group's own view of itself, as [Network.Status] does.
-func (n *Network) StatusOf(ctx context.Context, group transport.BrokerStatus) (*transport.Status, error) {
-	best := survey(ctx, group.Addresses, statusTimeout, n.probe)
-	if best.status == nil || best.status.BrokerName != group.Name {
+func (n *Network) StatusOf(ctx context.Context, broker transport.BrokerStatus) (*transport.Status, error) {
+	best := probeAll(ctx, broker.Addresses, statusTimeout, n.probe)
+	if best.status == nil || best.status.BrokerName != broker.Name {
 		return nil, errors.Join(errors.New("none of its nodes answers"), best.err)
 	}
 	return best.status, nil

@@ -21,7 +21,7 @@ var (
 )
 
 // errAmbiguous marks an attempt at a change that may have taken effect.
-var errAmbiguous = errors.New("in doubt")
+var errAmbiguous = errors.New("ambiguous")
 
 // Reply codes that only RocketMQ sends.
 const (

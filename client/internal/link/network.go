@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// questionTimeout is how long a node has to answer about routes or status.
-	questionTimeout = 3 * time.Second
+	// controlTimeout is how long a node has to answer about routes or status.
+	controlTimeout = 3 * time.Second
 	// hedgeDelay is how long a silent node keeps us from relying on another.
 	hedgeDelay = 150 * time.Millisecond
 )
@@ -39,7 +39,7 @@ type Network struct {
 	ctx   context.Context // ends at Close, and with it all background work
 	stop  context.CancelFunc
 
-	// control carries the questions about routes and status. They have their
+	// control carries the requests for routes and status. They have their
 	// own connections so that they never queue behind a large message.
 	control  *pool
 	fetching singleflight.Group // by topic
@@ -85,12 +85,12 @@ func (n *Network) nameServers() []string {
 	return distinct(leaders, []string{n.lastServer}, n.seeds, members)
 }
 
-// ask puts one question to one node, and returns its reply whatever the code.
+// ask makes one request of one node, and returns its reply whatever the code.
 func (n *Network) ask(address string, request *remoting.Frame) (*remoting.Frame, error) {
-	return n.control.call(n.ctx, address, request, questionTimeout)
+	return n.control.call(n.ctx, address, request, controlTimeout)
 }
 
-// askNameServer returns the first answer from a name server. It turns to the
+// askNameServer returns the first answer from a name server. It moves to the
 // next one as soon as one fails or is slow, and goes on listening to them all.
 func (n *Network) askNameServer(ctx context.Context, request *remoting.Frame) (*remoting.Frame, error) {
 	type result struct {

@@ -32,7 +32,7 @@ func Limit(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // Retry calls attempt until it succeeds, fails for a cause other than
 // [ErrUnavailable], or the [Limit] of ctx is reached. Its error wraps
-// [ErrUnknown] if any attempt was in doubt, and otherwise [ErrRefused].
+// [ErrUnknown] if any attempt was ambiguous, and otherwise [ErrRefused].
 func Retry(ctx context.Context, attempt func(context.Context) error) error {
 	ctx, cancel := Limit(ctx)
 	defer cancel()

@@ -24,8 +24,8 @@ const (
 
 	// routeLifetime is how soon sends follow a broker name that comes or goes.
 	routeLifetime = 5 * time.Second
-	// borrowedLifetime is short because the first send makes the real route.
-	borrowedLifetime = time.Second
+	// templateRouteLifetime is short because the first send makes the real route.
+	templateRouteLifetime = time.Second
 )
 
 // Route says where a topic's queues are. Its lists are sorted as the Java
@@ -84,14 +84,14 @@ func (n *Network) ForgetRoute(topic string) {
 func (n *Network) refreshSendRoute(topic string, old *Route) (*Route, error) {
 	route, err := n.Route(n.ctx, topic)
 	if errors.Is(err, ErrNotFound) {
-		route, err = n.borrowRoute(topic)
+		route, err = n.templateRoute(topic)
 	}
 	if err != nil && old == nil {
 		return nil, err
 	}
 	if err != nil {
 		kept := *old
-		kept.expires = time.Now().Add(borrowedLifetime)
+		kept.expires = time.Now().Add(templateRouteLifetime)
 		route = &kept
 	}
 	n.mu.Lock()
@@ -100,9 +100,9 @@ func (n *Network) refreshSendRoute(topic string, old *Route) (*Route, error) {
 	return route, nil
 }
 
-// borrowRoute returns the template's route under another topic's name.
-func (n *Network) borrowRoute(topic string) (*Route, error) {
-	borrowed, err := n.fetchRoute(n.ctx, transport.TemplateTopic, topic, TemplateQueues)
+// templateRoute returns the template's route under another topic's name.
+func (n *Network) templateRoute(topic string) (*Route, error) {
+	template, err := n.fetchRoute(n.ctx, transport.TemplateTopic, topic, TemplateQueues)
 	if errors.Is(err, ErrNotFound) {
 		if _, err := n.Brokers(n.ctx); err != nil {
 			return nil, err // a name server that no broker has reached yet knows no topic
@@ -114,14 +114,14 @@ func (n *Network) borrowRoute(topic string) (*Route, error) {
 	}
 	// A follower may be a moment behind, and a wrong count of queues would
 	// send an order key to the wrong one. Find the leaders, and ask again.
-	for _, name := range borrowed.Brokers {
+	for _, name := range template.Brokers {
 		_, _ = n.broker(name).current(n.ctx) // the send itself reports a broker that is away
 	}
 	if route, err := n.Route(n.ctx, topic); err == nil {
 		return route, nil
 	}
-	borrowed.expires = time.Now().Add(borrowedLifetime)
-	return borrowed, nil
+	template.expires = time.Now().Add(templateRouteLifetime)
+	return template, nil
 }
 
 // fetchRoute asks for the route of source, and lists up to limit queues of

@@ -23,9 +23,9 @@ const (
 	overdue     = 300 * time.Millisecond
 	overdueHeld = 2 * time.Second
 
-	// detourDelay is how long to wait before trying another path to the same
+	// otherPathDelay is how long to wait before trying another path to the same
 	// leader. That may be merely busy, and a repeat would add to its load.
-	detourDelay = 2 * time.Second
+	otherPathDelay = 2 * time.Second
 )
 
 // Request is a frame for one broker name.
@@ -33,7 +33,7 @@ type Request struct {
 	Broker string
 	Frame  *remoting.Frame
 
-	// Changes says that it has an effect, so that a failure can leave doubt.
+	// Changes says that it has an effect, so that a failure can be ambiguous.
 	Changes bool
 	// Hold is how long the broker may keep it on purpose.
 	Hold time.Duration
@@ -45,7 +45,7 @@ func (r Request) uploadTime() time.Duration {
 	return time.Duration(len(r.Frame.Body)) * time.Second / slowestBytesPerSecond
 }
 
-// Session is one party's connections to brokers. A broker knows a consumer by
+// Session is one producer's or consumer's connections to brokers. A broker knows a consumer by
 // its connections, so each has a session of its own.
 type Session struct {
 	*Network
@@ -115,14 +115,14 @@ func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request
 	if r.Hold > 0 {
 		maxWait = overdueHeld
 	}
-	detourAt := time.Now().Add(detourDelay + r.uploadTime())
+	otherPathAt := time.Now().Add(otherPathDelay + r.uploadTime())
 	watch := time.AfterFunc(maxWait, func() {
 		for live := true; live; live = ctxtime.Sleep(watched, maxWait/2) {
 			c, err := b.recent(watched, maxWait/3)
 			if err != nil || c.address == target.address || c.fitness < relaying || c.status == nil {
 				continue
 			}
-			if c.status.LeaderID != target.status.LeaderID || time.Now().After(detourAt) {
+			if c.status.LeaderID != target.status.LeaderID || time.Now().After(otherPathAt) {
 				abandon()
 			}
 		}

@@ -23,10 +23,10 @@ func TestDelaysAreRoundedUp(t *testing.T) {
 
 func TestPick(t *testing.T) {
 	queues := []remoting.Queue{{Broker: "a"}, {Broker: "a", ID: 1}, {Broker: "b"}}
-	for turn := range uint32(4) {
-		assert.Equal(t, queues[turn%3], nextQueue(queues, turn, nil))
-		assert.Equal(t, queues[2], nextQueue(queues, turn, []string{"a"}), "it avoids the broker that failed")
-		assert.Equal(t, queues[turn%3], nextQueue(queues, turn, []string{"a", "b"}), "unless all have")
+	for roundRobin := range uint32(4) {
+		assert.Equal(t, queues[roundRobin%3], nextQueue(queues, roundRobin, nil))
+		assert.Equal(t, queues[2], nextQueue(queues, roundRobin, []string{"a"}), "it avoids the broker that failed")
+		assert.Equal(t, queues[roundRobin%3], nextQueue(queues, roundRobin, []string{"a", "b"}), "unless all have")
 	}
 	assert.Equal(t, queues[1], queueOfKey(queues, "a"), "97 %% 3")
 	// This key's hash is the smallest int32, whose remainder is -2.

@@ -2,7 +2,7 @@
 // share an order key are stored in order.
 //
 // Once: every attempt at a [Request] carries the same idempotency key, and after
-// an attempt in doubt it stays with the broker that may have seen that key.
+// an ambiguous attempt it stays with the broker that may have seen that key.
 //
 // In order: a request waits until the one before it with the same order key is
 // acknowledged. Pipelining them would be faster, but a broker may refuse one
@@ -24,8 +24,8 @@ import (
 const (
 	// maxPendingBytes bounds the requests that wait for an acknowledgement.
 	maxPendingBytes = 32 << 20
-	// minParcelBytes is what even a small one counts for, so 4,096 may wait.
-	minParcelBytes = 8 << 10
+	// minRequestBytes is what even a small one counts for, so 4,096 may wait.
+	minRequestBytes = 8 << 10
 )
 
 // ErrEarlierFailed says that a request was held back to keep its order key in order.
@@ -33,12 +33,12 @@ var ErrEarlierFailed = errors.New("an earlier message with the same order key fa
 
 // Producer sends requests. It is safe for concurrent use.
 type Producer struct {
-	session *link.Session
-	room    *semaphore.Weighted
-	turn    atomic.Uint32 // spreads requests over the queues
-	timers  sync.Map      // the RocketMQ broker names that are known to have timers
+	session    *link.Session
+	room       *semaphore.Weighted
+	roundRobin atomic.Uint32 // spreads requests over the queues
+	timers     sync.Map      // the RocketMQ broker names that are known to have timers
 
-	mu          sync.Mutex               // guards lines; held while calling nothing
+	mu          sync.Mutex               // guards lastInScope; held while calling nothing
 	lastInScope map[orderScope]*InFlight // the last of each scope that has any
 }
 
@@ -52,14 +52,14 @@ type InFlight struct {
 	Receipts []Receipt
 	Err      error
 
-	// left is closed once this and all that were ahead of it in line are done.
+	// left is closed once this and all that were ahead of it in its scope are done.
 	left chan struct{}
 }
 
 // New returns a producer that sends over session.
 func New(session *link.Session) *Producer {
 	p := &Producer{session: session, room: semaphore.NewWeighted(maxPendingBytes), lastInScope: map[orderScope]*InFlight{}}
-	p.turn.Store(rand.Uint32()) // or every short-lived client would use queue 0
+	p.roundRobin.Store(rand.Uint32()) // or every short-lived client would use queue 0
 	return p
 }
 
@@ -74,62 +74,62 @@ func Failed(err error) *InFlight {
 // while too much is pending. It calls finished once, when all its work is over.
 func (p *Producer) Send(ctx context.Context, request *Request, finished func()) *InFlight {
 	ctx, cancel := link.Limit(ctx)
-	weight := int64(max(len(request.body)+len(request.header.Properties), minParcelBytes))
+	weight := int64(max(len(request.body)+len(request.header.Properties), minRequestBytes))
 	if err := p.room.Acquire(ctx, weight); err != nil {
 		cancel()
 		finished()
 		return Failed(link.Refuse(err, "it was not sent: %w", err))
 	}
 	s := &InFlight{Done: make(chan struct{}), left: make(chan struct{})}
-	in := orderScope{request.header.Topic, request.orderKey}
-	ahead := p.join(in, s)
+	scope := orderScope{request.header.Topic, request.orderKey}
+	ahead := p.join(scope, s)
 	go func() {
 		defer finished()
 		defer cancel()
-		s.Err = awaitTurn(ctx, ahead)
+		s.Err = awaitPrevious(ctx, ahead)
 		if s.Err == nil {
 			s.Receipts, s.Err = p.send(ctx, request)
 		}
 		p.room.Release(weight)
-		p.leave(in, s, ahead)
+		p.leave(scope, s, ahead)
 	}()
 	return s
 }
 
 // join puts s last in its scope, and returns the send ahead of it, if any.
-func (p *Producer) join(in orderScope, s *InFlight) (ahead *InFlight) {
-	if in.orderKey == "" {
+func (p *Producer) join(scope orderScope, s *InFlight) (ahead *InFlight) {
+	if scope.orderKey == "" {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ahead, p.lastInScope[in] = p.lastInScope[in], s
+	ahead, p.lastInScope[scope] = p.lastInScope[scope], s
 	return ahead
 }
 
-// leave reports s's outcome and takes it out of its line.
-func (p *Producer) leave(in orderScope, s, ahead *InFlight) {
+// leave reports s's outcome and takes it out of its scope.
+func (p *Producer) leave(scope orderScope, s, ahead *InFlight) {
 	if ahead != nil && !isClosed(ahead.left) {
 		// s gave up waiting. Its caller hears so at once, but it keeps its
 		// place, or a later request could pass the one that is still under way.
 		close(s.Done)
 		<-ahead.left
 	} else {
-		// The line is cleared first, so that a caller who has seen a failure
-		// and sends again starts a new one.
+		// The scope is cleared first, so that a caller who has seen a failure
+		// and sends again waits behind nothing.
 		defer close(s.Done)
 	}
 	p.mu.Lock()
-	if p.lastInScope[in] == s {
-		delete(p.lastInScope, in)
+	if p.lastInScope[scope] == s {
+		delete(p.lastInScope, scope)
 	}
 	p.mu.Unlock()
 	close(s.left)
 }
 
-// awaitTurn waits for the send ahead, and fails if that did: to go on
+// awaitPrevious waits for the send ahead, and fails if that did: to go on
 // would leave a gap in the order.
-func awaitTurn(ctx context.Context, ahead *InFlight) error {
+func awaitPrevious(ctx context.Context, ahead *InFlight) error {
 	if ahead == nil {
 		return nil
 	}

@@ -19,7 +19,7 @@ const cancelsAtOnce = 32
 
 // replacement is the part of a replacing send that concerns other Raft groups.
 //
-// A group replaces in one step what it holds itself, and sends that replace one
+// A Raft group replaces in one step what it holds itself, and sends that replace one
 // key all choose the same group. But the old message may be elsewhere: it was
 // sent without Replace, or before the groups changed. It is cancelled first. The
 // other way round, two replacements could cancel each other and leave none.
@@ -37,7 +37,7 @@ func (r *replacement) total() (count int) {
 	return count
 }
 
-// cancelElsewhere cancels the request's keys in every group but the one it goes to.
+// cancelElsewhere cancels the request's keys in every Raft group but the one it goes to.
 func (a *attempts) cancelElsewhere(ctx context.Context) error {
 	list, err := a.session.BrokersWithMessages(ctx)
 	if err != nil {

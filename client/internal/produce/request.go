@@ -46,11 +46,11 @@ type Receipt struct {
 
 // NewRequest checks messages and makes one request of them. More than one is a batch.
 func NewRequest(topic string, messages ...Message) (*Request, error) {
-	p, err := pack(topic, messages)
+	r, err := pack(topic, messages)
 	if err != nil {
 		return nil, link.Refuse(link.ErrInvalid, "%w", err)
 	}
-	return p, nil
+	return r, nil
 }
 
 func pack(topic string, messages []Message) (*Request, error) {
@@ -64,7 +64,7 @@ func pack(topic string, messages []Message) (*Request, error) {
 	if len(first.IdempotencyKey) > maxIdempotencyKeyBytes {
 		return nil, fmt.Errorf("the idempotency key has %d bytes; the limit is %d", len(first.IdempotencyKey), maxIdempotencyKeyBytes)
 	}
-	p := &Request{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: remoting.SendHeader{
+	r := &Request{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: remoting.SendHeader{
 		ProducerGroup:  Group,
 		Topic:          topic,
 		Template:       transport.TemplateTopic,
@@ -77,80 +77,80 @@ func pack(topic string, messages []Message) (*Request, error) {
 		if m := &messages[i]; m.OrderKey != first.OrderKey || m.IdempotencyKey != first.IdempotencyKey {
 			return nil, fmt.Errorf("message %d has another order key or idempotency key than the first; a batch is one request to one queue, so give all the same", i+1)
 		}
-		if err := p.add(&messages[i]); err != nil && p.header.Batch {
+		if err := r.add(&messages[i]); err != nil && r.header.Batch {
 			return nil, fmt.Errorf("message %d: %w", i+1, err)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return p, nil
+	return r, nil
 }
 
-func (p *Request) add(m *Message) error {
-	uniqueKey := codec.UniqueKey(p.header.Topic, p.header.IdempotencyKey, len(p.uniqueKeys))
+func (r *Request) add(m *Message) error {
+	uniqueKey := codec.UniqueKey(r.header.Topic, r.header.IdempotencyKey, len(r.uniqueKeys))
 	properties, err := m.encode(uniqueKey)
 	if err != nil {
 		return err
 	}
-	p.uniqueKeys = append(p.uniqueKeys, uniqueKey)
-	p.delayed, p.timed = p.delayed || m.delayed(), p.timed || m.timed()
+	r.uniqueKeys = append(r.uniqueKeys, uniqueKey)
+	r.delayed, r.timed = r.delayed || m.delayed(), r.timed || m.timed()
 	if m.Replace != nil {
-		p.replaceKeys = append(p.replaceKeys, *m.Replace)
+		r.replaceKeys = append(r.replaceKeys, *m.Replace)
 	}
-	if !p.header.Batch {
-		p.header.Properties, p.body = properties, bytes.Clone(m.Body)
+	if !r.header.Batch {
+		r.header.Properties, r.body = properties, bytes.Clone(m.Body)
 		return nil
 	}
-	p.body = record.AppendBatch(p.body, record.BatchMember{Properties: properties, Body: m.Body})
-	if len(p.body) > MaxBodyBytes {
+	r.body = record.AppendBatch(r.body, record.BatchMember{Properties: properties, Body: m.Body})
+	if len(r.body) > MaxBodyBytes {
 		return fmt.Errorf("it takes the batch past %d bytes; split the batch", MaxBodyBytes)
 	}
 	return nil
 }
 
-func (p *Request) replaces() bool { return len(p.replaceKeys) > 0 }
+func (r *Request) replaces() bool { return len(r.replaceKeys) > 0 }
 
-// placingKey returns the key that chooses p's queue, or "" if any will do.
-func (p *Request) placingKey() string {
+// shardingKey returns the key that chooses r's queue, or "" if any will do.
+func (r *Request) shardingKey() string {
 	switch {
-	case p.orderKey != "":
-		return p.orderKey
-	case p.replaces():
-		return p.replaceKeys[0] // replacements that meet in one Raft group leave one message
-	case p.ownKey:
-		return p.header.IdempotencyKey // only the broker that saw the first send would know a repeat
+	case r.orderKey != "":
+		return r.orderKey
+	case r.replaces():
+		return r.replaceKeys[0] // replacements that meet in one Raft group leave one message
+	case r.ownKey:
+		return r.header.IdempotencyKey // only the broker that saw the first send would know a repeat
 	}
 	return ""
 }
 
-func (p *Request) request(queue remoting.Queue) link.Request {
-	header, code := p.header, remoting.RequestSendCompact
+func (r *Request) forQueue(queue remoting.Queue) link.Request {
+	header, code := r.header, remoting.RequestSendCompact
 	header.QueueID = queue.ID
 	if header.Batch {
 		code = remoting.RequestSendBatch
 	}
-	return link.Request{Broker: queue.Broker, Frame: remoting.NewRequest(code, &header, p.body), Changes: true}
+	return link.Request{Broker: queue.Broker, Frame: remoting.NewRequest(code, &header, r.body), Changes: true}
 }
 
-// receipts reads the reply to p's request.
-func (p *Request) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Receipt, error) {
+// receipts reads the reply to r.
+func (r *Request) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Receipt, error) {
 	var ack remoting.SendReply
 	if err := reply.Decode(&ack); err != nil {
 		return nil, link.MarkAmbiguous(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
 	}
 	offsetIDs := strings.Split(ack.MessageIDs, ",")
-	if len(offsetIDs) != len(p.uniqueKeys) {
+	if len(offsetIDs) != len(r.uniqueKeys) {
 		return nil, link.MarkAmbiguous(fmt.Errorf("the broker acknowledged %d messages, not %d; was the idempotency key used for another send?",
-			len(offsetIDs), len(p.uniqueKeys)))
+			len(offsetIDs), len(r.uniqueKeys)))
 	}
-	if p.replaces() && ack.Replaced == nil {
+	if r.replaces() && ack.Replaced == nil {
 		return nil, link.MarkAmbiguous(errors.New("the broker acknowledged the message, but not that it replaced any; was the idempotency key used for another send?"))
 	}
 	queue.ID = ack.QueueID
 	receipts := make([]Receipt, len(offsetIDs))
 	for i := range receipts {
-		receipts[i] = Receipt{UniqueKey: p.uniqueKeys[i], OffsetID: offsetIDs[i], Queue: queue, Offset: -1}
-		if !p.delayed && ack.DueMillis == nil {
+		receipts[i] = Receipt{UniqueKey: r.uniqueKeys[i], OffsetID: offsetIDs[i], Queue: queue, Offset: -1}
+		if !r.delayed && ack.DueMillis == nil {
 			receipts[i].Offset = ack.QueueOffset + int64(i)
 		}
 	}

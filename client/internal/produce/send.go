@@ -53,7 +53,7 @@ func (a *attempts) next(ctx context.Context) ([]Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := a.session.Try(ctx, a.request.request(a.queue))
+	reply, err := a.session.Try(ctx, a.request.forQueue(a.queue))
 	if err == nil {
 		return a.request.receipts(a.queue, reply)
 	}
@@ -79,15 +79,15 @@ func (a *attempts) chooseQueue(ctx context.Context) error {
 		}
 		return link.Mark(errors.New("no broker of the topic has a master"), link.ErrUnavailable)
 	}
-	if key := a.request.placingKey(); key != "" {
+	if key := a.request.shardingKey(); key != "" {
 		a.queue = queueOfKey(route.Keyed, key)
 		return nil
 	}
-	var shunned []string
+	var avoided []string
 	if len(route.Brokers) > 1 {
-		shunned = slices.DeleteFunc(slices.Clone(route.Brokers), func(name string) bool { return name != a.queue.Broker && !a.session.Unhealthy(name) })
+		avoided = slices.DeleteFunc(slices.Clone(route.Brokers), func(name string) bool { return name != a.queue.Broker && !a.session.Unhealthy(name) })
 	}
-	a.queue = nextQueue(route.Writable, a.turn.Add(1), shunned)
+	a.queue = nextQueue(route.Writable, a.roundRobin.Add(1), avoided)
 	return nil
 }
 
@@ -97,15 +97,15 @@ func queueOfKey(queues []remoting.Queue, key string) remoting.Queue {
 	return queues[max(index, -index)]
 }
 
-// nextQueue takes turns, away from the broker names that have failed if it can.
-func nextQueue(queues []remoting.Queue, turn uint32, shunned []string) remoting.Queue {
-	if len(shunned) > 0 {
-		others := slices.DeleteFunc(slices.Clone(queues), func(q remoting.Queue) bool { return slices.Contains(shunned, q.Broker) })
+// nextQueue goes round robin, away from the broker names that have failed if it can.
+func nextQueue(queues []remoting.Queue, roundRobin uint32, avoided []string) remoting.Queue {
+	if len(avoided) > 0 {
+		others := slices.DeleteFunc(slices.Clone(queues), func(q remoting.Queue) bool { return slices.Contains(avoided, q.Broker) })
 		if len(others) > 0 {
 			queues = others
 		}
 	}
-	return queues[turn%uint32(len(queues))]
+	return queues[roundRobin%uint32(len(queues))]
 }
 
 // checkRocketMQ refuses a request that RocketMQ would accept and then mishandle.

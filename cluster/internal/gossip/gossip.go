@@ -57,7 +57,7 @@ type Config struct {
 	Key       []byte // encrypts and authenticates, unless it is empty
 	NodeMeta  func() NodeMeta
 	// Refused is told of a node that has this one's broker name but belongs to
-	// another cluster. It is kept out, lest the two take each other's new nodes.
+	// another cluster. It is refused, or the two could take each other's new nodes.
 	Refused func(NodeMeta)
 	Logger  *zap.Logger
 }

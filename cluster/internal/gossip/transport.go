@@ -11,7 +11,7 @@ import (
 )
 
 // boundedTransport keeps memberlist's incoming connections within their share of
-// the open files. Each carries one short exchange, so all count as newcomers.
+// the open files. Each carries one short exchange, so all count as pending.
 type boundedTransport struct {
 	*memberlist.NetTransport
 	streams chan net.Conn

@@ -41,10 +41,10 @@ func AskAccess(ctx context.Context, socket net.Conn) (AccessReport, error) {
 }
 
 // Users returns the report of a group's leader, with the users.
-func (a *RouteTable) Users(ctx context.Context, group RemoteBroker) (AccessReport, error) {
-	socket, err := a.config.Dial(ctx, group.leader)
+func (rt *RouteTable) Users(ctx context.Context, broker RemoteBroker) (AccessReport, error) {
+	socket, err := rt.config.Dial(ctx, broker.leader)
 	if err != nil {
-		return AccessReport{}, fmt.Errorf("ask the broker %q for its users: %w", group.Name, err)
+		return AccessReport{}, fmt.Errorf("ask the broker %q for its users: %w", broker.Name, err)
 	}
 	return askReport(ctx, socket, requestUsers)
 }

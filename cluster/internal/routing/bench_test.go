@@ -46,9 +46,9 @@ func (m *member) meta() gossip.NodeMeta {
 	return meta
 }
 
-func (m *member) groups() (all []Group) {
+func (m *member) groups() (all []Broker) {
 	for _, s := range m.routes.RemoteBrokers() {
-		all = append(all, s.Group())
+		all = append(all, s.Broker())
 	}
 	return all
 }

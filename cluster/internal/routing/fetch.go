@@ -62,15 +62,15 @@ func (t *Table) answer(request *remoting.Frame) *remoting.Frame {
 		return request.ErrorReply(transport.Errorf(transport.ReplyUnavailable, "this node does not lead"))
 	}
 	p, size := page{Profile: t.Profile, Buckets: map[int]json.RawMessage{}}, 0
-	for i, s := range &t.buckets {
-		if s.digest == binary.BigEndian.Uint64(request.Body[8*i:]) {
+	for i, b := range &t.buckets {
+		if b.digest == binary.BigEndian.Uint64(request.Body[8*i:]) {
 			continue
 		}
 		p.More = size >= pageBytes
 		if p.More {
 			break
 		}
-		p.Buckets[i] = remoting.EncodeBody(s.list())
+		p.Buckets[i] = remoting.EncodeBody(b.list())
 		size += len(p.Buckets[i])
 	}
 	return request.Reply(transport.ReplySuccess, nil, remoting.EncodeBody(p))
@@ -95,7 +95,7 @@ func fetch(ctx context.Context, socket net.Conn, old *Table) (*Table, error) {
 		if err != nil {
 			return nil, err
 		} else if !p.More {
-			t.seal()
+			t.computeVersion()
 			return t, nil
 		}
 	}

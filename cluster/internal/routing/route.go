@@ -8,67 +8,67 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// Group is a Raft group as routes see it, whether it is this node's or another.
-type Group struct {
+// Broker is a Raft group as routes see it, whether it is this node's or another.
+type Broker struct {
 	fsm.BrokerState
 	Name        string
 	ClusterName string
 	Up          bool
 	Addresses   []string
 	Stage       Stage
-	Waiting     bool // see [HoldBack]
+	Waiting     bool // see [MarkWaiting]
 
 	// Topic looks a topic up. It is nil for a group whose table is not known.
 	Topic func(name string) (fsm.Topic, bool)
 }
 
-// Group returns what routes need of a remote broker.
-func (s RemoteBroker) Group() Group {
-	g := Group{BrokerState: fsm.BrokerState{Mode: transport.ModeWritable}, Name: s.Name, Up: s.Up, Addresses: s.Addresses}
-	if s.Table != nil {
-		g.BrokerState, g.ClusterName, g.Stage, g.Topic = s.Table.BrokerState, s.Table.ClusterName, s.Table.Stage, s.Table.Topic
+// Broker returns what routes need of a remote broker.
+func (r RemoteBroker) Broker() Broker {
+	b := Broker{BrokerState: fsm.BrokerState{Mode: transport.ModeWritable}, Name: r.Name, Up: r.Up, Addresses: r.Addresses}
+	if r.Table != nil {
+		b.BrokerState, b.ClusterName, b.Stage, b.Topic = r.Table.BrokerState, r.Table.ClusterName, r.Table.Stage, r.Table.Topic
 	}
-	return g
+	return b
 }
 
-// HoldBack marks the new groups that have yet to be given the cluster's users.
+// MarkWaiting marks the new groups that have yet to be given the cluster's users.
 // Routes leave them out, since they would deny every client, or admit any.
-func HoldBack(groups []Group) {
-	guarded := slices.ContainsFunc(groups, func(g Group) bool { return g.Stage == StageGuarded })
-	for i := range groups {
-		groups[i].Waiting = guarded && groups[i].Stage == StageBlank
+func MarkWaiting(brokers []Broker) {
+	anyHasUsers := slices.ContainsFunc(brokers, func(b Broker) bool { return b.Stage == StageHasUsers })
+	for i := range brokers {
+		brokers[i].Waiting = anyHasUsers && brokers[i].Stage == StageEmpty
 	}
 }
 
-func (g Group) holds(topic string) (fsm.Topic, bool) {
-	if g.Topic == nil {
+func (b Broker) holds(topic string) (fsm.Topic, bool) {
+	if b.Topic == nil {
 		return fsm.Topic{}, false
 	}
-	return g.Topic(topic)
+	return b.Topic(topic)
 }
 
 // willAdopt reports whether the group is about to have a topic that another has.
 // A new group says nothing of neighbours until it has adopted all of theirs.
-func (g Group) willAdopt(topic string) bool {
-	if g.Topic == nil {
-		return !g.Up // so that keys keep their queues while it is away
+func (b Broker) willAdopt(topic string) bool {
+	if b.Topic == nil {
+		return !b.Up // so that keys keep their queues while it is away
 	}
-	return len(g.Neighbours) > 0 && !slices.Contains(g.DeletedTopics, topic)
+	return len(b.Neighbours) > 0 && !slices.Contains(b.DeletedTopics, topic)
 }
 
 // Replicas returns the group as routes list it.
-func (g Group) Replicas() remoting.RouteBroker {
-	byID := make(map[int64]string, len(g.Addresses))
-	for id, address := range g.Addresses {
+func (b Broker) Replicas() remoting.RouteBroker {
+	byID := make(map[int64]string, len(b.Addresses))
+	for id, address := range b.Addresses {
 		byID[int64(id)] = address
 	}
-	return remoting.RouteBroker{Addresses: byID, Name: g.Name, Cluster: g.ClusterName}
+	return remoting.RouteBroker{Addresses: byID, Name: b.Name, Cluster: b.ClusterName}
 }
 
 // Find returns a topic as the first group that has it does.
-func Find(groups []Group, topic string) (fsm.Topic, bool) {
-	for _, g := range groups {
-		if t, held := g.holds(topic); held {
+func Find(brokers []Broker, topic string) (fsm.Topic, bool) {
+	for _, b := range brokers {
+		if t, held := b.holds(topic); held {
 			return t, true
 		}
 	}
@@ -79,24 +79,24 @@ func Find(groups []Group, topic string) (fsm.Topic, bool) {
 //
 // A group that is about to adopt the topic is listed already. Clients keep a
 // route for 30 s, and choose a key's queue by how many there are.
-func Route(groups []Group, model fsm.Topic) remoting.Route {
+func Route(brokers []Broker, model fsm.Topic) remoting.Route {
 	var up, down remoting.Route
-	for _, g := range groups {
-		t, held := g.holds(model.Name)
-		if g.Waiting || !held && !g.willAdopt(model.Name) {
+	for _, b := range brokers {
+		t, held := b.holds(model.Name)
+		if b.Waiting || !held && !b.willAdopt(model.Name) {
 			continue
 		} else if !held {
 			t = model
 		}
-		if g.Mode != transport.ModeWritable {
+		if b.Mode != transport.ModeWritable {
 			t.Perm &^= transport.PermWrite
 		}
 		part := &up
-		if !g.Up {
+		if !b.Up {
 			part = &down
 		}
-		part.Brokers = append(part.Brokers, g.Replicas())
-		part.Queues = append(part.Queues, remoting.RouteQueues{Broker: g.Name, Perm: t.Perm, ReadQueues: t.ReadQueues, WriteQueues: t.WriteQueues})
+		part.Brokers = append(part.Brokers, b.Replicas())
+		part.Queues = append(part.Queues, remoting.RouteQueues{Broker: b.Name, Perm: t.Perm, ReadQueues: t.ReadQueues, WriteQueues: t.WriteQueues})
 	}
 	if len(up.Brokers) == 0 {
 		return down // stock clients make better use of an old address than of none
@@ -106,17 +106,17 @@ func Route(groups []Group, model fsm.Topic) remoting.Route {
 }
 
 // Info returns groups as RocketMQ's tools expect to see a cluster.
-func Info(groups []Group) remoting.ClusterInfo {
+func Info(brokers []Broker) remoting.ClusterInfo {
 	info := remoting.ClusterInfo{Brokers: map[string]remoting.RouteBroker{}, Clusters: map[string][]string{}}
-	anyUp := slices.ContainsFunc(groups, func(g Group) bool { return g.Up })
-	for _, g := range groups {
-		if g.Waiting {
-			info.Waiting = append(info.Waiting, g.Name)
+	anyUp := slices.ContainsFunc(brokers, func(b Broker) bool { return b.Up })
+	for _, b := range brokers {
+		if b.Waiting {
+			info.Waiting = append(info.Waiting, b.Name)
 		}
-		if anyUp && !g.Up {
-			info.Absent = append(info.Absent, g.Replicas())
+		if anyUp && !b.Up {
+			info.Absent = append(info.Absent, b.Replicas())
 		} else {
-			info.Brokers[g.Name], info.Clusters[g.ClusterName] = g.Replicas(), append(info.Clusters[g.ClusterName], g.Name)
+			info.Brokers[b.Name], info.Clusters[b.ClusterName] = b.Replicas(), append(info.Clusters[b.ClusterName], b.Name)
 		}
 	}
 	return info

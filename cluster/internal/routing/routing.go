@@ -5,7 +5,7 @@
 // its [Table] of topics. A node that sees a version that it lacks fetches the
 // difference from that leader, over Remoting.
 //
-// The picture may be a moment old. That is safe, since a route only says where
+// The table may be a moment old. That is safe, since a route only says where
 // to ask: the group that is asked decides by its own log.
 package routing
 
@@ -30,8 +30,8 @@ const (
 	// nodes hold requests for the next, and a change of routes moves consumers.
 	ElectionGrace = 3 * time.Second
 
-	// reviewInterval is how often a fetch that fell short is repeated.
-	reviewInterval = 250 * time.Millisecond
+	// reconcileInterval is how often a fetch that fell short is repeated.
+	reconcileInterval = 250 * time.Millisecond
 )
 
 // Config describes a [RouteTable].
@@ -43,7 +43,7 @@ type Config struct {
 	Logger *zap.Logger
 }
 
-// RemoteBroker is a group that has been seen with a leader since this node started.
+// RemoteBroker is a Raft group that has been seen with a leader since this node started.
 type RemoteBroker struct {
 	Name      string
 	ClusterID string
@@ -61,13 +61,13 @@ type RouteTable struct {
 	remotes atomic.Pointer[[]RemoteBroker]
 
 	// Run's goroutine owns these.
-	groups  map[string]*group
+	brokers map[string]*remoteState
 	fetched chan func()
 }
 
-type group struct {
+type remoteState struct {
 	RemoteBroker
-	ledAt time.Time
+	leaderSeenAt time.Time
 
 	fetching bool
 	askedFor uint64 // the version that prompted the last fetch
@@ -76,25 +76,25 @@ type group struct {
 
 // New returns an empty table. The caller must call [RouteTable.Run].
 func New(config Config) *RouteTable {
-	a := &RouteTable{config: config, groups: map[string]*group{}, fetched: make(chan func())}
-	a.remotes.Store(new([]RemoteBroker))
-	return a
+	rt := &RouteTable{config: config, brokers: map[string]*remoteState{}, fetched: make(chan func())}
+	rt.remotes.Store(new([]RemoteBroker))
+	return rt
 }
 
 // RemoteBrokers returns the other groups by name. The caller must not change them.
-func (a *RouteTable) RemoteBrokers() []RemoteBroker { return *a.remotes.Load() }
+func (rt *RouteTable) RemoteBrokers() []RemoteBroker { return *rt.remotes.Load() }
 
 // Run keeps the table up to date until ctx ends.
-func (a *RouteTable) Run(ctx context.Context) {
+func (rt *RouteTable) Run(ctx context.Context) {
 	var fetches sync.WaitGroup
 	defer fetches.Wait()
-	for ticks := time.Tick(reviewInterval); ; {
-		changed := a.config.Directory.Changed()
-		a.review(ctx, &fetches)
+	for ticks := time.Tick(reconcileInterval); ; {
+		changed := rt.config.Directory.Changed()
+		rt.reconcile(ctx, &fetches)
 		select {
 		case <-changed:
 		case <-ticks:
-		case finish := <-a.fetched:
+		case finish := <-rt.fetched:
 			finish()
 		case <-ctx.Done():
 			return
@@ -102,71 +102,71 @@ func (a *RouteTable) Run(ctx context.Context) {
 	}
 }
 
-func (a *RouteTable) review(ctx context.Context, fetches *sync.WaitGroup) {
+func (rt *RouteTable) reconcile(ctx context.Context, fetches *sync.WaitGroup) {
 	alive := map[string][]gossip.NodeMeta{}
-	for _, meta := range a.config.Directory.Nodes() {
-		if name := meta.BrokerName; name != a.config.BrokerName {
+	for _, meta := range rt.config.Directory.Nodes() {
+		if name := meta.BrokerName; name != rt.config.BrokerName {
 			alive[name] = append(alive[name], meta)
-			if meta.Term > 0 && a.groups[name] == nil {
-				a.groups[name] = new(group)
+			if meta.Term > 0 && rt.brokers[name] == nil {
+				rt.brokers[name] = new(remoteState)
 			}
 		}
 	}
-	remotes := make([]RemoteBroker, 0, len(a.groups))
-	for name, g := range a.groups {
+	remotes := make([]RemoteBroker, 0, len(rt.brokers))
+	for name, b := range rt.brokers {
 		// Groups have mostly the same topics. So one whole table is fetched, and
 		// the others only where they differ from it.
-		leader, led := g.see(alive[name])
-		old := cmp.Or(g.Table, a.anyTable())
-		if led && g.wants(leader.Table) && (old != nil || !a.fetching()) {
-			g.fetching, g.askedFor, g.askedAt = true, leader.Table, time.Now()
-			fetches.Go(func() { a.refresh(ctx, g, leader, old) })
+		leader, hasLeader := b.observe(alive[name])
+		old := cmp.Or(b.Table, rt.anyTable())
+		if hasLeader && b.shouldFetch(leader.Table) && (old != nil || !rt.fetching()) {
+			b.fetching, b.askedFor, b.askedAt = true, leader.Table, time.Now()
+			fetches.Go(func() { rt.refresh(ctx, b, leader, old) })
 		}
-		remotes = append(remotes, g.RemoteBroker)
+		remotes = append(remotes, b.RemoteBroker)
 	}
 	slices.SortFunc(remotes, func(a, b RemoteBroker) int { return strings.Compare(a.Name, b.Name) })
-	a.remotes.Store(&remotes)
+	rt.remotes.Store(&remotes)
 }
 
-func (a *RouteTable) anyTable() *Table {
-	for _, g := range a.groups {
-		if g.Table != nil {
-			return g.Table
+func (rt *RouteTable) anyTable() *Table {
+	for _, b := range rt.brokers {
+		if b.Table != nil {
+			return b.Table
 		}
 	}
 	return nil
 }
 
-func (a *RouteTable) fetching() bool {
-	for _, g := range a.groups {
-		if g.fetching {
+func (rt *RouteTable) fetching() bool {
+	for _, b := range rt.brokers {
+		if b.fetching {
 			return true
 		}
 	}
 	return false
 }
 
-// see takes in the metadata of the group's live nodes, and returns its leader's.
-func (g *group) see(metas []gossip.NodeMeta) (leader gossip.NodeMeta, led bool) {
+// observe takes in the metadata of the group's live nodes, and returns its leader's.
+func (b *remoteState) observe(metas []gossip.NodeMeta) (leader gossip.NodeMeta, hasLeader bool) {
 	// A leader that has died keeps its claim until gossip gives up on it.
 	slices.SortFunc(metas, func(a, b gossip.NodeMeta) int {
 		return cmp.Or(cmp.Compare(b.Term, a.Term), strings.Compare(a.NodeID, b.NodeID))
 	})
-	led = len(metas) > 0 && metas[0].Term > 0
-	if led {
-		leader, g.ledAt = metas[0], time.Now()
-		if leader.ClusterID != g.ClusterID {
-			g.RemoteBroker = RemoteBroker{Name: leader.BrokerName, ClusterID: leader.ClusterID}
+	hasLeader = len(metas) > 0 && metas[0].Term > 0
+	if hasLeader {
+		leader, b.leaderSeenAt = metas[0], time.Now()
+		if leader.ClusterID != b.ClusterID {
+			b.RemoteBroker = RemoteBroker{Name: leader.BrokerName, ClusterID: leader.ClusterID}
 		}
-		g.leader = leader
+		b.leader = leader
 	}
-	g.Up = len(metas) > 0 && time.Since(g.ledAt) < ElectionGrace
-	if !g.Up {
+	b.Up = len(metas) > 0 && time.Since(b.leaderSeenAt) < ElectionGrace
+	if !b.Up {
 		return leader, false
 	}
 	var addresses, peers []string
 	for i, meta := range metas {
-		if meta.ClusterID != g.ClusterID {
+		if meta.ClusterID != b.ClusterID {
 			continue
 		}
 		peers = append(peers, meta.PeerAddress)
@@ -180,25 +180,25 @@ func (g *group) see(metas []gossip.NodeMeta) (leader gossip.NodeMeta, led bool) 
 		addresses = []string{metas[0].ClientAddress}
 	}
 	slices.Sort(peers)
-	g.Addresses, g.Peers = addresses, slices.Compact(peers)
-	return leader, led
+	b.Addresses, b.Peers = addresses, slices.Compact(peers)
+	return leader, hasLeader
 }
 
-// wants reports whether to fetch now. A fetch may return a newer table than
+// shouldFetch reports whether to fetch now. A fetch may return a newer table than
 // gossip has told of, so a difference that lasts is looked into slowly.
-func (g *group) wants(version uint64) bool {
-	return !g.fetching && version != 0 && version != g.Table.Version() &&
-		(version != g.askedFor || time.Since(g.askedAt) >= reviewInterval)
+func (b *remoteState) shouldFetch(version uint64) bool {
+	return !b.fetching && version != 0 && version != b.Table.Version() &&
+		(version != b.askedFor || time.Since(b.askedAt) >= reconcileInterval)
 }
 
 // MissingTopics returns those of some topics that none of the groups has. It asks each
 // leader now, since gossip may have lost the news of a change.
-func (a *RouteTable) MissingTopics(ctx context.Context, groups []RemoteBroker, topics []string) ([]string, error) {
+func (rt *RouteTable) MissingTopics(ctx context.Context, brokers []RemoteBroker, topics []string) ([]string, error) {
 	topics = slices.Clone(topics)
-	for _, s := range groups {
-		table, err := a.ask(ctx, s.leader, s.Table)
+	for _, broker := range brokers {
+		table, err := rt.ask(ctx, broker.leader, broker.Table)
 		if err != nil {
-			return nil, fmt.Errorf("ask the broker %q for its topics: %w", s.Name, err)
+			return nil, fmt.Errorf("ask the broker %q for its topics: %w", broker.Name, err)
 		}
 		topics = slices.DeleteFunc(topics, func(name string) bool {
 			_, held := table.Topic(name)
@@ -208,27 +208,27 @@ func (a *RouteTable) MissingTopics(ctx context.Context, groups []RemoteBroker, t
 	return topics, nil
 }
 
-func (a *RouteTable) ask(ctx context.Context, leader gossip.NodeMeta, old *Table) (*Table, error) {
-	socket, err := a.config.Dial(ctx, leader)
+func (rt *RouteTable) ask(ctx context.Context, leader gossip.NodeMeta, old *Table) (*Table, error) {
+	socket, err := rt.config.Dial(ctx, leader)
 	if err != nil {
 		return nil, err
 	}
 	return fetch(ctx, socket, old)
 }
 
-func (a *RouteTable) refresh(ctx context.Context, g *group, leader gossip.NodeMeta, old *Table) {
-	table, err := a.ask(ctx, leader, old)
+func (rt *RouteTable) refresh(ctx context.Context, b *remoteState, leader gossip.NodeMeta, old *Table) {
+	table, err := rt.ask(ctx, leader, old)
 	if err != nil {
-		a.config.Logger.Debug("could not fetch a group's topics", zap.String("broker", leader.BrokerName), zap.Error(err))
+		rt.config.Logger.Debug("could not fetch another broker's topics", zap.String("broker", leader.BrokerName), zap.Error(err))
 	}
 	select {
-	case a.fetched <- func() {
-		g.fetching = false
-		if err == nil && g.ClusterID == leader.ClusterID {
-			for _, other := range a.groups {
+	case rt.fetched <- func() {
+		b.fetching = false
+		if err == nil && b.ClusterID == leader.ClusterID {
+			for _, other := range rt.brokers {
 				table.shareWith(other.Table)
 			}
-			g.Table = table
+			b.Table = table
 		}
 	}:
 	case <-ctx.Done():

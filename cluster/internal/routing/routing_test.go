@@ -64,7 +64,7 @@ func TestATableOfSeveralPagesArrivesAndThenOnlyItsChanges(t *testing.T) {
 	require.NoError(t, err)
 	assert.Greater(t, bytes, int64(2*pageBytes))
 	assert.Equal(t, source.Version(), first.Version())
-	assert.Len(t, first.Beyond(new(Table)), len(topics))
+	assert.Len(t, first.MissingFrom(new(Table)), len(topics))
 	firstPage := source.answer(remoting.NewRequest(requestTable, nil, new(Table).digests()))
 	assert.InDelta(t, pageBytes, len(firstPage.Body), pageBytes/8)
 
@@ -75,7 +75,7 @@ func TestATableOfSeveralPagesArrivesAndThenOnlyItsChanges(t *testing.T) {
 	require.NoError(t, err)
 	assert.Less(t, bytes, int64(pageBytes/8))
 	assert.Equal(t, source.Version(), second.Version())
-	assert.Equal(t, topics[:1], second.Beyond(first))
+	assert.Equal(t, topics[:1], second.MissingFrom(first))
 	changed, _ := second.Topic(topics[1].Name)
 	assert.Equal(t, topics[1].Topic, changed)
 	_, inSecond := second.Topic(gone)
@@ -86,7 +86,7 @@ func TestATableOfSeveralPagesArrivesAndThenOnlyItsChanges(t *testing.T) {
 	assert.ErrorContains(t, err, "does not lead")
 }
 
-func TestATopicIsLackingOnlyIfTheLeaderSaysSoNow(t *testing.T) {
+func TestATopicIsMissingOnlyIfTheLeaderSaysSoNow(t *testing.T) {
 	topics := numbered(2)
 	current, outdated := NewTable(met, topics[:1]), NewTable(met, topics[1:])
 	a := New(Config{Dial: func(ctx context.Context, leader gossip.NodeMeta) (net.Conn, error) {
@@ -95,8 +95,8 @@ func TestATopicIsLackingOnlyIfTheLeaderSaysSoNow(t *testing.T) {
 		go Serve(ctx, far, current, nil)
 		return near, nil
 	}})
-	var g group
-	g.see([]gossip.NodeMeta{{NodeID: "leader", BrokerName: "b", ClusterID: "c", Term: 1}})
+	var g remoteState
+	g.observe([]gossip.NodeMeta{{NodeID: "leader", BrokerName: "b", ClusterID: "c", Term: 1}})
 	g.Table = outdated
 	names := []string{topics[0].Name, topics[1].Name}
 
@@ -124,14 +124,14 @@ func TestTheLatestTermLeads(t *testing.T) {
 	meta := func(id string, term uint64) gossip.NodeMeta {
 		return gossip.NodeMeta{NodeID: id, BrokerName: "b", ClusterID: "c", ClientAddress: id + ":1", Term: term}
 	}
-	var g group
-	g.see([]gossip.NodeMeta{meta("dead", 1), meta("follower", 0), meta("successor", 2)})
+	var g remoteState
+	g.observe([]gossip.NodeMeta{meta("dead", 1), meta("follower", 0), meta("successor", 2)})
 	assert.Equal(t, []string{"successor:1", "follower:1"}, g.Addresses)
 
-	g.see([]gossip.NodeMeta{meta("follower", 0)})
+	g.observe([]gossip.NodeMeta{meta("follower", 0)})
 	assert.True(t, g.Up, "an election is no outage")
-	g.ledAt = time.Now().Add(-ElectionGrace)
-	g.see([]gossip.NodeMeta{meta("follower", 0)})
+	g.leaderSeenAt = time.Now().Add(-ElectionGrace)
+	g.observe([]gossip.NodeMeta{meta("follower", 0)})
 	assert.False(t, g.Up, "a minority is")
 	assert.Equal(t, []string{"follower:1"}, g.Addresses)
 }
@@ -141,7 +141,7 @@ func TestWhichGroupsARouteLists(t *testing.T) {
 	has := []fsm.SharedTopic{{Topic: orders}}
 	readOnly, keptOut := met, met
 	readOnly.Mode, keptOut.DeletedTopics = transport.ModeReadOnly, []string{orders.Name}
-	var groups []Group
+	var groups []Broker
 	for _, s := range []RemoteBroker{
 		{Name: "has it", Up: true, Table: NewTable(met, has)},
 		{Name: "will adopt it", Up: true, Table: NewTable(met, nil)},
@@ -151,7 +151,7 @@ func TestWhichGroupsARouteLists(t *testing.T) {
 		{Name: "down", Table: NewTable(met, has)},
 		{Name: "down since before this node started"},
 	} {
-		groups = append(groups, s.Group())
+		groups = append(groups, s.Broker())
 	}
 	perms := func(queues []remoting.RouteQueues) map[string]transport.Perm {
 		byBroker := map[string]transport.Perm{}

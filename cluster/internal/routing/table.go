@@ -13,7 +13,7 @@ import (
 // bucketCount divides the largest table, of 100,000 topics, into parts of 400.
 const bucketCount = 256
 
-// Profile is what a group tells the others beside its topics.
+// Profile is what a Raft group tells the others beside its topics.
 type Profile struct {
 	fsm.BrokerState
 	ClusterName string
@@ -26,14 +26,14 @@ type Profile struct {
 // Stage says whether a group is fit to join a cluster that has users.
 type Stage int
 
-// The stages of a group.
+// The stages of a Raft group.
 const (
-	StageOpen    Stage = iota // it has messages, and no users
-	StageBlank                // it has neither
-	StageGuarded              // it has users
+	StageNoUsers  Stage = iota // it has messages, and no users
+	StageEmpty                 // it has neither
+	StageHasUsers              // it has users
 )
 
-// Table is a group's topics and profile. It never changes once made.
+// Table is a Raft group's topics and profile. It never changes once made.
 //
 // Topics go into buckets by the hash of their name, and each bucket has a digest
 // of its contents. So a copy is brought up to date by fetching the buckets that
@@ -55,7 +55,7 @@ func NewTable(profile Profile, topics []fsm.SharedTopic) *Table {
 	for _, topic := range topics {
 		t.buckets[bucketOf(topic.Name)].add(topic)
 	}
-	t.seal()
+	t.computeVersion()
 	return t
 }
 
@@ -72,11 +72,11 @@ func hash(data []byte) uint64 {
 
 func bucketOf(name string) int { return int(hash([]byte(name)) % bucketCount) }
 
-func (s *bucket) add(t fsm.SharedTopic) {
-	if s.topics == nil {
-		s.topics = make(map[string]fsm.SharedTopic)
+func (b *bucket) add(t fsm.SharedTopic) {
+	if b.topics == nil {
+		b.topics = make(map[string]fsm.SharedTopic)
 	}
-	s.topics[t.Name] = t
+	b.topics[t.Name] = t
 	data := make([]byte, 0, 256)
 	for _, number := range [...]int32{t.ReadQueues, t.WriteQueues, int32(t.Perm)} {
 		data = binary.AppendVarint(data, int64(number))
@@ -85,18 +85,18 @@ func (s *bucket) add(t fsm.SharedTopic) {
 	for _, text := range append([]string{t.Name, t.Off}, t.Reads...) {
 		data = append(append(data, text...), 0)
 	}
-	s.digest += hash(data)
+	b.digest += hash(data)
 }
 
 func (t *Table) digests() []byte {
 	data := make([]byte, 0, 8*bucketCount)
-	for _, s := range &t.buckets {
-		data = binary.BigEndian.AppendUint64(data, s.digest)
+	for _, b := range &t.buckets {
+		data = binary.BigEndian.AppendUint64(data, b.digest)
 	}
 	return data
 }
 
-func (t *Table) seal() {
+func (t *Table) computeVersion() {
 	profile, _ := json.Marshal(t.Profile) // its one time is within ten years
 	t.version = hash(append(t.digests(), profile...)) | 1
 }
@@ -125,13 +125,13 @@ func (t *Table) Topic(name string) (fsm.Topic, bool) {
 	return topic.Topic, found
 }
 
-// Beyond returns the topics that t has and other lacks, in no order.
-func (t *Table) Beyond(other *Table) (topics []fsm.SharedTopic) {
-	for i, s := range &t.buckets {
-		if s.digest == other.buckets[i].digest {
+// MissingFrom returns the topics that t has and other lacks, in no order.
+func (t *Table) MissingFrom(other *Table) (topics []fsm.SharedTopic) {
+	for i, b := range &t.buckets {
+		if b.digest == other.buckets[i].digest {
 			continue
 		}
-		for name, topic := range s.topics {
+		for name, topic := range b.topics {
 			if _, shared := other.buckets[i].topics[name]; !shared {
 				topics = append(topics, topic)
 			}
@@ -140,4 +140,4 @@ func (t *Table) Beyond(other *Table) (topics []fsm.SharedTopic) {
 	return topics
 }
 
-func (s bucket) list() []fsm.SharedTopic { return slices.Collect(maps.Values(s.topics)) }
+func (b bucket) list() []fsm.SharedTopic { return slices.Collect(maps.Values(b.topics)) }

@@ -23,9 +23,9 @@ const (
 	ackFrame  = 0
 )
 
-var errOutOfTurn = errors.New("the peer broke the order of requests, acknowledgements and replies")
+var errOutOfOrder = errors.New("the peer broke the order of requests, acknowledgements and replies")
 
-// Conn is one end of a connection on which the ends take turns: neither writes
+// Conn is one end of a connection on which the ends alternate: neither writes
 // before it has read all that the other has to say. It is for one goroutine,
 // except for Close.
 type Conn struct {
@@ -39,7 +39,7 @@ type Conn struct {
 	inFlight []chunk // not yet acknowledged, oldest first
 
 	unread int  // of the chunk that is being read
-	owed   bool // an acknowledgement of that chunk
+	ackDue bool // an acknowledgement of that chunk
 }
 
 type chunk struct {
@@ -108,7 +108,7 @@ func (c *Conn) awaitAck() error {
 		return err
 	}
 	if c.unread > 0 {
-		return errOutOfTurn
+		return errOutOfOrder
 	}
 	return nil
 }
@@ -123,11 +123,11 @@ func (c *Conn) readHeader() error {
 		return err
 	}
 	if header != ackFrame {
-		c.unread, c.owed = int(header&^ackWanted), header&ackWanted != 0
+		c.unread, c.ackDue = int(header&^ackWanted), header&ackWanted != 0
 		return nil
 	}
 	if len(c.inFlight) == 0 {
-		return errOutOfTurn
+		return errOutOfOrder
 	}
 	oldest := c.inFlight[0]
 	c.inFlight = c.inFlight[1:]
@@ -149,7 +149,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 	}
 	n, err := c.in.Read(p[:min(len(p), c.unread)])
 	c.unread -= n
-	if err == nil && c.unread == 0 && c.owed {
+	if err == nil && c.unread == 0 && c.ackDue {
 		err = c.writeFrame(ackFrame, nil)
 	}
 	return n, err

@@ -24,10 +24,10 @@ const (
 // (RFC 6817) does. In each round trip it doubles while the delay is under the
 // target, and halves otherwise.
 type window struct {
-	bytes    int
-	inFlight int
-	quickest time.Duration // of all round trips, and so one without queues
-	lastAck  time.Time
+	bytes        int
+	inFlight     int
+	minRoundTrip time.Duration // of all round trips, and so one without queues
+	lastAck      time.Time
 }
 
 func (w *window) restartIfIdle(now time.Time) {
@@ -44,11 +44,11 @@ func (w *window) sent(bytes int) { w.inFlight += bytes }
 
 func (w *window) acked(c chunk, now time.Time) {
 	roundTrip := now.Sub(c.sent)
-	if w.quickest == 0 || roundTrip < w.quickest {
-		w.quickest = roundTrip
+	if w.minRoundTrip == 0 || roundTrip < w.minRoundTrip {
+		w.minRoundTrip = roundTrip
 	}
 	switch {
-	case roundTrip-w.quickest > targetDelay:
+	case roundTrip-w.minRoundTrip > targetDelay:
 		w.bytes = max(w.bytes-c.size/2, minWindowBytes)
 	case w.full(): // one that is not filled has not been shown to be too small
 		w.bytes = min(w.bytes+c.size, maxWindowBytes)

@@ -15,7 +15,7 @@ import (
 // that has lost its log cannot vote as if it still had it.
 type Identity struct {
 	NodeID    string `json:"nodeId"`
-	ClusterID string `json:"clusterId"` // empty until the node is in a group
+	ClusterID string `json:"clusterId"` // empty until the node is in a Raft group
 }
 
 // stable is kept as one value under one key, which must exist. With a key for

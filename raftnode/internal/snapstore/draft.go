@@ -85,7 +85,7 @@ func (d *Draft) commit() (err error) {
 	if d.id, err = d.store.commit(d.Manifest, encoded); err != nil {
 		return err
 	}
-	_ = d.store.dropIncoming(d.Index) // the snapshot stands, and the next tries again
+	_ = d.store.dropIncoming(d.Index) // the snapshot is committed, and the next tries again
 	return nil
 }
 

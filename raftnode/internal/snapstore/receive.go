@@ -23,7 +23,7 @@ const (
 	// since its neighbours are likely to fail too.
 	refetchBytes = 256 << 10
 
-	// waitInterval is how often a busy receiver shows the sender that it gets on.
+	// waitInterval is how often a busy receiver shows the sender that it makes progress.
 	waitInterval = time.Second
 )
 
@@ -31,8 +31,8 @@ const (
 type Local struct {
 	// StateDir is the working state, whose commit log goes further.
 	StateDir string
-	// Fetch asks a group's members for a record that is damaged on the sender too.
-	Fetch func(group raft.Configuration, at fsm.Location) ([]byte, error)
+	// Fetch asks the Raft group's members for a record that is damaged on the sender too.
+	Fetch func(configuration raft.Configuration, at fsm.Location) ([]byte, error)
 }
 
 // Received sums up a transfer.
@@ -50,7 +50,7 @@ func (s *Store) Receive(conn io.ReadWriter, local Local) (Received, error) {
 	err := s.receive(r)
 	last, text := request{Kind: requestDone}, ""
 	if err != nil {
-		text = fmt.Sprintf("%.*s", maxComplaintBytes/4, err)
+		text = fmt.Sprintf("%.*s", maxFailureTextBytes/4, err)
 		last = request{Kind: requestFailed, Size: int64(len(text))}
 	}
 	if damage.Is(err) {

@@ -22,20 +22,20 @@ const (
 // remove deletes a snapshot's directory. It is renamed first, so that a crash
 // leaves nothing that looks like a snapshot.
 func remove(dir string) error {
-	doomed := dir + draftSuffix
-	if err := os.Rename(dir, doomed); err != nil {
+	renamed := dir + draftSuffix
+	if err := os.Rename(dir, renamed); err != nil {
 		return err
 	}
 	if err := durable.SyncDir(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	err := filepath.WalkDir(doomed, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(renamed, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		return errors.Join(shrink(path), os.Remove(path))
 	})
-	return errors.Join(err, os.RemoveAll(doomed))
+	return errors.Join(err, os.RemoveAll(renamed))
 }
 
 // shrink empties a file in steps, unless the state or another snapshot still has it.

@@ -34,12 +34,12 @@ const (
 	requestRefused
 )
 
-const maxComplaintBytes = 4 << 10
+const maxFailureTextBytes = 4 << 10
 
 // Send serves a [Store.Receive] at the other end of conn, and returns when that
 // has the whole snapshot. proceed is told after each request how many bytes it
 // took, and its error ends the transfer. If the error is marked as damage, it is
-// this snapshot that is in doubt.
+// this snapshot that may be damaged.
 func (h *Held) Send(conn io.ReadWriter, proceed func(sentBytes int64) error) error {
 	h.store.countTransfer(+1)
 	defer h.store.countTransfer(-1)
@@ -93,6 +93,6 @@ func (h *Held) sendPart(w io.Writer, r request) error {
 }
 
 func readRefusal(conn io.Reader, r request) error {
-	text, _ := io.ReadAll(io.LimitReader(conn, min(r.Size, maxComplaintBytes))) // a part is better than none
+	text, _ := io.ReadAll(io.LimitReader(conn, min(r.Size, maxFailureTextBytes))) // a part is better than none
 	return fmt.Errorf("the follower says: %s", text)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// ticks is how many looks it takes to call an operation stuck. Counting looks,
+// ticks is how many checks it takes to call an operation stuck. Counting checks,
 // not time, spares a process that was paused in the middle of an operation.
 const ticks = 10
 

@@ -55,8 +55,8 @@ func parseTime(text string, local *time.Location) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%.40q is not a time such as 2027-01-31T09:00:00+01:00, or 2027-01-31T09:00 in local time", text)
 }
 
-// parseMoment reads a time, or a duration that counts from now.
-func parseMoment(text string, now time.Time) (time.Time, error) {
+// parseTimeOrDelay reads a time, or a duration that counts from now.
+func parseTimeOrDelay(text string, now time.Time) (time.Time, error) {
 	if strings.ContainsAny(text, "-:/") {
 		return parseTime(text, now.Location())
 	}

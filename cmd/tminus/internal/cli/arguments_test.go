@@ -37,15 +37,15 @@ func TestParseTime(t *testing.T) {
 	}
 }
 
-func TestParseMoment(t *testing.T) {
+func TestParseTimeOrDelay(t *testing.T) {
 	now := time.Date(2027, time.January, 1, 9, 0, 0, 0, time.FixedZone("", 3600))
 	for _, text := range []string{"1d2h", "2027-01-02 11:00", "2027-01-02T10:00:00Z"} {
-		got, err := parseMoment(text, now)
+		got, err := parseTimeOrDelay(text, now)
 		require.NoError(t, err)
 		assert.Equal(t, 26*time.Hour, got.Sub(now), text)
 	}
 	for text, want := range map[string]string{"tomorrow": "is not a duration", "2027-01-02": "is not a time"} {
-		_, err := parseMoment(text, now)
+		_, err := parseTimeOrDelay(text, now)
 		assert.ErrorContains(t, err, want, text)
 	}
 }

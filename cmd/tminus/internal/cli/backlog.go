@@ -56,7 +56,7 @@ func describeBacklog(p *page, b backlog) {
 		if b.NextDue.Before(time.Now()) {
 			overdue = age(b.NextDue)
 		}
-		p.row(name, delay, number(b.Pending), number(b.Delivered), number(b.Cancelled), moment(b.NextDue), overdue)
+		p.row(name, delay, number(b.Pending), number(b.Delivered), number(b.Cancelled), formatTime(b.NextDue), overdue)
 	}
 	p.row("LEVEL", "DELAY", "PENDING", "DELIVERED", "CANCELLED", "NEXT DUE", "OVERDUE")
 	for _, level := range b.Levels {
@@ -106,11 +106,11 @@ func describeForecast(p *page, f transport.Forecast) {
 			count = "~" + count
 		}
 		// Rounding up gives even one message a bar.
-		p.row(in, moment(b.From), count, strings.Repeat("#", int((b.Count*barWidth+most-1)/most)))
+		p.row(in, formatTime(b.From), count, strings.Repeat("#", int((b.Count*barWidth+most-1)/most)))
 	}
 	p.row("IN", "FROM", "MESSAGES", "SHARE")
 	row("overdue", f.Overdue)
 	for _, b := range f.Buckets {
-		row(roughly(b.From.Sub(f.Now)), b)
+		row(formatDuration(b.From.Sub(f.Now)), b)
 	}
 }

@@ -18,7 +18,7 @@ import (
 const drainInterval = 500 * time.Millisecond
 
 func newBrokerCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "broker",
 		Short: "List, drain and remove the cluster's Raft groups",
 		Long: `The nodes that share a --broker-name are one Raft group, which holds its own part
@@ -84,8 +84,8 @@ func addGraceFlag(cmd *cobra.Command) *durationFlag {
 func newBrokerReadOnlyCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "read-only [flags] BROKER",
-		Short: "Send producers to the other groups",
-		Long: `Send producers to the other groups. This one goes on delivering what it holds,
+		Short: "Send producers to the other Raft groups",
+		Long: `Send producers to the other Raft groups. This one goes on delivering what it holds,
 and its pending messages can still be cancelled and moved.`,
 		Example: "  tminus broker read-only broker-b",
 		Args:    takes("BROKER"),
@@ -104,18 +104,18 @@ and its pending messages can still be cancelled and moved.`,
 	return cmd
 }
 
-// describeRemaining says in a sentence what keeps a group that is read-only from being removed.
+// describeRemaining says in a sentence what keeps a Raft group that is read-only from being removed.
 func describeRemaining(r transport.BrokerReport) string {
 	if r.Drained() {
 		text := r.Name + " is drained, and can be removed"
 		if r.DeadLetters > 0 {
-			text += "; " + counted(r.DeadLetters, "dead letter") + " would go with it"
+			text += "; " + plural(r.DeadLetters, "dead letter") + " would go with it"
 		}
 		return text
 	}
-	text := fmt.Sprintf("%s is %s, and holds %s and %d unconsumed", r.Name, r.Mode, counted(r.Pending, "pending message"), r.Unconsumed)
+	text := fmt.Sprintf("%s is %s, and holds %s and %d unconsumed", r.Name, r.Mode, plural(r.Pending, "pending message"), r.Unconsumed)
 	if !r.ClosesAt.IsZero() {
-		text += "; it accepts sends until " + moment(r.ClosesAt)
+		text += "; it accepts sends until " + formatTime(r.ClosesAt)
 	}
 	return text
 }
@@ -123,7 +123,7 @@ func describeRemaining(r transport.BrokerReport) string {
 func newBrokerWritableCommand(servers *serverFlag) *cobra.Command {
 	return &cobra.Command{
 		Use:     "writable [flags] BROKER",
-		Short:   "Let a read-only group take sends again",
+		Short:   "Let a read-only Raft group take sends again",
 		Example: "  tminus broker writable broker-b",
 		Args:    takes("BROKER"),
 		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
@@ -138,11 +138,11 @@ func newBrokerWritableCommand(servers *serverFlag) *cobra.Command {
 func newBrokerDrainCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain [flags] BROKER",
-		Short: "Make a group read-only, and wait until no message waits in it",
-		Long: `Make a group read-only, and wait until its pending messages have fallen due and
+		Short: "Make a Raft group read-only, and wait until no message waits in it",
+		Long: `Make a Raft group read-only, and wait until its pending messages have fallen due and
 all have been consumed. The counts are shown as they change.
 
-No message moves to another group, so this lasts as long as the longest delay.
+No message moves to another Raft group, so this lasts as long as the longest delay.
 It is safe to interrupt it, and to run it again.`,
 		Example: "  tminus broker drain broker-b",
 		Args:    takes("BROKER"),
@@ -188,8 +188,8 @@ func awaitDrained(cmd *cobra.Command, c *client.Client, name string) error {
 func newBrokerRemoveCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove [flags] BROKER",
-		Short: "Take a drained group out of the cluster for good",
-		Long: `Take a group out of the cluster for good. Unless it is drained, this is refused
+		Short: "Take a drained Raft group out of the cluster for good",
+		Long: `Take a Raft group out of the cluster for good. Unless it is drained, this is refused
 with the number of messages that it holds. Its consumed messages and dead letters
 go with it.`,
 		Example: "  tminus broker remove broker-b",

@@ -9,7 +9,7 @@ import (
 )
 
 func newClockCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "clock",
 		Short: "Deal with clocks that have jumped ahead",
 		Long: `When most nodes' clocks jump more than five minutes ahead, the cluster keeps counting

@@ -78,7 +78,7 @@ func askSettings(ctx context.Context, nodes []string) (all transport.Settings, e
 	var failures []error
 	for _, node := range nodes {
 		asking, cancel := context.WithTimeout(ctx, nodeTimeout)
-		reply, err := ask(asking, node, remoting.NewRequest(remoting.RequestSettings, nil, nil))
+		reply, err := callNode(asking, node, remoting.NewRequest(remoting.RequestSettings, nil, nil))
 		cancel()
 		if err == nil {
 			err = reply.DecodeBody(&all)

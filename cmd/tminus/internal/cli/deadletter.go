@@ -13,7 +13,7 @@ import (
 )
 
 func newDeadLetterCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:     "deadletter",
 		Aliases: []string{"dlq"},
 		Short:   "List the messages that a group gave up on; send them again, or delete them",
@@ -85,7 +85,7 @@ list, and says when. "tminus message ID" shows its body and what has come of it.
 func describeDeadLetters(p *page, letters []transport.DeadLetter) {
 	p.row("DIED", "ID", "TOPIC", "FAILURES", "SENT AGAIN", "LABELS")
 	for _, l := range letters {
-		p.row(moment(l.Died), l.ID, l.Topic, number(l.Failures), moment(l.Resent), strings.Join(labels(l.Tag, l.Keys), " "))
+		p.row(formatTime(l.Died), l.ID, l.Topic, number(l.Failures), formatTime(l.Resent), strings.Join(labels(l.Tag, l.Keys), " "))
 	}
 }
 

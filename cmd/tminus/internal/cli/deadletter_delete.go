@@ -38,7 +38,7 @@ run it again.`,
 			if err != nil {
 				return err
 			}
-			return confirm(cmd, deletedLetters{Outcome: "deleted", Count: count}, "deleted %s of %s", counted(count, "dead letter"), group)
+			return confirm(cmd, deletedLetters{Outcome: "deleted", Count: count}, "deleted %s of %s", plural(count, "dead letter"), group)
 		})
 	}
 	return cmd

@@ -152,8 +152,7 @@ func lastLine(path string) string {
 	return string(content[bytes.LastIndexByte(content, '\n')+1:])
 }
 
-// welcome waits until the cluster serves, and says what to try.
-// isReady reports whether a node serves, and has heard of every group. A command
+// isReady reports whether a node serves, and has heard of every Raft group. A command
 // may ask any node, so all must.
 func (c *devCluster) isReady(ctx context.Context, address string) bool {
 	status, err := statusOf(ctx, address)
@@ -162,6 +161,7 @@ func (c *devCluster) isReady(ctx context.Context, address string) bool {
 		!slices.ContainsFunc(status.Brokers, func(b transport.BrokerStatus) bool { return !b.Up })
 }
 
+// welcome waits until the cluster serves, and says what to try.
 func (c *devCluster) welcome(ctx context.Context) error {
 	for slices.ContainsFunc(c.addresses, func(address string) bool { return !c.isReady(ctx, address) }) {
 		if !ctxtime.Sleep(ctx, pollInterval) {

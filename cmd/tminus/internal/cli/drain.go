@@ -56,14 +56,14 @@ It stays drained until it is restarted, or until "tminus drain --cancel".`,
 }
 
 func setDraining(ctx context.Context, node string, draining bool) error {
-	_, err := ask(ctx, node, remoting.NewRequest(remoting.RequestDrain, &remoting.DrainHeader{Cancel: !draining}, nil))
+	_, err := callNode(ctx, node, remoting.NewRequest(remoting.RequestDrain, &remoting.DrainHeader{Cancel: !draining}, nil))
 	return err
 }
 
 // drain returns once another node leads.
 func drain(ctx context.Context, node string) error {
 	// In a rolling restart, the node may not have seen the last one come back yet.
-	if err := awaitStatus(ctx, node, checkSpare); err != nil {
+	if err := awaitStatus(ctx, node, checkMajorityWithout); err != nil {
 		return err
 	}
 	if err := setDraining(ctx, node, true); err != nil {
@@ -77,8 +77,8 @@ func drain(ctx context.Context, node string) error {
 	})
 }
 
-// checkSpare says why the cluster cannot do without the node whose status this is.
-func checkSpare(s transport.Status) error {
+// checkMajorityWithout says why the cluster cannot do without the node whose status this is.
+func checkMajorityWithout(s transport.Status) error {
 	voters := slices.DeleteFunc(slices.Clone(s.Nodes), func(n transport.NodeStatus) bool { return n.Role == transport.RoleLearner })
 	var staying int
 	for _, n := range voters {

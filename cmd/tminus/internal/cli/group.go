@@ -11,7 +11,7 @@ import (
 )
 
 func newGroupCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "group",
 		Short: "Show consumer groups and their lag; reset, switch or delete them",
 		Example: `  tminus group list

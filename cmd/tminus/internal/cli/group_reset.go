@@ -52,7 +52,7 @@ after a time. Running members follow by themselves. Retries are not affected.`,
 			return fmt.Errorf("the group was reset, but its new lag is not known: %w", err)
 		}
 		r := reset{group, topic, behindIn(before, topic), behindIn(after, topic)}
-		return confirm(cmd, r, "group %s is reset in %s: it was %s behind, and is now %d", group, topic, counted(r.BehindBefore, "message"), r.Behind)
+		return confirm(cmd, r, "group %s is reset in %s: it was %s behind, and is now %d", group, topic, plural(r.BehindBefore, "message"), r.Behind)
 	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("to", cobra.FixedCompletions([]string{"first", "last"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd

@@ -48,23 +48,23 @@ not with --json. The command exits with 5 if there is no such message.`,
 			return err
 		}
 		return showAll(cmd, found, func(p *page, found []messageHistory) {
-			for i, b := range found {
+			for i, h := range found {
 				if i > 0 {
 					p.gap()
 				}
-				b.describe(p)
+				h.describe(p)
 			}
 		})
 	})
 	return cmd
 }
 
-func fetchHistories(ctx context.Context, c *client.Client, topic, word string) ([]messageHistory, error) {
-	lives, err := c.Life(ctx, topic, word)
+func fetchHistories(ctx context.Context, c *client.Client, topic, idOrKey string) ([]messageHistory, error) {
+	lives, err := c.Life(ctx, topic, idOrKey)
 	if err != nil {
 		return nil, err
 	} else if len(lives) == 0 {
-		return nil, fmt.Errorf("%w: no message has the id or key %.100q; it was never accepted, or retention has removed it", client.ErrNotFound, word)
+		return nil, fmt.Errorf("%w: no message has the id or key %.100q; it was never accepted, or retention has removed it", client.ErrNotFound, idOrKey)
 	}
 	found := make([]messageHistory, len(lives))
 	for i, life := range lives {
@@ -79,23 +79,23 @@ func fetchHistories(ctx context.Context, c *client.Client, topic, word string) (
 	return found, nil
 }
 
-func (b messageHistory) describe(p *page) {
-	p.field("message", b.ID)
-	p.field("state", b.headline())
-	p.field("topic", b.Topic)
-	p.field("offset id", b.OffsetID)
-	p.field("tag", b.Tag)
-	p.field("keys", strings.Join(b.Keys, " "))
-	p.field("accepted", moment(b.Accepted))
-	p.field("due", moment(b.Due))
-	p.field("delivered", moment(b.Delivered))
-	p.field("cancelled", moment(b.Cancelled))
-	b.content.describe(p, shownBodyRunes)
-	if len(b.Groups) > 0 {
+func (h messageHistory) describe(p *page) {
+	p.field("message", h.ID)
+	p.field("state", h.headline())
+	p.field("topic", h.Topic)
+	p.field("offset id", h.OffsetID)
+	p.field("tag", h.Tag)
+	p.field("keys", strings.Join(h.Keys, " "))
+	p.field("accepted", formatTime(h.Accepted))
+	p.field("due", formatTime(h.Due))
+	p.field("delivered", formatTime(h.Delivered))
+	p.field("cancelled", formatTime(h.Cancelled))
+	h.content.describe(p, shownBodyRunes)
+	if len(h.Groups) > 0 {
 		p.gap()
 		p.row("GROUP", "FATE", "FAILURES", "WHY")
 	}
-	for _, g := range b.Groups {
+	for _, g := range h.Groups {
 		p.row(g.Group, string(g.Fate), number(g.Failures), explain(g))
 	}
 }
@@ -121,28 +121,28 @@ func (c content) describe(p *page, limit int) {
 }
 
 // headline says where the message is.
-func (b messageHistory) headline() string {
-	late := roughly(time.Duration(b.LateMillis) * time.Millisecond)
+func (h messageHistory) headline() string {
+	late := formatDuration(time.Duration(h.LateMillis) * time.Millisecond)
 	switch {
-	case b.State == transport.StateUndecided:
+	case h.State == transport.StateUndecided:
 		return "undecided: its producer has neither committed nor rolled back its transaction"
-	case b.State == transport.StatePending && b.LateMillis > 0:
+	case h.State == transport.StatePending && h.LateMillis > 0:
 		return "pending, and overdue by " + late + `; "tminus backlog" shows what is ahead of it`
-	case b.State == transport.StatePending:
-		return "pending, due in " + roughly(time.Until(b.Due))
-	case b.State != transport.StateDelivered:
-		return string(b.State)
+	case h.State == transport.StatePending:
+		return "pending, due in " + formatDuration(time.Until(h.Due))
+	case h.State != transport.StateDelivered:
+		return string(h.State)
 	}
-	text := fmt.Sprintf("delivered to queue %s at offset %d", queueName(b.Broker, b.Queue), b.Offset)
-	if !b.Due.IsZero() && b.Due.Before(b.Accepted) {
+	text := fmt.Sprintf("delivered to queue %s at offset %d", queueName(h.Broker, h.Queue), h.Offset)
+	if !h.Due.IsZero() && h.Due.Before(h.Accepted) {
 		text += "; its due time had passed when it was accepted"
-	} else if !b.Due.IsZero() {
+	} else if !h.Due.IsZero() {
 		text += ", " + late + " after it was due"
 	}
-	if slices.ContainsFunc(b.Groups, func(g transport.GroupLife) bool { return g.Fate == transport.FateDropped }) {
+	if slices.ContainsFunc(h.Groups, func(g transport.GroupLife) bool { return g.Fate == transport.FateDropped }) {
 		text += "; dropped since"
 	}
-	if len(b.Groups) == 0 {
+	if len(h.Groups) == 0 {
 		text += "; no group reads the topic"
 	}
 	return text
@@ -159,14 +159,14 @@ func explain(g transport.GroupLife) string {
 	case transport.FateSkipped, transport.FateDropped:
 		why = append(why, g.Detail)
 	case transport.FateRetrying:
-		why = append(why, "the next try is at "+moment(g.NextRetry))
+		why = append(why, "the next try is at "+formatTime(g.NextRetry))
 	case transport.FateDead:
-		return "since " + moment(g.Died) + `; see "tminus deadletter resend"`
+		return "since " + formatTime(g.Died) + `; see "tminus deadletter resend"`
 	case transport.FateBroadcast:
 		why = append(why, "each member keeps its own offsets")
 	}
 	if !g.Resent.IsZero() {
-		why = append(why, "it was a dead letter, and was sent again at "+moment(g.Resent))
+		why = append(why, "it was a dead letter, and was sent again at "+formatTime(g.Resent))
 	}
 	return strings.Join(why, "; ")
 }
@@ -182,6 +182,6 @@ func explainWait(g transport.GroupLife) string {
 	case g.Ahead == 0:
 		return "it is next in its queue, or a handler is working on it"
 	default:
-		return "the group is " + counted(g.Ahead, "message") + " behind it"
+		return "the group is " + plural(g.Ahead, "message") + " behind it"
 	}
 }

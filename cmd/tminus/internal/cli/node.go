@@ -12,7 +12,7 @@ import (
 )
 
 func newNodeCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "node",
 		Short: "Change which nodes are in the cluster",
 		Long: `A node is added by starting it with --join. One that comes back empty at the
@@ -40,14 +40,14 @@ NODE is an id that "tminus status" lists. It is refused if it would cost the maj
 
 func removeNode(ctx context.Context, servers []string, id string) error {
 	failures := []error{errors.New("no other node of the cluster answers")}
-	servers = groupOfNode(ctx, servers, id)
+	servers = raftGroupOf(ctx, servers, id)
 	for _, server := range servers {
 		status, err := statusOf(ctx, server)
 		if err != nil || status.NodeID == id && len(servers) > 1 { // it would not see itself go
 			failures = append(failures, err)
 			continue
 		}
-		if _, err := ask(ctx, server, remoting.NewRequest(remoting.RequestRemoveNode, &remoting.RemoveNodeHeader{NodeID: id}, nil)); err != nil {
+		if _, err := callNode(ctx, server, remoting.NewRequest(remoting.RequestRemoveNode, &remoting.RemoveNodeHeader{NodeID: id}, nil)); err != nil {
 			return err
 		}
 		return awaitStatus(ctx, server, func(s transport.Status) error {
@@ -60,9 +60,9 @@ func removeNode(ctx context.Context, servers []string, id string) error {
 	return errors.Join(failures...)
 }
 
-// groupOfNode returns the addresses of the Raft group that a node is in, which
+// raftGroupOf returns the addresses of the Raft group that a node is in, which
 // alone can remove it. With one group, or an unknown id, that is servers.
-func groupOfNode(ctx context.Context, servers []string, id string) []string {
+func raftGroupOf(ctx context.Context, servers []string, id string) []string {
 	for _, server := range servers {
 		status, err := statusOf(ctx, server)
 		if err != nil {

@@ -19,7 +19,7 @@ func isTerminalControl(r rune) bool {
 	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// printable returns text from a stranger as one line that a terminal shows
+// printable returns untrusted text as one line that a terminal shows
 // and does not obey. Whatever else it holds is written as a Go escape.
 func printable(text string) string {
 	var line strings.Builder

@@ -3,7 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 func newPendingCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "pending",
 		Short: "List, count, show, cancel and move delayed messages",
 		Long: `List, count, show, cancel and move delayed messages.

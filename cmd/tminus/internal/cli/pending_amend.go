@@ -121,9 +121,9 @@ func reportAmendment(cmd *cobra.Command, a amendment, err error) error {
 	case a.Count == 0:
 		_, writeErr = fmt.Fprintln(w, "already cancelled")
 	case a.Due.IsZero():
-		_, writeErr = fmt.Fprintln(w, a.Outcome, counted(a.Count, "message"))
+		_, writeErr = fmt.Fprintln(w, a.Outcome, plural(a.Count, "message"))
 	default:
-		_, writeErr = fmt.Fprintf(w, "%s %s, due %s\n", a.Outcome, counted(a.Count, "message"), a.Due.Format(timeLayout))
+		_, writeErr = fmt.Fprintf(w, "%s %s, due %s\n", a.Outcome, plural(a.Count, "message"), a.Due.Format(timeLayout))
 	}
 	return cmp.Or(err, writeErr)
 }

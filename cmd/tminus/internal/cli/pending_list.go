@@ -32,12 +32,12 @@ func (q *queryFlags) parse(cmd *cobra.Command) (query client.PendingQuery, err e
 	query.Key = q.key
 	now := time.Now()
 	if q.from != "" {
-		if query.From, err = parseMoment(q.from, now); err != nil {
+		if query.From, err = parseTimeOrDelay(q.from, now); err != nil {
 			return query, usagef("--from: %w", err)
 		}
 	}
 	if q.until != "" {
-		if query.Until, err = parseMoment(q.until, now); err != nil {
+		if query.Until, err = parseTimeOrDelay(q.until, now); err != nil {
 			return query, usagef("--until: %w", err)
 		}
 	}
@@ -133,7 +133,7 @@ func listedOf(p client.Pending) listed {
 
 // describeListed gives one line and no table, so that a long list can stream.
 func describeListed(p *page, l listed) {
-	parts := []string{moment(l.Due), l.ID}
+	parts := []string{formatTime(l.Due), l.ID}
 	if l.State != transport.StatePending {
 		parts = append(parts, string(l.State))
 	}

@@ -45,7 +45,7 @@ func fetchShown(ctx context.Context, c *client.Client, topic, id string) (shown,
 	if err == nil {
 		s.content = contentOf(m)
 	} else if errors.Is(err, client.ErrNotFound) {
-		// It has ended between the two questions.
+		// It has ended between the two requests.
 		p, err = c.LookupPending(ctx, topic, id)
 		s.listed = listedOf(p)
 	}
@@ -54,7 +54,7 @@ func fetchShown(ctx context.Context, c *client.Client, topic, id string) (shown,
 
 func describeShown(p *page, s shown) {
 	p.field("state", string(s.State))
-	p.field("due", moment(s.Due))
+	p.field("due", formatTime(s.Due))
 	p.field("id", s.ID)
 	p.field("offset id", s.OffsetID)
 	if s.Level > 0 {

@@ -2,19 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path"
 	"strings"
-	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/tminusmq/tminus/client"
 )
 
 // page is text for people. Adjacent rows line up in columns, and no cell can
@@ -59,24 +54,24 @@ func number[N int | int64 | uint64](n N) string { return fmt.Sprint(n) }
 // queueName returns "3", or "broker-b/3" in a cluster of several Raft groups.
 func queueName(broker string, id int) string { return path.Join(broker, number(id)) }
 
-// counted returns "1 message" or "2 messages".
-func counted[N int | int64](n N, noun string) string {
+// plural returns "1 message" or "2 messages".
+func plural[N int | int64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// moment returns a time in the local zone, or nothing for the zero time.
-func moment(t time.Time) string {
+// formatTime returns a time in the local zone, or nothing for the zero time.
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.Local().Format(timeLayout)
 }
 
-// roughly returns a duration with no more digits than a glance takes in.
-func roughly(d time.Duration) string {
+// formatDuration returns a duration rounded to a few digits.
+func formatDuration(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return max(d, 0).Round(time.Millisecond).String()
@@ -94,7 +89,7 @@ func age(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return roughly(time.Since(t))
+	return formatDuration(time.Since(t))
 }
 
 // addJSONFlag gives cmd, and the commands under it, the --json flag.
@@ -134,44 +129,4 @@ type done struct {
 // confirm writes the result of a change, which for people is one sentence.
 func confirm[T any](cmd *cobra.Command, result T, format string, args ...any) error {
 	return show(cmd, result, func(p *page, _ T) { p.line(format, args...) })
-}
-
-// clusterWork is the body of a command that needs a client for a moment.
-type clusterWork func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error
-
-// run returns a command's RunE, which does work through [serverFlag.call].
-func (f *serverFlag) run(work clusterWork) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		return f.call(cmd, func(ctx context.Context, c *client.Client) error {
-			return allowingPartial(ctx, func(ctx context.Context) error { return work(ctx, c, cmd, args) })
-		})
-	}
-}
-
-// allowingPartial lets work report on the Raft groups that are up. If that was not
-// all, the command fails after its output, so that no script takes it for all.
-func allowingPartial(ctx context.Context, work func(context.Context) error) error {
-	var missing atomic.Pointer[string]
-	err := work(client.AllowPartial(ctx, func(broker string) { missing.Store(&broker) }))
-	if broker := missing.Load(); broker != nil && (err == nil || errors.Is(err, client.ErrNotFound)) {
-		return errIncomplete(*broker)
-	}
-	return err
-}
-
-func errIncomplete(broker string) error {
-	return fmt.Errorf("the answer is incomplete, because the broker %q is down", broker)
-}
-
-// newFamily returns a command that only holds others, each of which talks to a
-// cluster and can write JSON.
-func newFamily(cmd *cobra.Command, members ...func(*serverFlag) *cobra.Command) *cobra.Command {
-	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	servers := addServerFlag(cmd)
-	addJSONFlag(cmd)
-	for _, newMember := range members {
-		cmd.AddCommand(newMember(servers))
-	}
-	return cmd
 }

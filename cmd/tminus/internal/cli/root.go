@@ -119,3 +119,16 @@ func prepare(cmd *cobra.Command) {
 		prepare(child)
 	}
 }
+
+// newParentCommand returns a command that only holds others, each of which talks to a
+// cluster and can write JSON.
+func newParentCommand(cmd *cobra.Command, children ...func(*serverFlag) *cobra.Command) *cobra.Command {
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	servers := addServerFlag(cmd)
+	addJSONFlag(cmd)
+	for _, newChild := range children {
+		cmd.AddCommand(newChild(servers))
+	}
+	return cmd
+}

@@ -75,7 +75,7 @@ func (r *sendReport) print(o sendOutcome) error {
 		text += ", due " + o.Due.Format(timeLayout)
 	}
 	if o.Replaced > 0 {
-		text += ", in place of " + counted(o.Replaced, "message")
+		text += ", in place of " + plural(o.Replaced, "message")
 	}
 	_, err := fmt.Fprintln(r.out, text)
 	return err

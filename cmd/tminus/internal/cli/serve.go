@@ -58,7 +58,7 @@ is its name in capitals after TMINUS_: TMINUS_LISTEN, TMINUS_MESSAGE_DELAY_LEVEL
 	flags.StringVar(&config.Listen, "listen", "", "`HOST:PORT` for clients (default 127.0.0.1:9876)")
 	flags.StringVarP(&config.ConfFile, "config", "c", os.Getenv("TMINUS_CONFIG"), "a broker.conf `FILE`")
 	flags.StringArrayVar(&config.Settings, "set", nil, "any key of broker.conf, as `KEY=VALUE`; may be repeated")
-	flags.IntVar(&config.Expect, "expect", 0, "a new cluster serves once it has `N` voters (default: all of its group in --join)")
+	flags.IntVar(&config.Expect, "expect", 0, "a new cluster serves once it has `N` voters (default: all of its Raft group in --join)")
 	flags.StringSliceVar(&config.Join, "join", nil, "the nodes' `HOST:PORT,...`; give all nodes the same list")
 	flags.StringVar(&config.BrokerName, "broker-name", "", "nodes with the same `NAME` are one Raft group (default broker-a)")
 	flags.StringVar(&config.Advertise, "advertise", "", "`HOST:PORT` that clients are told, if not --listen")
@@ -68,7 +68,7 @@ is its name in capitals after TMINUS_: TMINUS_LISTEN, TMINUS_MESSAGE_DELAY_LEVEL
 	flags.StringVar(&config.AdminSecretFile, "admin-secret-file", "", "a `FILE` with the secret of the user admin; every caller is then checked")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "a certificate `FILE`; clients and HTTP must then use TLS")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the `FILE` with that certificate's key")
-	flags.BoolVar(&config.Insecure, "insecure", false, "listen beyond loopback although strangers could do anything")
+	flags.BoolVar(&config.Insecure, "insecure", false, "listen beyond loopback although anyone could do anything")
 	return cmd
 }
 

@@ -3,9 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -68,4 +71,31 @@ func (f *serverFlag) callWithin(cmd *cobra.Command, limit time.Duration, work fu
 	ctx, cancel := context.WithTimeout(cmd.Context(), limit)
 	defer cancel()
 	return work(ctx, c)
+}
+
+// clusterWork is the body of a command that needs a client for a moment.
+type clusterWork func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error
+
+// run returns a command's RunE, which does work through [serverFlag.call].
+func (f *serverFlag) run(work clusterWork) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return f.call(cmd, func(ctx context.Context, c *client.Client) error {
+			return allowingPartial(ctx, func(ctx context.Context) error { return work(ctx, c, cmd, args) })
+		})
+	}
+}
+
+// allowingPartial lets work report on the Raft groups that are up. If that was not
+// all, the command fails after its output, so that no script takes it for all.
+func allowingPartial(ctx context.Context, work func(context.Context) error) error {
+	var missing atomic.Pointer[string]
+	err := work(client.AllowPartial(ctx, func(broker string) { missing.Store(&broker) }))
+	if broker := missing.Load(); broker != nil && (err == nil || errors.Is(err, client.ErrNotFound)) {
+		return errIncomplete(*broker)
+	}
+	return err
+}
+
+func errIncomplete(broker string) error {
+	return fmt.Errorf("the answer is incomplete, because the broker %q is down", broker)
 }

@@ -89,7 +89,7 @@ func describeVersion(s *transport.Status) string {
 	return text + "."
 }
 
-// headline says whether the cluster works, and whose word that is.
+// headline says whether the cluster works, and which node says so.
 func headline(s *transport.Status) string {
 	address := func(id string) string {
 		for _, node := range s.Nodes {

@@ -17,7 +17,7 @@ import (
 const deleteTimeout = time.Minute
 
 func newTopicCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "topic",
 		Short: "List, show, create and delete topics, and limit their age",
 		Example: `  tminus topic list
@@ -50,7 +50,7 @@ or not, and TOTAL all that ever were. Pending messages are in neither.`,
 		return showAll(cmd, topics, func(p *page, topics []transport.TopicReport) {
 			p.row("TOPIC", "QUEUES", "MESSAGES", "TOTAL", "NEXT DUE", "GROUPS")
 			for _, t := range topics {
-				p.row(t.Name, number(t.QueueCount), number(t.Messages), number(t.Total), moment(t.NextDue), strings.Join(t.Groups, ","))
+				p.row(t.Name, number(t.QueueCount), number(t.Messages), number(t.Total), formatTime(t.NextDue), strings.Join(t.Groups, ","))
 			}
 		})
 	})
@@ -85,12 +85,12 @@ func describeTopic(p *page, t transport.TopicReport) {
 	if t.MaxAgeMillis > 0 {
 		p.field("maximum age", (time.Duration(t.MaxAgeMillis) * time.Millisecond).String())
 	}
-	p.field("next due", moment(t.NextDue))
+	p.field("next due", formatTime(t.NextDue))
 	p.field("groups", strings.Join(t.Groups, " "))
 	p.gap()
 	p.row("QUEUE", "MESSAGES", "FIRST OFFSET", "NEXT OFFSET", "LAST STORED")
 	for _, q := range t.Queues {
-		p.row(queueName(q.Broker, q.ID), number(q.Max-q.Min), number(q.Min), number(q.Max), moment(q.LastStored))
+		p.row(queueName(q.Broker, q.ID), number(q.Max-q.Min), number(q.Min), number(q.Max), formatTime(q.LastStored))
 	}
 }
 

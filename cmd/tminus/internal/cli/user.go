@@ -25,7 +25,7 @@ A consumer needs both --consume and --group. A group's retry and dead-letter top
 go with the group.`
 
 func newUserCommand() *cobra.Command {
-	return newFamily(&cobra.Command{
+	return newParentCommand(&cobra.Command{
 		Use:   "user",
 		Short: "Manage who may use the cluster",
 		Long: `Manage who may use the cluster. A user's name and secret are RocketMQ's access key

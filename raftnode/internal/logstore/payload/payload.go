@@ -125,7 +125,7 @@ func (f *Files) roll() (err error) {
 // Sync makes what was written durable.
 func (f *Files) Sync() error { return durable.SyncData(f.open) }
 
-// Read returns what stands where a Ref points.
+// Read returns the payload that a Ref points to.
 func (f *Files) Read(ref Ref) ([]byte, error) {
 	file, err := os.Open(f.Path(ref.File))
 	if err != nil {

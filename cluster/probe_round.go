@@ -14,17 +14,17 @@ import (
 	"github.com/tminusmq/tminus/raftnode"
 )
 
-const surveyInterval = 250 * time.Millisecond
+const probeInterval = 250 * time.Millisecond
 
-// survey is the outcome of one round of probes. It never changes once stored.
-type survey struct {
+// probeRound is the outcome of one round of probes. It never changes once stored.
+type probeRound struct {
 	// reports has each node that answered and could be in this group, this one too.
 	reports map[string]report
 	// appliedBefore is this node's applied index as of the round before.
 	appliedBefore uint64
 	// noRoom is why sends must be refused, if they must.
 	noRoom error
-	// badClock is set if the voters that answered have refuted this node's clock.
+	// badClock is set if the voters that answered disagree with this node's clock.
 	badClock error
 	// readyAt is when a round last found a leader that serves.
 	readyAt time.Time
@@ -34,28 +34,28 @@ type survey struct {
 	outdated chan struct{}
 }
 
-func newSurvey() *survey {
-	return &survey{reports: make(map[string]report), outdated: make(chan struct{})}
+func newProbeRound() *probeRound {
+	return &probeRound{reports: make(map[string]report), outdated: make(chan struct{})}
 }
 
 // ofVoters returns the reports of the voters that answered, and how many voters there are.
-func (s *survey) ofVoters(members []raftnode.Member) (reports []report, voters int) {
+func (round *probeRound) ofVoters(members []raftnode.Member) (reports []report, voters int) {
 	for _, m := range members {
 		if !m.Voter {
 			continue
 		}
 		voters++
-		if r, answered := s.reports[m.ID]; answered {
+		if r, answered := round.reports[m.ID]; answered {
 			reports = append(reports, r)
 		}
 	}
 	return reports, voters
 }
 
-func (n *Node) keepSurveying(ctx context.Context) {
+func (n *Node) probeLoop(ctx context.Context) {
 	stage := stageWatch{state: n.raft.State()}
 	for {
-		previous, next := n.survey.Load(), newSurvey()
+		previous, next := n.lastRound.Load(), newProbeRound()
 		next.appliedBefore = previous.reports[n.raft.ID()].AppliedIndex
 		next.stage = stage.read()
 		wall := clock.Reading{Wall: wallClock(), At: time.Now()}
@@ -86,15 +86,15 @@ func (n *Node) keepSurveying(ctx context.Context) {
 		n.warnings.set(warnSettings, n.checkFileSettings())
 		n.warnings.set(warnMembership, n.checkMembership(voters))
 		n.warnings.set(warnNeighbours, n.checkNeighbours())
-		n.cardDraining.Store(next.reports[n.raft.ID()].Draining)
+		n.gossipDraining.Store(next.reports[n.raft.ID()].Draining)
 		next.readyAt = previous.readyAt
 		if next.reports[n.raft.Leadership().LeaderID].Serving {
 			next.readyAt = time.Now()
 		}
 
-		n.survey.Store(next)
+		n.lastRound.Store(next)
 		close(previous.outdated)
-		if !ctxtime.Sleep(ctx, surveyInterval) {
+		if !ctxtime.Sleep(ctx, probeInterval) {
 			return
 		}
 	}

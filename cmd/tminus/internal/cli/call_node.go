@@ -12,9 +12,9 @@ import (
 
 const pollInterval = 100 * time.Millisecond
 
-// ask makes one request of one particular node, which package client, being for
+// callNode makes one request of one particular node, which package client, being for
 // the cluster as a whole, does not.
-func ask(ctx context.Context, node string, request *remoting.Frame) (*remoting.Frame, error) {
+func callNode(ctx context.Context, node string, request *remoting.Frame) (*remoting.Frame, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	conn, err := dialerFrom(ctx).Dial(ctx, node, nil)
@@ -30,7 +30,7 @@ func ask(ctx context.Context, node string, request *remoting.Frame) (*remoting.F
 }
 
 func statusOf(ctx context.Context, node string) (status transport.Status, err error) {
-	reply, err := ask(ctx, node, remoting.NewRequest(remoting.RequestStatus, nil, nil))
+	reply, err := callNode(ctx, node, remoting.NewRequest(remoting.RequestStatus, nil, nil))
 	if err == nil {
 		err = reply.DecodeBody(&status)
 	}

@@ -14,18 +14,18 @@ import (
 type fitness int
 
 const (
-	silent   fitness = iota
-	waiting          // answers but knows no leader, or is a RocketMQ slave
-	relaying         // passes requests on to its leader
-	leading          // the leader, or a RocketMQ master
+	unreachable fitness = iota
+	leaderless          // answers but knows no leader, or is a RocketMQ slave
+	relaying            // passes requests on to its leader
+	leading             // the leader, or a RocketMQ master
 )
 
-// node is how one address answered a survey.
+// node is how one address answered a probe.
 type node struct {
 	address string
 	fitness fitness
 	status  *transport.Status // nil from a server that is not tminus
-	err     error             // why it is silent
+	err     error             // why it is unreachable
 }
 
 // probe asks one address for its status.
@@ -35,7 +35,7 @@ func (n *Network) probe(address string) node {
 		return node{address: address, err: err}
 	}
 	if reply.Code == transport.ReplyNotSupported {
-		return node{address: address, fitness: waiting}
+		return node{address: address, fitness: leaderless}
 	}
 	status := new(transport.Status)
 	if err = reply.Err(); err == nil {
@@ -45,7 +45,7 @@ func (n *Network) probe(address string) node {
 	case err != nil:
 		return node{address: address, err: err}
 	case status.LeaderID == "":
-		return node{address: address, fitness: waiting, status: status}
+		return node{address: address, fitness: leaderless, status: status}
 	case status.LeaderID != status.NodeID:
 		return node{address: address, fitness: relaying, status: status}
 	default:
@@ -53,10 +53,10 @@ func (n *Network) probe(address string) node {
 	}
 }
 
-// survey probes all of the addresses at once and returns the best. It waits
+// probeAll probes all of the addresses at once and returns the best. It waits
 // for no other once a leader has answered, and for at most maxWait once
 // any node has.
-func survey(ctx context.Context, addresses []string, maxWait time.Duration, probe func(address string) node) node {
+func probeAll(ctx context.Context, addresses []string, maxWait time.Duration, probe func(address string) node) node {
 	answers := make(chan node, len(addresses))
 	for _, address := range addresses {
 		go func() { answers <- probe(address) }()
@@ -66,7 +66,7 @@ func survey(ctx context.Context, addresses []string, maxWait time.Duration, prob
 	for range addresses {
 		select {
 		case answer := <-answers:
-			if answer.fitness > best.fitness || best.fitness == silent && (best.err == nil || errors.Is(answer.err, ErrDenied)) {
+			if answer.fitness > best.fitness || best.fitness == unreachable && (best.err == nil || errors.Is(answer.err, ErrDenied)) {
 				best = answer
 			}
 		case <-enough:
@@ -77,7 +77,7 @@ func survey(ctx context.Context, addresses []string, maxWait time.Duration, prob
 		if best.fitness == leading {
 			break
 		}
-		if best.fitness > silent && enough == nil {
+		if best.fitness > unreachable && enough == nil {
 			enough = time.After(maxWait)
 		}
 	}
@@ -91,9 +91,9 @@ const statusTimeout = time.Second
 // another node's. It asks each node once.
 func (n *Network) Status(ctx context.Context) (*transport.Status, error) {
 	asked := n.nameServers()
-	best := survey(ctx, asked, statusTimeout, n.probe)
+	best := probeAll(ctx, asked, statusTimeout, n.probe)
 	switch {
-	case best.fitness == silent:
+	case best.fitness == unreachable:
 		return nil, n.unreachable(best.err)
 	case best.status == nil:
 		return nil, Mark(errors.New(best.address+" has no status to give: it is not a tminus node"), ErrUnsupported)
@@ -101,7 +101,7 @@ func (n *Network) Status(ctx context.Context) (*transport.Status, error) {
 	for _, member := range best.status.Nodes {
 		if best.fitness != leading && member.ID == best.status.LeaderID && !slices.Contains(asked, member.Address) {
 			ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-			leader := survey(ctx, []string{member.Address}, statusTimeout, n.probe)
+			leader := probeAll(ctx, []string{member.Address}, statusTimeout, n.probe)
 			cancel()
 			if leader.fitness == leading && leader.status.ClusterID == best.status.ClusterID {
 				return leader.status, nil
