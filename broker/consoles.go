@@ -80,7 +80,7 @@ func (c *consoles) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (c *consoles) capacity() int {
 	replica := c.node.Replica()
 	addresses := len(c.servers) + len(replica.Members())
-	for _, neighbour := range replica.State().BrokerState().Neighbours {
+	for _, neighbour := range replica.State().View().BrokerState().Neighbours {
 		if !neighbour.Removed {
 			addresses += len(neighbour.Peers)
 		}

@@ -143,7 +143,7 @@ func checkDemands(f *conf.File, hasUsers bool) error {
 // newGuard returns the guard of a node that does not run yet, unless the node must not.
 func newGuard(node *cluster.Node, locks *cluster.LockWatch, f *conf.File, k keys) (*access.Guard, error) {
 	state := node.Replica().State()
-	stored, err := state.Access()
+	stored, err := state.View().Access()
 	if err != nil {
 		return nil, err
 	}

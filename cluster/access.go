@@ -121,16 +121,16 @@ func (n *Node) askAccess(ctx context.Context) []routing.AccessReport {
 
 func (n *Node) reportAccess(withUsers bool) (r routing.AccessReport, err error) {
 	r = routing.AccessReport{NodeID: n.raft.ID(), ClusterID: n.raft.ClusterID(), BrokerName: n.config.BrokerName}
-	r.Access, err = n.raft.State().Access()
+	r.Access, err = n.raft.State().View().Access()
 	if err == nil && withUsers {
-		r.Users, err = n.raft.State().Users()
+		r.Users, err = n.raft.State().View().Users()
 	}
 	return r, err
 }
 
 // adoptUsers gives this group the lock and the users of another, if it lacks them.
 func (ts *topicSyncer) adoptUsers(other routing.RemoteBroker) error {
-	own, err := ts.raft.State().Access()
+	own, err := ts.raft.State().View().Access()
 	if err != nil || !other.Table.Access.Supersedes(own) {
 		return err
 	}

@@ -26,7 +26,7 @@ func (n *Node) checkClock(wall clock.Reading, voting []report, voters int) error
 	if !n.formed() {
 		voters = max(voters, n.expected()) // a bootstrapper alone is no majority of anything
 	}
-	round := clock.Round{Own: wall, Quorum: voters/2 + 1, LogTime: n.raft.State().Progress().Time}
+	round := clock.Round{Own: wall, Quorum: voters/2 + 1, LogTime: n.raft.State().View().Progress().Time}
 	for _, r := range voting {
 		if r.NodeID != n.raft.ID() {
 			round.Peers = append(round.Peers, r.sample())
@@ -75,7 +75,7 @@ func (n *Node) AcceptClocks(term *raftnode.Term) error {
 		if _, err := term.Apply(&fsm.Barrier{}); err != nil {
 			return err
 		}
-		if !n.raft.State().Progress().Time.Before(target) {
+		if !n.raft.State().View().Progress().Time.Before(target) {
 			return nil
 		}
 		<-n.lastRound.Load().outdated

@@ -65,7 +65,7 @@ func (n *Node) gossipAddresses(metas []gossip.NodeMeta) []string {
 			peers = append(peers, m.Address)
 		}
 	}
-	for _, neighbour := range n.raft.State().BrokerState().Neighbours {
+	for _, neighbour := range n.raft.State().View().BrokerState().Neighbours {
 		if metas != nil && !neighbour.Removed && alive[neighbour.Name] == 0 && len(neighbour.Peers) > 0 {
 			peers = append(peers, neighbour.Peers[rand.IntN(len(neighbour.Peers))]) // one that answers brings the rest
 		}

@@ -14,7 +14,7 @@ func formatBytes(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 
 // roomOf returns how much can be stored before sends are refused. Every voter
 // keeps enough free to release what is pending, since that copies each message.
 func (n *Node) roomOf(voting []report) int64 {
-	room, pending := int64(math.MaxInt64), n.raft.State().Progress().PendingBytes
+	room, pending := int64(math.MaxInt64), n.raft.State().View().Progress().PendingBytes
 	for _, r := range voting {
 		room = min(room, r.FreeBytes-r.ReserveBytes-pending)
 	}
@@ -29,7 +29,7 @@ func (n *Node) checkRoom(voting []report) error {
 		text := fmt.Sprintf("sends are refused because the disk of node %s is nearly full: it has %s free, "+
 			"and needs %s for pending messages plus a reserve of %s (diskReserveBytes). Make room on that disk, "+
 			"cancel pending messages, or lower fileReservedTime for topics that no group consumes.",
-			r.NodeID, formatBytes(r.FreeBytes), formatBytes(n.raft.State().Progress().PendingBytes), formatBytes(r.ReserveBytes))
+			r.NodeID, formatBytes(r.FreeBytes), formatBytes(n.raft.State().View().Progress().PendingBytes), formatBytes(r.ReserveBytes))
 		if !r.CanFree {
 			text += " A backup or a snapshot has links to the oldest segments, which free nothing until it ends."
 		}
@@ -44,7 +44,7 @@ func (n *Node) checkFullness(voting []report) error {
 		return nil // the refusal of sends says more
 	}
 	for _, r := range voting {
-		if percent := percentFull(r.UsedBytes, r.FreeBytes); percent > n.raft.State().DiskWarningPercent() {
+		if percent := percentFull(r.UsedBytes, r.FreeBytes); percent > n.raft.State().View().DiskWarningPercent() {
 			text := fmt.Sprintf("the disk of node %s is %d%% full, which is over diskMaxUsedSpaceRatio; sends are refused after %s more.",
 				r.NodeID, percent, formatBytes(n.roomOf(voting)))
 			return namedError{text, describeUnread(n.Unread())}

@@ -17,9 +17,9 @@ func (n *Node) holdWarningLoop(ctx context.Context) {
 	state := n.raft.State()
 	for ctx.Err() == nil {
 		began := time.Now()
-		if !state.ReleasesHeld() {
+		if !state.View().ReleasesHeld() {
 			n.warnings.set(warnHold, nil)
-		} else if overdue, err := state.Overdue(cmp.Or(n.Now(), state.Progress().Time)); err == nil {
+		} else if overdue, err := state.View().Overdue(cmp.Or(n.Now(), state.View().Progress().Time)); err == nil {
 			n.warnings.set(warnHold, fmt.Errorf("releases are held, because the cluster was restored from a backup; overdue messages: %s. "+
 				"Cancel those that must not fire again, then run tminus resume", overdue.CountText()))
 		}

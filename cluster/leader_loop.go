@@ -100,7 +100,7 @@ func (n *Node) nextCommand(round *probeRound) fsm.Command {
 	}
 	// Settings come first, since one of them may hold the version back.
 	if len(voting) == voters {
-		_, lastFile := state.Settings()
+		_, lastFile := state.View().Settings()
 		if edits := state.Version().Known(agreedEdits(lastFile, voting)); len(edits) > 0 {
 			n.config.Logger.Info("adopting settings that every voter's file agrees on", zap.Reflect("settings", edits))
 			return &fsm.Configure{Settings: edits, FromFile: true}
@@ -114,7 +114,7 @@ func (n *Node) nextCommand(round *probeRound) fsm.Command {
 }
 
 func (n *Node) view(round *probeRound) roster.View {
-	view := roster.View{Members: n.raft.Members(), Retired: n.raft.State().Retired}
+	view := roster.View{Members: n.raft.Members(), Retired: n.raft.State().View().Retired}
 	for _, id := range slices.Sorted(maps.Keys(round.reports)) {
 		r := round.reports[id]
 		if !r.supports(n.raft.State().Version()) {
@@ -131,7 +131,7 @@ var ErrCannotRemove = errors.New("the node was not removed")
 
 // Remove retires a member for good. The leader takes it out of the group next.
 func (n *Node) Remove(term *raftnode.Term, nodeID string) error {
-	if n.raft.State().Retired(nodeID) {
+	if n.raft.State().View().Retired(nodeID) {
 		return nil
 	}
 	if err := n.view(n.lastRound.Load()).CheckRemoval(nodeID); err != nil {

@@ -166,5 +166,5 @@ func (n *Node) expected() int {
 
 func (n *Node) formed() bool {
 	id := n.raft.ClusterID()
-	return id != "" && n.raft.State().FormedAs() == id
+	return id != "" && n.raft.State().View().FormedAs() == id
 }

@@ -57,7 +57,7 @@ func (r report) sample() clock.Sample {
 
 func (n *Node) report() report {
 	// In this order, the disk's figures include whatever CanFree no longer waits for.
-	applied, canFree := n.raft.State().Progress().AppliedIndex, n.raft.State().CanFree()
+	applied, canFree := n.raft.State().View().Progress().AppliedIndex, n.raft.State().View().CanFree()
 	disk, _ := vfs.Default.GetDiskUsage(n.config.Dir) // a disk that cannot say has no room
 	return report{
 		NodeID:         n.raft.ID(),
@@ -70,7 +70,7 @@ func (n *Node) report() report {
 		LowestVersion:  fsm.LowestVersion,
 		HighestVersion: fsm.HighestVersion,
 		ActiveVersion:  n.raft.State().Version(),
-		Hashes:         n.raft.State().Hashes(),
+		Hashes:         n.raft.State().View().Hashes(),
 		Serving:        n.servesAndCommits(),
 		Draining:       n.Draining(),
 		AppliedIndex:   applied,

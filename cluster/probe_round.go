@@ -117,7 +117,7 @@ func hasID(id string) func(raftnode.Member) bool {
 
 func (n *Node) checkMembership(voters int) error {
 	switch {
-	case n.raft.State().Retired(n.raft.ID()):
+	case n.raft.State().View().Retired(n.raft.ID()):
 		return errors.New("this node has been removed from the cluster; stop it, and empty its data directory before it joins again")
 	case voters > 0 && voters < n.expected() && !n.formed():
 		return fmt.Errorf("waiting for %d voters (--expect) before serving; there are %d", n.expected(), voters)

@@ -59,14 +59,14 @@ func (n *Node) publish(stage routing.Stage) error {
 	state := n.raft.State()
 	// The broker state is read first, since its neighbours say that their topics are here.
 	profile := routing.Profile{
-		BrokerState: state.BrokerState(), ClusterName: n.config.ClusterName, Levels: state.LevelTable(), Changed: n.changedSettings(), Stage: stage,
+		BrokerState: state.View().BrokerState(), ClusterName: n.config.ClusterName, Levels: state.View().LevelTable(), Changed: n.changedSettings(), Stage: stage,
 	}
-	access, err := state.Access()
+	access, err := state.View().Access()
 	if err != nil {
 		return err
 	}
 	profile.Access = access
-	topics, err := state.SharedTopics()
+	topics, err := state.View().SharedTopics()
 	if err == nil {
 		n.table.Store(routing.NewTable(profile, topics))
 	}
@@ -88,14 +88,14 @@ func (w *stageWatch) read() routing.Stage {
 	}
 	if w.changed == nil {
 		changed := w.state.WatchUsers()
-		if users, err := w.state.Users(); err == nil { // or else next time
+		if users, err := w.state.View().Users(); err == nil { // or else next time
 			w.hasUsers, w.changed = len(users) > 0, changed
 		}
 	}
 	switch {
 	case w.hasUsers:
 		return routing.StageHasUsers
-	case w.state.Progress().LogEnd == 0:
+	case w.state.View().Progress().LogEnd == 0:
 		return routing.StageEmpty
 	}
 	return routing.StageNoUsers
@@ -103,7 +103,7 @@ func (w *stageWatch) read() routing.Stage {
 
 // changedSettings returns those that are not as the configuration file has them.
 func (n *Node) changedSettings() []fsm.Setting {
-	inForce, lastFile := n.raft.State().Settings()
+	inForce, lastFile := n.raft.State().View().Settings()
 	return slices.DeleteFunc(inForce, func(s fsm.Setting) bool { return slices.Contains(lastFile, s) })
 }
 

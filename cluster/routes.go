@@ -46,10 +46,10 @@ func (n *Node) Brokers() (all []transport.BrokerStatus) {
 }
 
 func (n *Node) ownBroker() routing.Broker {
-	state := n.raft.State()
+	view := n.raft.State().View()
 	return routing.Broker{
-		BrokerState: state.BrokerState(), Name: n.config.BrokerName, ClusterName: n.config.ClusterName, Stage: n.lastRound.Load().stage,
-		Up: n.Ready() || time.Since(n.lastRound.Load().readyAt) < routing.ElectionGrace, Addresses: n.replicas(), Topic: state.Topic,
+		BrokerState: view.BrokerState(), Name: n.config.BrokerName, ClusterName: n.config.ClusterName, Stage: n.lastRound.Load().stage,
+		Up: n.Ready() || time.Since(n.lastRound.Load().readyAt) < routing.ElectionGrace, Addresses: n.replicas(), Topic: view.Topic,
 	}
 }
 

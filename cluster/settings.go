@@ -22,7 +22,7 @@ func agreedEdits(lastFile []fsm.Setting, voters []report) []fsm.Setting {
 }
 
 func (n *Node) checkFileSettings() error {
-	_, lastFile := n.raft.State().Settings()
+	_, lastFile := n.raft.State().View().Settings()
 	for _, setting := range n.config.FileSettings {
 		if n.formed() && !slices.Contains(lastFile, setting) {
 			return fmt.Errorf("this node's file has %s=%s, which is not in force: it is adopted once every voter runs with a file that agrees",

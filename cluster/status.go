@@ -48,7 +48,7 @@ func (n *Node) CatchUp(ctx context.Context) error {
 	} else if !r.Serving {
 		return errors.New("the leader is not serving yet")
 	}
-	for n.raft.State().Progress().AppliedIndex < r.AppliedIndex {
+	for n.raft.State().View().Progress().AppliedIndex < r.AppliedIndex {
 		if !ctxtime.Sleep(ctx, probeInterval/10) {
 			return fmt.Errorf("this node is behind the leader: %w", ctx.Err())
 		}
@@ -60,11 +60,11 @@ func (n *Node) CatchUp(ctx context.Context) error {
 // topics only if withNames is set.
 func (n *Node) Status(withNames bool) (transport.Status, error) {
 	state := n.raft.State()
-	progress := state.Progress()
+	progress := state.View().Progress()
 	// These could otherwise contradict the rest.
 	n.warnings.set(warnNeighbours, n.checkNeighbours())
 	n.warnings.set(warnStep, n.checkStep())
-	if !state.ReleasesHeld() {
+	if !state.View().ReleasesHeld() {
 		n.warnings.set(warnHold, nil)
 	}
 	status := transport.Status{
@@ -75,15 +75,15 @@ func (n *Node) Status(withNames bool) (transport.Status, error) {
 		Brokers:        n.Brokers(),
 		Ready:          n.Ready(),
 		Version:        int(state.Version()),
-		VersionLimit:   int(state.VersionLimit()),
-		ReleasesHeld:   state.ReleasesHeld(),
+		VersionLimit:   int(state.View().VersionLimit()),
+		ReleasesHeld:   state.View().ReleasesHeld(),
 		Unread:         []transport.Unread{},
 		AppliedIndex:   progress.AppliedIndex,
 		CommitLogBytes: progress.LogEnd,
-		TrimmedBytes:   progress.LogEnd - state.Storage().Bytes,
+		TrimmedBytes:   progress.LogEnd - state.View().Storage().Bytes,
 		SweptBytes:     progress.LogStart,
 		Nodes:          []transport.NodeStatus{},
-		Timers:         backlogStatus(state.TimerBacklog()),
+		Timers:         backlogStatus(state.View().TimerBacklog()),
 		Warnings:       n.warnings.list(withNames),
 	}
 	if withNames {
@@ -92,9 +92,9 @@ func (n *Node) Status(withNames bool) (transport.Status, error) {
 	for _, m := range n.raft.Members() {
 		status.Nodes = append(status.Nodes, n.nodeStatus(m, status))
 	}
-	table := state.LevelTable()
+	table := state.View().LevelTable()
 	for level := 1; level <= fsm.MaxLevels; level++ {
-		backlog, err := state.LevelBacklog(level)
+		backlog, err := state.View().LevelBacklog(level)
 		if err != nil {
 			return transport.Status{}, err
 		}

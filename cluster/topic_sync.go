@@ -60,7 +60,7 @@ func (ts *topicSyncer) step() error {
 	}
 	var mismatch error
 	for _, remote := range ts.routes.RemoteBrokers() {
-		known, _ := ts.raft.State().BrokerState().Neighbour(remote.Name)
+		known, _ := ts.raft.State().View().BrokerState().Neighbour(remote.Name)
 		if !remote.Up || remote.Table == nil || known.Removed && known.ClusterID == remote.ClusterID {
 			continue
 		}
@@ -102,7 +102,7 @@ func (ts *topicSyncer) adoptFrom(own, theirs *routing.Table) error {
 		return ts.apply(&fsm.SetMode{Mode: transport.ModeRemoved}) // by force, while this group was down
 	}
 	state := ts.raft.State()
-	isNew := len(state.BrokerState().Neighbours) == 0 && state.Progress().LogEnd == 0 && len(ts.changedSettings()) == 0
+	isNew := len(state.View().BrokerState().Neighbours) == 0 && state.View().Progress().LogEnd == 0 && len(ts.changedSettings()) == 0
 	if isNew && len(theirs.Changed) > 0 {
 		if err := ts.apply(&fsm.Configure{Settings: state.Version().Known(theirs.Changed)}); err != nil {
 			return err
@@ -121,7 +121,7 @@ func (ts *topicSyncer) adoptFrom(own, theirs *routing.Table) error {
 	}
 
 	for _, t := range missing {
-		if _, adopted := state.Topic(t.Name); adopted && t.MaxAge != 0 {
+		if _, adopted := state.View().Topic(t.Name); adopted && t.MaxAge != 0 {
 			if err := ts.apply(&fsm.SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge}); err != nil {
 				return err
 			}
@@ -130,7 +130,7 @@ func (ts *topicSyncer) adoptFrom(own, theirs *routing.Table) error {
 
 	// They may know of a group that has been down for as long as this one has run.
 	for _, told := range theirs.Neighbours {
-		known, met := state.BrokerState().Neighbour(told.Name)
+		known, met := state.View().BrokerState().Neighbour(told.Name)
 		if told.Name != ts.config.BrokerName && (!met || told.Removed && !known.Removed && told.ClusterID == known.ClusterID) {
 			if err := ts.putNeighbour(told); err != nil {
 				return err
@@ -142,7 +142,7 @@ func (ts *topicSyncer) adoptFrom(own, theirs *routing.Table) error {
 
 // forgetDeletedTopics lets the names of topics that are gone from every Raft group be adopted again.
 func (ts *topicSyncer) forgetDeletedTopics() error {
-	own := ts.raft.State().BrokerState().DeletedTopics
+	own := ts.raft.State().View().BrokerState().DeletedTopics
 	if len(own) == 0 {
 		return nil
 	}

@@ -42,9 +42,9 @@ func (n *Node) unreadLoop(ctx context.Context) {
 
 func (n *Node) countUnread(ctx context.Context) (all []transport.Unread) {
 	state := n.raft.State()
-	expiry := n.Now().Add(-state.ReserveTime())
-	for _, topic := range state.TopicNames() {
-		backlogs, err := state.Unread(topic)
+	expiry := n.Now().Add(-state.View().ReserveTime())
+	for _, topic := range state.View().TopicNames() {
+		backlogs, err := state.View().Unread(topic)
 		if ctx.Err() != nil || errors.Is(err, fsm.ErrClosed) {
 			break
 		}

@@ -27,7 +27,7 @@ func reachableVersion(members []raftnode.Member, reports map[string]report, limi
 // nextVersion returns the version that the leader should make active, if any.
 func (n *Node) nextVersion(round *probeRound) (fsm.Version, bool) {
 	state := n.raft.State()
-	next := reachableVersion(n.raft.Members(), round.reports, state.VersionLimit())
+	next := reachableVersion(n.raft.Members(), round.reports, state.View().VersionLimit())
 	return next, next > state.Version()
 }
 

@@ -63,8 +63,8 @@ func (b *batch) putAccess(locked bool, changedAt int64) {
 }
 
 // Access returns whether the group is locked. [State.WatchUsers] tells of a change.
-func (s *State) Access() (a Access, err error) {
-	err = s.withFiles(func(st *store) (err error) {
+func (v *View) Access() (a Access, err error) {
+	err = v.withFiles(func(st *readState) (err error) {
 		a, err = readAccess(st.index)
 		return err
 	})

@@ -31,19 +31,19 @@ func newAccessGroup(t *testing.T, now *time.Time) accessGroup {
 func (g accessGroup) apply(version Version, command Command) error {
 	*g.now = g.now.Add(time.Second)
 	entry := Entry{Version: version, Time: *g.now, Commands: []EncodedCommand{Encode(command)}}
-	results, err := g.state.Apply([]Committed{{Index: g.state.Progress().AppliedIndex + 1, Data: entry.Encode()}})
+	results, err := g.state.Apply([]Committed{{Index: g.state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	require.NoError(g.t, err)
 	return results[0][0].Err
 }
 
 func (g accessGroup) access() Access {
-	access, err := g.state.Access()
+	access, err := g.state.View().Access()
 	require.NoError(g.t, err)
 	return access
 }
 
 func (g accessGroup) adopt(from accessGroup) {
-	users, err := from.state.Users()
+	users, err := from.state.View().Users()
 	require.NoError(g.t, err)
 	require.NoError(g.t, g.apply(version2, &AdoptUsers{From: from.access(), Users: users}))
 }

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -21,36 +22,31 @@ type SharedTopic struct {
 }
 
 // SharedTopics returns all topics but the broker's own, in no order.
-func (s *State) SharedTopics() ([]SharedTopic, error) {
-	s.mu.RLock()
-	all := make([]SharedTopic, 0, len(s.store.topics))
-	for _, t := range s.store.topics {
-		if t.id > lastSystemTopicID && !t.deleting {
-			all = append(all, SharedTopic{Topic: t.Topic, MaxAge: t.options.maxAge})
-		}
-	}
-	s.mu.RUnlock()
+func (v *View) SharedTopics() ([]SharedTopic, error) {
+	return read(v, func(st *readState) ([]SharedTopic, error) { return st.sharedTopics() })
+}
 
-	// These are read second, so no retry topic is shown without its subscriptions.
+func (s *readState) sharedTopics() ([]SharedTopic, error) {
 	reads, off := map[string][]string{}, map[string]string{}
-	err := s.withFiles(func(st *store) error {
-		err := st.scanSubscribers(newKey(spaceSubscription), func(group, topic string) { reads[group] = append(reads[group], topic) })
-		if err != nil {
-			return err
-		}
-		return scan(st.index, prefixed(newKey(spaceGroupOff)), func(k key, value []byte) (bool, error) {
-			var reason string
-			err := codec.Decode(value, textValue(&reason))
-			off[textAt(k, 1)] = strings.Clone(reason)
-			return true, err
-		})
+	readsErr := s.scanSubscribers(newKey(spaceSubscription), func(group, topic string) { reads[group] = append(reads[group], topic) })
+	offErr := scan(s.index, prefixed(newKey(spaceGroupOff)), func(k key, value []byte) (bool, error) {
+		var reason string
+		err := codec.Decode(value, textValue(&reason))
+		off[textAt(k, 1)] = reason
+		return true, err
 	})
-	for i := range all {
-		if group, isRetry := strings.CutPrefix(all[i].Name, transport.RetryPrefix); isRetry {
-			all[i].Reads, all[i].Off = reads[group], off[group]
+	all := make([]SharedTopic, 0, s.topics.Len())
+	for _, t := range s.topics.All() {
+		if t.id <= lastSystemTopicID || t.deleting {
+			continue
 		}
+		shared := SharedTopic{Topic: t.Topic, MaxAge: t.options.maxAge}
+		if group, isRetry := strings.CutPrefix(t.Name, transport.RetryPrefix); isRetry {
+			shared.Reads, shared.Off = reads[group], off[group]
+		}
+		all = append(all, shared)
 	}
-	return all, err
+	return all, errors.Join(readsErr, offErr)
 }
 
 // Adopt creates topics that a neighbour has. It leaves alone those that exist
@@ -75,7 +71,7 @@ func (a *Adopt) code(c *codec.Codec) {
 
 func (a *Adopt) apply(b *batch) (result Result) {
 	for _, t := range a.Topics {
-		if b.topics[t.Name] != nil || b.checkPut(t.Topic) != nil || slices.Contains(b.brokerState.DeletedTopics, t.Name) {
+		if b.topics.Get(t.Name) != nil || b.checkPut(t.Topic) != nil || slices.Contains(b.brokerState.DeletedTopics, t.Name) {
 			continue
 		}
 		b.putTopic(t.Topic)

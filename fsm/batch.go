@@ -89,7 +89,7 @@ func (b *batch) advanceTime(now int64) {
 func (b *batch) commit() error {
 	// Within each loop the keys differ, so their order leaves no trace.
 	for ref := range b.resized {
-		if bounds, exists := b.bounds[ref]; exists {
+		if bounds, exists := b.bounds.Lookup(ref); exists {
 			b.put(newKey(spaceBounds).queue(ref), bounds.code)
 		}
 	}

@@ -67,3 +67,23 @@ func BenchmarkApply(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkBatchOfOne reports what an idle broker pays for a send, which includes
+// publishing a View. It should not depend on the size of the tables.
+func BenchmarkBatchOfOne(b *testing.B) {
+	for _, topics := range []int{1, 5000} {
+		b.Run(fmt.Sprint("topics=", topics), func(b *testing.B) {
+			r := newReplica(b, b.TempDir())
+			defer r.close()
+			sends := make([][]byte, topics)
+			for i := range sends {
+				name := fmt.Sprint("topic-", i)
+				sends[i] = encodeEntry(epoch, &Send{Queue: QueueID{Topic: name}, CreateQueues: 4, Messages: []Message{{Body: make([]byte, 1024)}}})
+				r.commit(sends[i], encodeEntry(epoch, &Join{name, Member{ClientID: "one"}}, &Join{name, Member{ClientID: "two"}}))
+			}
+			for i := 0; b.Loop(); i++ {
+				r.commit(sends[i%topics])
+			}
+		})
+	}
+}

@@ -54,9 +54,12 @@ func (f File) isTable() bool { return path.Ext(f.Name) == ".sst" }
 // Checkpoint writes a checkpoint into dir, an empty directory on the state's
 // file system. Apply goes on meanwhile, and the checkpoint covers at least what
 // was applied before the call. Every file is synced; the directories are not.
+//
+// It also removes the segments that retention has emptied, after waiting for the
+// reads that began before that.
 func (s *State) Checkpoint(dir string) (*Checkpoint, error) {
 	c := &Checkpoint{Dir: dir}
-	err := s.withFiles(func(st *store) error {
+	err := s.withStore(func(st *store) error {
 		// With no write-ahead log, Pebble's checkpoint holds only what is flushed.
 		if err := st.index.Flush(); err != nil {
 			return err
@@ -109,8 +112,11 @@ func (c *Checkpoint) linkLog(st *store) error {
 	c.AppliedIndex = covered.applied
 	// Only now may files go: an earlier checkpoint of the index would still need
 	// them. The last snapshot has links of its own.
-	if err := st.log.Drop(covered.logStart, func(base int64) bool { return kept[base] > 0 }); err != nil {
-		return err
+	if hasUnneededSegment(st.log, covered.logStart, kept) {
+		st.readStates.awaitNoneBefore(covered.applied) // so would a read that began earlier
+		if err := st.log.Drop(covered.logStart, func(base int64) bool { return kept.Get(base) > 0 }); err != nil {
+			return err
+		}
 	}
 	segments, err := st.log.Link(filepath.Join(c.Dir, logDir), covered.logEnd)
 	for _, segment := range segments {

@@ -56,10 +56,8 @@ func (f *Form) apply(b *batch) Result {
 }
 
 // FormedAs returns the cluster id of the last [Form], or "" before the first.
-func (s *State) FormedAs() string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.formedAs
+func (v *View) FormedAs() string {
+	return v.own.formedAs
 }
 
 // Configure changes settings, all of them or none. It moves no pending message.
@@ -101,10 +99,8 @@ func (s *Configure) apply(b *batch) Result {
 
 // Settings returns every setting as it is in force, and as the configuration
 // file last had it.
-func (s *State) Settings() (inForce, lastFile []Setting) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return overlay(DefaultSettings(), s.store.values), overlay(DefaultSettings(), s.store.fileValues)
+func (v *View) Settings() (inForce, lastFile []Setting) {
+	return overlay(DefaultSettings(), v.own.values), overlay(DefaultSettings(), v.own.fileValues)
 }
 
 // Retire records that a node was removed on purpose, so that it is not taken
@@ -125,8 +121,6 @@ func (r *Retire) apply(b *batch) Result {
 }
 
 // Retired reports whether a [Retire] has named the node.
-func (s *State) Retired(nodeID string) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Contains(s.store.retired, nodeID)
+func (v *View) Retired(nodeID string) bool {
+	return slices.Contains(v.own.retired, nodeID)
 }

@@ -86,7 +86,7 @@ func (w *twin) Fetch(at Location) ([]byte, error) {
 	if w.lies {
 		return make([]byte, at.Size), nil
 	}
-	return w.Record(at)
+	return w.View().Record(at)
 }
 
 func (w *twin) Repaired(error) { w.repaired++ }
@@ -114,7 +114,7 @@ func TestWhoeverReadsADamagedRecordRepairsIt(t *testing.T) {
 	}
 
 	overwrite(t, segment, 16, []byte{1})
-	_, err := r.Read(ReadRequest{Queue: LevelQueue(1), MaxMessages: 1})
+	_, err := r.View().Read(ReadRequest{Queue: LevelQueue(1), MaxMessages: 1})
 	require.NoError(t, err)
 	assert.Equal(t, 1, peer.repaired)
 
@@ -141,7 +141,7 @@ func TestADamagedRecordIsNeitherServedNorDelivered(t *testing.T) {
 
 	overwrite(t, path.Join(r.dir, logDir, "00000000000000000000.log"), 16, []byte{1}) // the flag, which the record's own checksum leaves out
 
-	_, err := r.Read(ReadRequest{Queue: LevelQueue(1), MaxMessages: 1})
+	_, err := r.View().Read(ReadRequest{Queue: LevelQueue(1), MaxMessages: 1})
 	assert.ErrorContains(t, err, "00000000000000000000.log: the record at position 0: it fails its checksum")
 	_, err = r.Apply([]Committed{{2, encodeEntry(epoch.Add(time.Hour), &Deliver{1, 0, Quota{1, 1}})}})
 	assert.ErrorContains(t, err, "fails its checksum")
@@ -156,16 +156,18 @@ func TestADamagedRecordIsNeitherServedNorDelivered(t *testing.T) {
 func TestNoReaderSeesABatchThatFailed(t *testing.T) {
 	r := openReplica(t)
 	r.send(0, Message{Body: []byte("first")})
-	readersKeptOut := false
-	r.options.Fail = func(error) {
-		if readersKeptOut = !r.mu.TryRLock(); !readersKeptOut {
-			r.mu.RUnlock()
-		}
-	}
+	before := r.View()
 	stored := encodeEntry(epoch, &Send{Queue: orders, Messages: []Message{{Body: []byte("second")}}})
 	_, err := r.Apply([]Committed{{2, stored}, {3, []byte{byte(HighestVersion + 1)}}})
 	require.Error(t, err)
-	assert.True(t, readersKeptOut, "when the process ends")
+	_, err = r.Apply([]Committed{{4, stored}})
+	require.Error(t, err, "a later batch would publish what is left of it")
+
+	assert.Same(t, before, r.View())
+	page, err := r.View().Read(ReadRequest{Queue: orders, MaxMessages: 9, MaxBytes: 1 << 20})
+	require.NoError(t, err)
+	assert.Equal(t, Bounds{0, 1}, page.Bounds)
+	assert.Equal(t, []string{"first"}, bodies(t, page.Records))
 }
 
 func TestAnEntryFromANewerReleaseStopsTheReplica(t *testing.T) {

@@ -19,12 +19,12 @@ func (t *topic) letterOwner() (group string, isLetter bool) {
 	return strings.CutPrefix(t.Name, transport.DeadLetterPrefix)
 }
 
-func (s *store) resolveLetters(queue QueueID) (*topic, queueRef, error) {
+func (s *tables) resolveLetters(queue QueueID) (*topic, queueRef, error) {
 	ref, err := s.resolve(queue)
 	if err != nil {
 		return nil, ref, err
 	}
-	t := s.topicsByID[ref.topic]
+	t := s.topicsByID.Get(ref.topic)
 	if _, isLetter := t.letterOwner(); !isLetter {
 		return nil, ref, fmt.Errorf("%w topic %q: it does not hold dead letters", ErrInvalid, t.Name)
 	}
@@ -54,7 +54,7 @@ func scanResent(index pebble.Reader, ref queueRef, from int64, visit func(slot) 
 func (b *batch) removeLetter(t *topic, ref queueRef, offset int64) {
 	b.delete(resentKey(ref, offset))
 	b.slots(ref).replace(b, offset)
-	old := b.bounds[ref]
+	old := b.bounds.Get(ref)
 	head := old.Min
 	if offset == head {
 		head = old.Max
@@ -94,7 +94,7 @@ func (r *Resend) apply(b *batch) Result {
 	}
 	b.slots(ref)
 	_, found, err := findSlot(b.writes, ref, max(r.Offset, 0))
-	if !b.ok(err) || !found || r.Offset < b.bounds[ref].Min {
+	if !b.ok(err) || !found || r.Offset < b.bounds.Get(ref).Min {
 		return Result{Err: fmt.Errorf("%w: the dead letter at offset %d of %q has been deleted", ErrNotFound, r.Offset, r.Queue.Topic)}
 	}
 	if resent, err := resentAt(b.writes, ref, r.Offset); !b.ok(err) || resent != 0 {
@@ -109,9 +109,9 @@ func (r *Resend) apply(b *batch) Result {
 }
 
 // ResentAt returns when a [Resend] named a dead letter, or zero.
-func (s *State) ResentAt(queue QueueID, offset int64) (time.Time, error) {
+func (v *View) ResentAt(queue QueueID, offset int64) (time.Time, error) {
 	var nanos int64
-	err := s.withQueue(queue, func(st *store, ref queueRef, _ Bounds) (err error) {
+	err := v.withQueue(queue, func(st *readState, ref queueRef, _ Bounds) (err error) {
 		nanos, err = resentAt(st.index, ref, offset)
 		return err
 	})
@@ -148,7 +148,7 @@ func (d *DeleteDeadLetters) apply(b *batch) Result {
 	owner, _ := t.letterOwner()
 	var decisions []removal
 	quota := d.Quota
-	b.ok(scanSlots(b.writes, ref, max(d.From, b.bounds[ref].Min), d.Until, func(_ int64, s slot) (bool, error) {
+	b.ok(scanSlots(b.writes, ref, max(d.From, b.bounds.Get(ref).Min), d.Until, func(_ int64, s slot) (bool, error) {
 		if !quota.spend(s.Size) {
 			return false, nil
 		}
@@ -160,22 +160,20 @@ func (d *DeleteDeadLetters) apply(b *batch) Result {
 }
 
 // Messages returns how many messages a topic's queues hold.
-func (s *State) Messages(topic string) (count int64) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	t, err := s.store.liveTopic(topic)
+func (v *View) Messages(topic string) (count int64) {
+	t, err := v.own.liveTopic(topic)
 	if err != nil {
 		return 0
 	}
-	for _, ref := range s.store.queuesOf(t) {
-		count += s.store.bounds[ref].Max - s.store.bounds[ref].Min
+	for _, ref := range v.own.queuesOf(t) {
+		count += v.own.bounds.Get(ref).Max - v.own.bounds.Get(ref).Min
 	}
 	return count - t.options.gaps
 }
 
 // OffsetBefore returns the last offset below another at which a queue has a message.
-func (s *State) OffsetBefore(queue QueueID, below int64) (offset int64, found bool, err error) {
-	err = s.withQueue(queue, func(st *store, ref queueRef, bounds Bounds) error {
+func (v *View) OffsetBefore(queue QueueID, below int64) (offset int64, found bool, err error) {
+	err = v.withQueue(queue, func(st *readState, ref queueRef, bounds Bounds) error {
 		// Each look goes twice as far back, so a long gap takes few of them.
 		for until, length := min(below, bounds.Max), int64(1); until > bounds.Min && !found; until, length = until-length, 2*length {
 			err := scanSlots(st.index, ref, max(until-length, bounds.Min), until, func(at int64, _ slot) (bool, error) {

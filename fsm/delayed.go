@@ -131,6 +131,9 @@ func (s *store) loadTally(k key, value []byte) error {
 }
 
 func (b *batch) tally(level int) *tally {
+	if len(b.counted) == 0 { // readers have the array of the last batch
+		b.tallies = new(*b.tallies)
+	}
 	b.counted[level] = struct{}{}
 	return &b.tallies[level]
 }
@@ -142,7 +145,7 @@ func (b *batch) park(t *topic, queue int32, r *record.Record, d delayed) {
 		With(record.PropertyRealQueue, strconv.Itoa(int(queue)))
 	r.Topic = transport.TimerTopic
 	if d.stage == stageLevel {
-		d.offset = b.bounds[levelRef(d.level)].Max
+		d.offset = b.bounds.Get(levelRef(d.level)).Max
 		r.Topic, r.QueueID, r.QueueOffset = transport.ScheduleTopic, levelRef(d.level).id, d.offset
 	}
 	d.at = b.appendNew(r)

@@ -8,7 +8,9 @@
 // that cannot be carried out changes nothing and says why in its [Result].
 //
 // Each entry applies by the rules of the [Version] under which it was written, in
-// every release, and [State.Hashes] lets replicas check that they agree.
+// every release, and [View.Hashes] lets replicas check that they agree.
+//
+// Readers use the [View] that each batch publishes, and never wait for Apply.
 //
 // Apply never syncs, because the Raft log is the write-ahead log. What is
 // durable here is a [Checkpoint]. [Open] discards everything newer, and the

@@ -144,8 +144,8 @@ func (b *batch) forgetDrop(r *record.Record) {
 }
 
 // Dropped returns how many messages were ever dropped while a group waited for them.
-func (s *State) Dropped(group string) (count int64, err error) {
-	err = s.withFiles(func(st *store) error {
+func (v *View) Dropped(group string) (count int64, err error) {
+	err = v.withFiles(func(st *readState) error {
 		_, err := get(st.index, groupKey(spaceDropCount, group), number(&count))
 		return err
 	})
@@ -153,23 +153,21 @@ func (s *State) Dropped(group string) (count int64, err error) {
 }
 
 // droppedTraces finds the last messages of a topic that had a word, and were dropped.
-func (s *State) droppedTraces(topic, word string, limit int) (traces []Trace, err error) {
-	err = s.atOneInstant(topic, func(in instant) error {
-		newest := prefixed(wordKey(spaceDropped, in.topic, word))
-		newest.backward = true
-		return scan(in.reader, newest, func(_ key, value []byte) (bool, error) {
-			var at location
-			if err := codec.Decode(value, locationValue(&at)); err != nil {
-				return false, err
-			}
-			r, err := in.readRecord(at)
-			if err != nil {
-				return false, err
-			}
-			t, err := droppedTrace(topic, r)
-			traces = append(traces, t)
-			return len(traces) < limit, err
-		})
+func (in topicReader) droppedTraces(word string, limit int) (traces []Trace, err error) {
+	newest := prefixed(wordKey(spaceDropped, in.topic.id, word))
+	newest.backward = true
+	err = scan(in.index, newest, func(_ key, value []byte) (bool, error) {
+		var at location
+		if err := codec.Decode(value, locationValue(&at)); err != nil {
+			return false, err
+		}
+		r, err := in.readRecord(at)
+		if err != nil {
+			return false, err
+		}
+		t, err := droppedTrace(in.topic.Name, r)
+		traces = append(traces, t)
+		return len(traces) < limit, err
 	})
 	return traces, err
 }

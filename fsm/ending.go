@@ -11,7 +11,7 @@ const tombstoneTopic = "rmq_sys_tombstone"
 
 // deliver returns what copies a parked record into the queue that it was sent to.
 func (b *batch) deliver(d *delayed) func(*record.Record) location {
-	t, pending := b.topicsByID[d.topic], *d // d will have ended by the time of the call
+	t, pending := b.topicsByID.Get(d.topic), *d // d will have ended by the time of the call
 	return func(r *record.Record) location {
 		queue := realQueue(r)
 		if pending.wasTimed(r) {

@@ -29,7 +29,7 @@ func (e *Expire) code(c *codec.Codec) {
 }
 
 func (e *Expire) apply(b *batch) Result {
-	t := b.topics[e.Topic]
+	t := b.topics.Get(e.Topic)
 	if t == nil || t.id == scheduleTopicID {
 		return Result{}
 	}
@@ -58,14 +58,14 @@ func (b *batch) expire(t *topic, scope Scope, quota Quota) (_ Result, finished b
 
 func (b *batch) hasKept(t *topic) bool {
 	return slices.ContainsFunc(b.queuesOf(t), func(ref queueRef) bool {
-		head, found, err := findSlot(b.writes, ref, b.bounds[ref].Min)
+		head, found, err := findSlot(b.writes, ref, b.bounds.Get(ref).Min)
 		return b.ok(err) && found && head.Position < b.logStart
 	})
 }
 
 // visitExpired passes each the messages of a topic that may go, for as long as it
-// returns true. The caller holds State.mu.
-func (s *store) visitExpired(index pebble.Reader, t *topic, scope Scope, now int64, each func(removal) bool) error {
+// returns true.
+func (s *tables) visitExpired(index pebble.Reader, t *topic, scope Scope, now int64, each func(removal) bool) error {
 	p, err := s.policyOf(index, t, scope, now)
 	if err != nil {
 		return err
@@ -79,8 +79,8 @@ func (s *store) visitExpired(index pebble.Reader, t *topic, scope Scope, now int
 		return goes && more, err
 	}
 	for _, ref := range s.queuesOf(t) {
-		next := s.bounds[ref].Max
-		err = scanSlots(index, ref, s.bounds[ref].Min, next, func(offset int64, at slot) (bool, error) {
+		next := s.bounds.Get(ref).Max
+		err = scanSlots(index, ref, s.bounds.Get(ref).Min, next, func(offset int64, at slot) (bool, error) {
 			next = offset + 1
 			return visit(ref, at)
 		})
@@ -96,10 +96,8 @@ func (s *store) visitExpired(index pebble.Reader, t *topic, scope Scope, now int
 }
 
 // ExpiringTopics returns the topics in which an [Expire] may find something, sorted.
-func (s *State) ExpiringTopics() (names []string) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for name, t := range s.store.topics {
+func (v *View) ExpiringTopics() (names []string) {
+	for name, t := range v.own.topics.All() {
 		if t.options.hasKept || t.options.maxAge != 0 {
 			names = append(names, name)
 		}
@@ -109,11 +107,9 @@ func (s *State) ExpiringTopics() (names []string) {
 }
 
 // CanExpire reports whether an [Expire] at that time would remove a message.
-func (s *State) CanExpire(topic string, scope Scope, now time.Time) (can bool, err error) {
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		t := st.topics[topic]
+func (v *View) CanExpire(topic string, scope Scope, now time.Time) (can bool, err error) {
+	err = v.withFiles(func(st *readState) error {
+		t := st.topics.Get(topic)
 		if t == nil {
 			return nil
 		}

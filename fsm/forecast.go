@@ -2,13 +2,13 @@ package fsm
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/tminusmq/tminus/fsm/internal/cow"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -30,39 +30,37 @@ type ForecastQuery struct {
 // Forecast counts the messages that wait for a time. It reads no record, and of
 // the index at most q.MaxCounted keys. It estimates the rest from the room that
 // they take in the index's files, which the latest arrivals have yet to reach.
-func (s *State) Forecast(q ForecastQuery) (transport.Forecast, error) {
+func (v *View) Forecast(q ForecastQuery) (transport.Forecast, error) {
 	f := &forecast{ForecastQuery: q, cells: make([]transport.Bucket, 1+q.Buckets)}
 	for i := 1; i <= q.Buckets; i++ {
 		f.cells[i].From = fromNanos(f.edge(i - 1))
 	}
-	firstInLevels, err := s.firstDueInLevels()
-	if err != nil {
-		return transport.Forecast{}, err
-	}
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
+	err := v.withFiles(func(st *readState) error {
+		firstInLevels, err := st.firstDueInLevels()
+		if err != nil {
+			return err
+		}
 		orders, err := st.ordersOf(q.Topic, firstInLevels)
-		snapshot := st.index.NewSnapshot()
-		s.mu.RUnlock()
-		if err == nil {
-			orders, err = f.count(snapshot, orders)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = f.estimate(st.index, orders)
+		unfinished, err := f.count(st.index, orders)
+		if err != nil {
+			return err
 		}
-		return errors.Join(err, snapshot.Close())
+		return f.estimate(st, unfinished)
 	})
 	return transport.Forecast{Now: q.Now, Overdue: f.cells[0], Buckets: f.cells[1:]}, err
 }
 
 // firstDueInLevels returns the earliest due time in any level's queue, or 0.
-func (s *State) firstDueInLevels() (first int64, err error) {
+func (s *readState) firstDueInLevels() (first int64, err error) {
 	for level := 1; level <= MaxLevels; level++ {
-		backlog, err := s.LevelBacklog(level)
+		due, err := s.nextDueInLevel(level)
 		if err != nil {
 			return 0, err
 		}
-		if due := unixNanos(backlog.NextDue); due != 0 {
+		if due != 0 {
 			first = min(cmp.Or(first, due), due)
 		}
 	}
@@ -78,17 +76,18 @@ type order struct {
 
 // ordersOf starts each order near its first message, and so skips the tombstones
 // of those that were released.
-func (s *store) ordersOf(name string, firstInLevels int64) (orders []*order, err error) {
+func (s *tables) ordersOf(name string, firstInLevels int64) (orders []*order, err error) {
 	topics := s.topics
 	if name != "" {
 		t, err := s.liveTopic(name)
 		if err != nil {
 			return nil, err
 		}
-		topics = map[string]*topic{name: t}
+		topics = cow.Map[string, *topic]{}
+		topics.Set(name, t)
 	}
-	for _, t := range topics {
-		if head := s.timerHeads[t.id]; head != nil {
+	for _, t := range topics.All() {
+		if head := s.timerHeads.Get(t.id); head != nil {
 			orders = append(orders, &order{prefix: dueOrder(t.id, stageTimer), first: head, next: head})
 		}
 		prefix := dueOrder(t.id, stageLevel)
@@ -152,10 +151,10 @@ func (f *forecast) advance(index pebble.Reader, o *order, limit int) (finished b
 
 // estimate adds the rest of unfinished orders. What was counted of them says how
 // many messages go to a byte.
-func (f *forecast) estimate(index *pebble.DB, orders []*order) (err error) {
+func (f *forecast) estimate(st *readState, orders []*order) (err error) {
 	// The index answers in whole blocks, so only a difference of two sizes is fair.
 	sizeUntil := func(o *order, end key) float64 {
-		size, failure := index.EstimateDiskUsage(o.prefix, end)
+		size, failure := st.diskUsage(span{from: o.prefix, until: end})
 		err = cmp.Or(err, failure)
 		return float64(size)
 	}

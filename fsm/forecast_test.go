@@ -31,7 +31,7 @@ func TestAForecastPutsEachMessageInItsBucket(t *testing.T) {
 	query := ForecastQuery{Now: epoch.Add(10 * time.Second), Step: 10 * time.Second, Buckets: 3, MaxCounted: 7}
 	for topic, want := range map[string][]int64{"": {1, 2, 1, 2}, "orders": {1, 2, 1, 1}, "other": {0, 0, 0, 1}} {
 		query.Topic = topic
-		f, err := r.Forecast(query)
+		f, err := r.View().Forecast(query)
 		require.NoError(t, err)
 		counts, estimated := countsOf(f)
 		assert.Equal(t, want, counts, topic)
@@ -42,7 +42,7 @@ func TestAForecastPutsEachMessageInItsBucket(t *testing.T) {
 		}
 	}
 	query.Topic = "missing"
-	_, err := r.Forecast(query)
+	_, err := r.View().Forecast(query)
 	assert.ErrorIs(t, err, ErrNoTopic)
 }
 
@@ -60,7 +60,7 @@ func TestAForecastEstimatesWhatItMayNotCount(t *testing.T) {
 	}
 	r.takeCheckpoint() // which writes the index's files
 
-	f, err := r.Forecast(ForecastQuery{Now: epoch, Step: time.Hour, Buckets: 4, MaxCounted: 5000})
+	f, err := r.View().Forecast(ForecastQuery{Now: epoch, Step: time.Hour, Buckets: 4, MaxCounted: 5000})
 	require.NoError(t, err)
 	counts, _ := countsOf(f)
 	assert.InDeltaSlice(t, want, counts, 2500)

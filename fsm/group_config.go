@@ -60,7 +60,7 @@ func (b *batch) checkNewGroup(group string) error {
 }
 
 func (b *batch) ensureRetryTopic(group string) {
-	if retries := transport.RetryPrefix + group; b.topics[retries] == nil {
+	if retries := transport.RetryPrefix + group; b.topics.Get(retries) == nil {
 		b.putTopic(NewTopic(retries, 1))
 	}
 }
@@ -128,7 +128,7 @@ func (d *DeleteGroup) apply(b *batch) Result {
 	if err := checkGroup(d.Name); err != nil {
 		return Result{Err: err}
 	}
-	if members := b.groups[d.Name]; len(members) > 0 {
+	if members := b.groups.Get(d.Name); len(members) > 0 {
 		return Result{Err: fmt.Errorf("%w: the group %q still has members, such as %q; stop its consumers first",
 			ErrForbidden, d.Name, members[0].ClientID)}
 	}
@@ -161,23 +161,23 @@ func (b *batch) forgetTopic(t *topic) {
 	for _, space := range []byte{spaceReset, spaceRewound} {
 		b.deleteWhere(newKey(space), func(k key) bool { return topicID(k.uint32At(len(k)-8)) == t.id })
 	}
-	for group := range b.subscribers[t.Name] { // each has a key of its own, so the order leaves no trace
+	for group := range b.subscribers.Get(t.Name).Keys() { // each has a key of its own, so the order leaves no trace
 		// A running member does not join again, and waits for a new topic of this name.
 		subscribes := func(m Member) bool { return m.Subscribes(t.Name) }
-		if b.version < version2 || !slices.ContainsFunc(b.groups[group], subscribes) {
+		if b.version < version2 || !slices.ContainsFunc(b.groups.Get(group), subscribes) {
 			b.unsubscribe(group, t.Name)
 		}
 	}
-	if len(b.subscribers[t.Name]) > 0 {
+	if b.subscribers.Get(t.Name).Len() > 0 {
 		b.keepEnds(t)
 	}
 	b.keepArrivals(t)
 }
 
 // Group returns a group, or [ErrNoGroup].
-func (s *State) Group(name string) (Group, error) {
+func (v *View) Group(name string) (Group, error) {
 	g := Group{Name: name}
-	err := s.withFiles(func(st *store) error {
+	err := v.withFiles(func(st *readState) error {
 		found, err := get(st.index, groupKey(spaceGroup, name), g.LagAllowance.code)
 		if err == nil && !found {
 			return fmt.Errorf("%w: %.130q", ErrNoGroup, name)
@@ -189,8 +189,8 @@ func (s *State) Group(name string) (Group, error) {
 }
 
 // AllGroups returns every group, with or without members, sorted by name.
-func (s *State) AllGroups() (groups []Group, err error) {
-	err = s.withFiles(func(st *store) error {
+func (v *View) AllGroups() (groups []Group, err error) {
+	err = v.withFiles(func(st *readState) error {
 		return scan(st.index, prefixed(newKey(spaceGroup)), func(k key, value []byte) (bool, error) {
 			g := Group{Name: textAt(k, 1)}
 			_, err := get(st.index, groupKey(spaceGroupOff, g.Name), textValue(&g.Off))
@@ -205,8 +205,8 @@ func (s *State) AllGroups() (groups []Group, err error) {
 
 // PausedGroups returns the groups some of whose pulls must not be served:
 // those that are switched off, or have a reset that no consumer has taken up.
-func (s *State) PausedGroups() (names []string, err error) {
-	err = s.withFiles(func(st *store) error {
+func (v *View) PausedGroups() (names []string, err error) {
+	err = v.withFiles(func(st *readState) error {
 		return errors.Join(
 			scan(st.index, prefixed(newKey(spaceGroupOff)), func(k key, _ []byte) (bool, error) {
 				names = append(names, textAt(k, 1))

@@ -48,13 +48,13 @@ func (s shop) commitOffset(group string, offset int64) error {
 }
 
 func (s shop) offset(group string) int64 {
-	offset, err := s.Offset(group, orders)
+	offset, err := s.View().Offset(group, orders)
 	require.NoError(s.t, err)
 	return offset
 }
 
 func (s shop) paused() []string {
-	names, err := s.PausedGroups()
+	names, err := s.View().PausedGroups()
 	require.NoError(s.t, err)
 	return names
 }
@@ -95,7 +95,7 @@ func TestAResetMovesAllItsQueuesOrNone(t *testing.T) {
 	for _, offset := range []int64{6, 3, 7} {
 		s.must(&Reset{"billing", orders.Topic, []QueueOffset{{0, offset}}})
 	}
-	lowest, _, err := s.RewoundTo("billing", orders)
+	lowest, _, err := s.View().RewoundTo("billing", orders)
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, lowest)
 }
@@ -103,7 +103,7 @@ func TestAResetMovesAllItsQueuesOrNone(t *testing.T) {
 func TestAGroupIsPardonedOnlyWhenItIsSwitchedOnAgain(t *testing.T) {
 	s := newShop(t)
 	group := func() Group {
-		g, err := s.Group("billing")
+		g, err := s.View().Group("billing")
 		require.NoError(t, err)
 		return g
 	}
@@ -116,7 +116,7 @@ func TestAGroupIsPardonedOnlyWhenItIsSwitchedOnAgain(t *testing.T) {
 	assert.Equal(t, []string{"billing"}, s.paused())
 
 	s.must(&PutGroup{Name: "billing", BehindBytes: 7})
-	assert.Equal(t, Group{Name: "billing", LagAllowance: LagAllowance{7, s.Progress().LogEnd}}, group())
+	assert.Equal(t, Group{Name: "billing", LagAllowance: LagAllowance{7, s.View().Progress().LogEnd}}, group())
 	assert.Empty(t, s.paused())
 }
 
@@ -131,13 +131,13 @@ func TestDeletingAGroupLeavesOthersAlone(t *testing.T) {
 	s.must(&DeleteGroup{Name: "bill", WithOffsets: true})
 	s.must(&DeleteGroup{Name: "audit"})
 
-	groups, err := s.AllGroups()
+	groups, err := s.View().AllGroups()
 	require.NoError(t, err)
 	assert.Equal(t, []Group{{Name: "billing"}}, groups)
-	readers, err := s.TopicGroups(orders.Topic)
+	readers, err := s.View().TopicGroups(orders.Topic)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"billing"}, readers)
-	_, err = s.Offset("bill", orders)
+	_, err = s.View().Offset("bill", orders)
 	assert.ErrorIs(t, err, ErrNotFound)
 	assert.EqualValues(t, 3, s.offset("billing"))
 
@@ -157,7 +157,7 @@ func TestLagCountsWhatAGroupWillBeGiven(t *testing.T) {
 	s.put(orders, 2, Delay{})
 
 	for group, want := range map[string]int64{"from-first": 12, "from-last": 2, "crashed": 2, "broadcast": 0, "stopped": 8, "past-the-end": 0} {
-		lags, err := s.GroupLags(group)
+		lags, err := s.View().GroupLags(group)
 		require.NoError(t, err)
 		var sum int64
 		for _, lag := range lags {
@@ -165,7 +165,7 @@ func TestLagCountsWhatAGroupWillBeGiven(t *testing.T) {
 		}
 		assert.Equal(t, want, sum, group)
 	}
-	groups, err := s.TopicGroups(orders.Topic)
+	groups, err := s.View().TopicGroups(orders.Topic)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"broadcast", "crashed", "from-first", "from-last", "past-the-end", "stopped"}, groups)
 }
@@ -179,7 +179,7 @@ func TestANewTopicInheritsNothingFromItsNamesake(t *testing.T) {
 	s.put(orders, 1, Delay{})
 
 	assert.Empty(t, s.paused())
-	topics, err := s.GroupTopics("billing")
+	topics, err := s.View().GroupTopics("billing")
 	require.NoError(t, err)
 	assert.Empty(t, topics)
 }
@@ -189,7 +189,7 @@ func TestOnlyExpiredLocksAreDropped(t *testing.T) {
 	s.must(&Lock{"gone", "c", []QueueID{orders}})
 	s.do(time.Second, &Lock{"here", "c", []QueueID{orders}})
 	stale := func(now time.Duration) bool {
-		found, err := s.HasStaleLocks(epoch.Add(now))
+		found, err := s.View().HasStaleLocks(epoch.Add(now))
 		require.NoError(t, err)
 		return found
 	}
@@ -204,7 +204,7 @@ func TestOnlyExpiredLocksAreDropped(t *testing.T) {
 func TestTrafficIsCountedByTheLeadersDays(t *testing.T) {
 	s := newShop(t)
 	counts := func() [4]int64 {
-		traffic, err := s.Traffic()
+		traffic, err := s.View().Traffic()
 		require.NoError(t, err)
 		return [4]int64{traffic.In.Yesterday(), traffic.In.Today(), traffic.Out.Yesterday(), traffic.Out.Today()}
 	}

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ type Subscription struct {
 }
 
 // Join adds a member to a group, or replaces the one that has its client id.
-// It creates the group and its retry topic, and fixes its [State.Start] in each
+// It creates the group and its retry topic, and fixes its [View.Start] in each
 // topic that it has not subscribed to before.
 type Join struct {
 	Group  string
@@ -88,12 +87,12 @@ func (s *store) loadMember(_ key, value []byte) error {
 func (s *store) addMember(group string, m Member) {
 	members := append(s.membersWithout(group, m.ClientID), m)
 	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.ClientID, b.ClientID) })
-	s.groups[group] = members
+	s.groups.Set(group, members)
 }
 
 // membersWithout returns a copy, since readers keep the slices they were given.
-func (s *store) membersWithout(group, clientID string) []Member {
-	return slices.DeleteFunc(slices.Clone(s.groups[group]), func(m Member) bool { return m.ClientID == clientID })
+func (s *tables) membersWithout(group, clientID string) []Member {
+	return slices.DeleteFunc(slices.Clone(s.groups.Get(group)), func(m Member) bool { return m.ClientID == clientID })
 }
 
 // Leave removes a member from a group. Its queue locks stay until they expire:
@@ -112,9 +111,9 @@ func (l *Leave) code(c *codec.Codec) {
 
 func (l *Leave) apply(b *batch) Result {
 	if members := b.membersWithout(l.Group, l.ClientID); len(members) > 0 {
-		b.groups[l.Group] = members
+		b.groups.Set(l.Group, members)
 	} else {
-		delete(b.groups, l.Group)
+		b.groups.Delete(l.Group)
 	}
 	b.delete(memberKey(l.Group, l.ClientID))
 	b.wake(metadataSubject)
@@ -123,15 +122,11 @@ func (l *Leave) apply(b *batch) Result {
 
 // Members returns a group's members, sorted by client id. The caller must not
 // change them.
-func (s *State) Members(group string) []Member {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.groups[group]
+func (v *View) Members(group string) []Member {
+	return v.own.groups.Get(group)
 }
 
 // Groups returns the names of the groups that have members, sorted.
-func (s *State) Groups() []string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Sorted(maps.Keys(s.store.groups))
+func (v *View) Groups() []string {
+	return slices.Sorted(v.own.groups.Keys())
 }

@@ -55,8 +55,6 @@ func hashWords(words ...uint64) uint64 {
 }
 
 // Hashes returns the running hash at some recent entries, and last the present one.
-func (s *State) Hashes() []Hash {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return append(slices.Clone(s.store.recentHashes), Hash{s.store.applied, s.store.hash})
+func (v *View) Hashes() []Hash {
+	return append(slices.Clone(v.own.recentHashes), Hash{v.own.applied, v.own.hash})
 }

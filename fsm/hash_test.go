@@ -18,8 +18,8 @@ func TestHashesDifferFromTheFirstEntryThatHadAnotherEffect(t *testing.T) {
 		}
 	}
 	var same []bool
-	for i, hash := range sound.Hashes() {
-		same = append(same, hash == odd.Hashes()[i])
+	for i, hash := range sound.View().Hashes() {
+		same = append(same, hash == odd.View().Hashes()[i])
 	}
 	assert.Equal(t, []bool{true, true, false, false, false}, same)
 }

@@ -31,17 +31,15 @@ func (h *HoldReleases) apply(b *batch) Result {
 
 // ReleasesHeld reports whether a [HoldReleases] is in force. [State.WatchMetadata]
 // tells of a change.
-func (s *State) ReleasesHeld() bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.releasesHeld
+func (v *View) ReleasesHeld() bool {
+	return v.own.releasesHeld
 }
 
 // maxCountedOverdue is how many overdue messages are counted one by one.
 const maxCountedOverdue = 500_000
 
 // Overdue counts the pending messages that were due before now.
-func (s *State) Overdue(now time.Time) (transport.Bucket, error) {
-	forecast, err := s.Forecast(ForecastQuery{Now: now, Step: time.Second, MaxCounted: maxCountedOverdue})
+func (v *View) Overdue(now time.Time) (transport.Bucket, error) {
+	forecast, err := v.Forecast(ForecastQuery{Now: now, Step: time.Second, MaxCounted: maxCountedOverdue})
 	return forecast.Overdue, err
 }

@@ -4,6 +4,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/fsm/internal/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/cow"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -35,16 +37,17 @@ func (b *batch) unkeep(at location) {
 
 func (b *batch) countKept(position, bytes int64) {
 	base, _ := b.log.Find(position)
-	b.kept[base] += bytes
-	if b.kept[base] == 0 {
-		delete(b.kept, base)
+	if total := b.kept.Get(base) + bytes; total == 0 {
+		b.kept.Delete(base)
+	} else {
+		b.kept.Set(base, total)
 	}
 	b.recounted[base] = struct{}{}
 }
 
 func (b *batch) saveKeptBytes(base int64) {
 	k := newKey(spaceKeptBytes).int64(base)
-	if bytes, keeps := b.kept[base]; keeps {
+	if bytes, keeps := b.kept.Lookup(base); keeps {
 		b.put(k, number(&bytes))
 	} else {
 		b.delete(k)
@@ -52,21 +55,23 @@ func (b *batch) saveKeptBytes(base int64) {
 }
 
 // readKeptBytes returns the bytes of kept records, by the base of their segment.
-func readKeptBytes(index pebble.Reader) (map[int64]int64, error) {
-	kept := make(map[int64]int64)
-	return kept, scan(index, prefixed(newKey(spaceKeptBytes)), func(k key, value []byte) (bool, error) {
+func readKeptBytes(index pebble.Reader) (kept cow.Map[int64, int64], err error) {
+	err = scan(index, prefixed(newKey(spaceKeptBytes)), func(k key, value []byte) (bool, error) {
 		var bytes int64
 		err := codec.Decode(value, number(&bytes))
-		kept[k.int64At(1)] = bytes
+		kept.Set(k.int64At(1), bytes)
 		return true, err
 	})
+	return kept, err
 }
 
 // droppable reports whether the log has a segment that the state does not need.
-func (s *store) droppable() bool {
-	current, before := s.log.Find(s.logStart)
-	needed := len(s.kept)
-	if s.kept[current] > 0 {
+func (s *readState) droppable() bool { return hasUnneededSegment(s.log, s.logStart, s.kept) }
+
+func hasUnneededSegment(log *commitlog.Log, start int64, kept cow.Map[int64, int64]) bool {
+	current, before := log.Find(start)
+	needed := kept.Len()
+	if kept.Get(current) > 0 {
 		needed--
 	}
 	return before > needed

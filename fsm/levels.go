@@ -27,11 +27,11 @@ func (d *delayed) slot() slot {
 // that leaves a gap.
 func (b *batch) leaveLevel(d *delayed) {
 	ref := levelRef(d.level)
-	if d.offset >= b.bounds[ref].Min {
+	if d.offset >= b.bounds.Get(ref).Min {
 		b.slots(ref).replace(b, d.offset)
 	}
 	if b.tallies[d.level].pending == 0 {
-		b.raiseMin(ref, b.bounds[ref].Max)
+		b.raiseMin(ref, b.bounds.Get(ref).Max)
 	}
 }
 
@@ -59,11 +59,11 @@ func (d *Deliver) apply(b *batch) Result {
 		return Result{Err: fmt.Errorf("%w delay level %d", ErrInvalid, d.Level)}
 	}
 	ref, quota := levelRef(d.Level), d.Quota
-	if b.bounds[ref].Min != d.From || b.releasesHeld {
+	if b.bounds.Get(ref).Min != d.From || b.releasesHeld {
 		return Result{}
 	}
 	var due []delayed
-	next := b.bounds[ref].Max
+	next := b.bounds.Get(ref).Max
 	b.ok(b.slots(ref).scan(b.writes, d.From, next, func(s *slot) (bool, error) {
 		if s.time > b.now || !b.spendOnParked(&quota, s.topic, s.location) {
 			next = s.offset
@@ -99,17 +99,21 @@ func (t tally) backlog() Backlog {
 
 // LevelBacklog returns the backlog of a level from 1 to [MaxLevels]. A level
 // that has left the table keeps its backlog until that has been delivered.
-func (s *State) LevelBacklog(level int) (backlog Backlog, err error) {
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		queue := st.bounds[levelRef(level)]
-		backlog = st.tallies[level].backlog()
-		backlog.Offset = queue.Min
-		return scanSlots(st.index, levelRef(level), queue.Min, queue.Max, func(_ int64, head slot) (bool, error) {
-			backlog.NextDue = time.Unix(0, head.time)
-			return false, nil
-		})
+func (v *View) LevelBacklog(level int) (Backlog, error) {
+	return read(v, func(st *readState) (Backlog, error) {
+		due, err := st.nextDueInLevel(level)
+		backlog := st.tallies[level].backlog()
+		backlog.Offset, backlog.NextDue = st.bounds.Get(levelRef(level)).Min, fromNanos(due)
+		return backlog, err
 	})
-	return backlog, err
+}
+
+// nextDueInLevel returns when the head of a level's queue is due, or 0.
+func (s *readState) nextDueInLevel(level int) (due int64, err error) {
+	queue := s.bounds.Get(levelRef(level))
+	err = scanSlots(s.index, levelRef(level), queue.Min, queue.Max, func(_ int64, head slot) (bool, error) {
+		due = head.time
+		return false, nil
+	})
+	return due, err
 }

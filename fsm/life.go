@@ -39,17 +39,24 @@ type Trace struct {
 // Traces returns the messages of a topic that have a word as their unique key or
 // a business key, or as the message id of their parked record. It returns the
 // newest first, and leaves some out if there are more than limit.
-func (s *State) Traces(topic, word string, limit int) ([]Trace, error) {
-	// A message that is released meanwhile is seen twice in this order, never not at all.
-	traces, err := s.delayedTraces(topic, word, limit)
+func (v *View) Traces(topic, word string, limit int) (traces []Trace, err error) {
+	err = v.withTopic(topic, func(in topicReader) (err error) {
+		traces, err = in.traces(word, limit)
+		return err
+	})
+	return traces, err
+}
+
+func (in topicReader) traces(word string, limit int) ([]Trace, error) {
+	traces, err := in.delayedTraces(word, limit)
 	if err != nil {
 		return nil, err
 	}
-	enqueued, err := s.enqueuedTraces(topic, word, limit)
+	enqueued, err := in.enqueuedTraces(word, limit)
 	if err != nil {
 		return nil, err
 	}
-	dropped, err := s.droppedTraces(topic, word, limit)
+	dropped, err := in.droppedTraces(word, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +66,7 @@ func (s *State) Traces(topic, word string, limit int) ([]Trace, error) {
 	newest := slices.SortedFunc(maps.Values(traces), func(a, b Trace) int { return cmp.Compare(b.ID, a.ID) })
 	newest = newest[:min(len(newest), limit)]
 	for i := range newest {
-		if err := s.addParkedDetails(&newest[i]); err != nil {
+		if err := in.addParkedDetails(&newest[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -67,34 +74,32 @@ func (s *State) Traces(topic, word string, limit int) ([]Trace, error) {
 }
 
 // delayedTraces finds the messages that wait, and those that were cancelled.
-func (s *State) delayedTraces(topic, word string, limit int) (map[int64]Trace, error) {
+func (in topicReader) delayedTraces(word string, limit int) (map[int64]Trace, error) {
 	traces := map[int64]Trace{}
-	return traces, s.atOneInstant(topic, func(in instant) error {
-		entries, err := in.delayedWith(word, limit)
-		quota := Quota{Messages: limit, Bytes: maxTraceBytes}
-		for i := len(entries) - 1; err == nil && i >= 0 && quota.spend(entries[i].at.Size); i-- {
-			var r record.Record
-			r, err = in.readRecord(entries[i].at)
-			traces[entries[i].id] = entries[i].trace(r)
-		}
-		return err
-	})
+	entries, err := in.delayedWith(word, limit)
+	quota := Quota{Messages: limit, Bytes: maxTraceBytes}
+	for i := len(entries) - 1; err == nil && i >= 0 && quota.spend(entries[i].at.Size); i-- {
+		var r record.Record
+		r, err = in.readRecord(entries[i].at)
+		traces[entries[i].id] = entries[i].trace(r)
+	}
+	return traces, err
 }
 
 // delayedWith returns the last entries, oldest first, among the first maxMatches
 // that have a word as their id, and as their key.
-func (in instant) delayedWith(word string, limit int) (entries []delayed, err error) {
+func (in topicReader) delayedWith(word string, limit int) (entries []delayed, err error) {
 	for _, selector := range []Selector{{ID: word}, {Key: word}} {
 		left := maxMatches
-		err = errors.Join(err, selector.visit(in.reader, in.topic, func(d delayed) bool {
+		err = errors.Join(err, selector.visit(in.index, in.topic.id, func(d delayed) bool {
 			entries, left = append(entries, d), left-1
 			return left > 0
 		}))
 	}
 	var last int64
-	if found, failure := get(in.reader, wordKey(spaceLastEnded, in.topic, word), number(&last)); failure != nil || !found {
+	if found, failure := get(in.index, wordKey(spaceLastEnded, in.topic.id, word), number(&last)); failure != nil || !found {
 		err = errors.Join(err, failure)
-	} else if d, found, failure := getDelayed(in.reader, last); failure != nil || !found {
+	} else if d, found, failure := getDelayed(in.index, last); failure != nil || !found {
 		err = errors.Join(err, failure)
 	} else {
 		entries = append(entries, d)
@@ -117,24 +122,24 @@ func (d *delayed) trace(r record.Record) Trace {
 }
 
 // enqueuedTraces finds the messages that are in their queues.
-func (s *State) enqueuedTraces(topic, word string, limit int) ([]Trace, error) {
-	matches, err := s.KeyMatches(KeyQuery{Topic: topic, Key: word, UntilMillis: math.MaxInt64, MaxMessages: limit})
+func (in topicReader) enqueuedTraces(word string, limit int) ([]Trace, error) {
+	matches, err := in.findByKey(in.topic.id, KeyQuery{Key: word, UntilMillis: math.MaxInt64, MaxMessages: limit})
 	if err != nil {
 		return nil, err
 	}
 	var traces []Trace
 	quota := Quota{Messages: limit, Bytes: maxTraceBytes}
 	for _, match := range matches {
-		if !quota.spend(int32(match.Bytes)) {
+		if !quota.spend(match.Size) {
 			break
 		}
-		r, err := s.decodedRecordAt(match.Position)
-		if errors.Is(err, ErrNotFound) { // it has just been removed
+		r, err := in.decodedRecordAt(match.Position)
+		if errors.Is(err, ErrNotFound) { // it has left its queue
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		t, err := s.enqueuedTrace(r)
+		t, err := in.enqueuedTrace(r)
 		if err != nil {
 			return nil, err
 		}
@@ -143,8 +148,8 @@ func (s *State) enqueuedTraces(topic, word string, limit int) ([]Trace, error) {
 	return traces, nil
 }
 
-func (s *State) decodedRecordAt(position int64) (record.Record, error) {
-	raw, err := s.RecordAt(position)
+func (in topicReader) decodedRecordAt(position int64) (record.Record, error) {
+	raw, err := in.recordAt(position)
 	if err != nil {
 		return record.Record{}, err
 	}
@@ -152,26 +157,23 @@ func (s *State) decodedRecordAt(position int64) (record.Record, error) {
 	return r, err
 }
 
-func (s *State) enqueuedTrace(r record.Record) (t Trace, err error) {
+func (in topicReader) enqueuedTrace(r record.Record) (t Trace, err error) {
 	r.Body = nil
 	stored := time.UnixMilli(r.StoreMillis)
 	t = Trace{ID: r.Position, State: transport.StateDelivered, Accepted: stored, Ended: stored, Record: r}
-	err = s.withFiles(func(st *store) error {
-		d, found, err := getDelayed(st.index, r.Origin)
-		if found && d.stage == stageDelivered && d.at.Position == r.Position {
-			t = d.trace(r)
-		}
-		return err
-	})
+	d, found, err := getDelayed(in.index, r.Origin)
+	if found && d.stage == stageDelivered && d.at.Position == r.Position {
+		t = d.trace(r)
+	}
 	return t, err
 }
 
 // addParkedDetails adds what only the parked record of an ended message says.
-func (s *State) addParkedDetails(t *Trace) error {
+func (in topicReader) addParkedDetails(t *Trace) error {
 	if !t.Accepted.IsZero() || t.Ended.IsZero() {
 		return nil
 	}
-	parked, err := s.decodedRecordAt(t.ID)
+	parked, err := in.decodedRecordAt(t.ID)
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	} else if err != nil {

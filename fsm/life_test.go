@@ -33,7 +33,7 @@ func (r *replica) stories(word string, limit int) (stories []story) {
 		}
 		return t.Sub(epoch)
 	}
-	traces, err := r.Traces(orders.Topic, word, limit)
+	traces, err := r.View().Traces(orders.Topic, word, limit)
 	require.NoError(r.t, err)
 	for _, t := range traces {
 		stories = append(stories, story{t.State, since(t.Accepted), since(t.Due), since(t.Ended)})

@@ -77,9 +77,12 @@ func (u *Unlock) apply(b *batch) Result {
 
 // HoldsLocks reports whether any client of a group holds a lock, which is how
 // the broker can tell that the group consumes in order.
-func (s *State) HoldsLocks(group string) (bool, error) {
-	now := unixNanos(s.Progress().Time)
-	return s.anyLock(newKey(spaceLock).text(group), func(held lease) bool { return held.expires > now })
+func (v *View) HoldsLocks(group string) (bool, error) {
+	return read(v, func(st *readState) (bool, error) { return st.holdsLocks(group) })
+}
+
+func (s *readState) holdsLocks(group string) (bool, error) {
+	return s.anyLock(groupKey(spaceLock, group), func(held lease) bool { return held.expires > s.now })
 }
 
 // DropStaleLocks removes the locks that have expired. They are no longer in
@@ -103,18 +106,20 @@ func (*DropStaleLocks) apply(b *batch) (result Result) {
 }
 
 // HasStaleLocks reports whether any lock has expired by now.
-func (s *State) HasStaleLocks(now time.Time) (bool, error) {
+func (v *View) HasStaleLocks(now time.Time) (bool, error) {
+	return read(v, func(st *readState) (bool, error) { return st.hasStaleLocks(now) })
+}
+
+func (s *readState) hasStaleLocks(now time.Time) (bool, error) {
 	return s.anyLock(newKey(spaceLock), func(held lease) bool { return held.expires <= now.UnixNano() })
 }
 
-func (s *State) anyLock(prefix key, wanted func(lease) bool) (found bool, err error) {
-	err = s.withFiles(func(st *store) error {
-		return scan(st.index, prefixed(prefix), func(_ key, value []byte) (bool, error) {
-			var held lease
-			err := codec.Decode(value, held.code)
-			found = wanted(held)
-			return !found, err
-		})
+func (s *readState) anyLock(prefix key, wanted func(lease) bool) (found bool, err error) {
+	err = scan(s.index, prefixed(prefix), func(_ key, value []byte) (bool, error) {
+		var held lease
+		err := codec.Decode(value, held.code)
+		found = wanted(held)
+		return !found, err
 	})
 	return found, err
 }

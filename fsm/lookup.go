@@ -35,8 +35,8 @@ type KeyQuery struct {
 }
 
 // RecordsByKey returns matching records end to end, the newest first.
-func (s *State) RecordsByKey(q KeyQuery) (records []byte, err error) {
-	err = s.withQueue(QueueID{Topic: q.Topic}, func(st *store, ref queueRef, _ Bounds) error {
+func (v *View) RecordsByKey(q KeyQuery) (records []byte, err error) {
+	err = v.withQueue(QueueID{Topic: q.Topic}, func(st *readState, ref queueRef, _ Bounds) error {
 		found, err := st.findByKey(ref.topic, q)
 		for i := 0; i < len(found) && err == nil; i++ {
 			if i > 0 && len(records)+int(found[i].Size) > q.MaxBytes {
@@ -50,7 +50,7 @@ func (s *State) RecordsByKey(q KeyQuery) (records []byte, err error) {
 }
 
 // findByKey returns the newest records that match a query.
-func (s *store) findByKey(topic topicID, q KeyQuery) ([]location, error) {
+func (s *readState) findByKey(topic topicID, q KeyQuery) ([]location, error) {
 	from, last, limit := max(q.FromMillis, 0), min(q.UntilMillis, math.MaxInt64-1), max(q.MaxMessages, 1)
 	if from > last {
 		return nil, nil

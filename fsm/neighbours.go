@@ -71,10 +71,8 @@ func (s BrokerState) Neighbour(name string) (Neighbour, bool) {
 func byName(n Neighbour, name string) int { return strings.Compare(n.Name, name) }
 
 // BrokerState returns the group's place among the others.
-func (s *State) BrokerState() BrokerState {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	brokerState := s.store.brokerState
+func (v *View) BrokerState() BrokerState {
+	brokerState := v.own.brokerState
 	brokerState.Mode = cmp.Or(brokerState.Mode, transport.ModeWritable)
 	return brokerState
 }

@@ -20,10 +20,10 @@ func TestAnAdoptedGroupSkipsNothingThatCameBeforeItsFirstHeartbeat(t *testing.T)
 	require.NoError(t, r.do(0, &Send{Queue: queue, Messages: []Message{{Body: []byte("x")}}}).Err)
 	require.NoError(t, r.do(0, &Join{"billing", Member{ClientID: "c", Subscriptions: []Subscription{{Topic: queue.Topic}}}}).Err)
 
-	start, err := r.Start("billing", queue)
+	start, err := r.View().Start("billing", queue)
 	require.NoError(t, err)
 	assert.Zero(t, start)
-	shared, err := r.SharedTopics()
+	shared, err := r.View().SharedTopics()
 	require.NoError(t, err)
 	assert.Subset(t, shared, topics)
 }
@@ -34,11 +34,11 @@ func TestAdoptionLeavesAloneWhatIsHereOrKeptOut(t *testing.T) {
 	r.do(0, &MarkTopicsDeleted{Topics: []string{"deleted"}})
 	offer := &Adopt{[]SharedTopic{{Topic: NewTopic("here", 8)}, {Topic: NewTopic("deleted", 8)}, {Topic: NewTopic("no queues", 0)}}}
 	assert.Zero(t, r.do(0, offer).Count)
-	here, _ := r.Topic("here")
+	here, _ := r.View().Topic("here")
 	assert.Equal(t, NewTopic("here", 2), here)
 
 	r.do(0, &PutTopic{NewTopic("deleted", 1)})
-	assert.Empty(t, r.BrokerState().DeletedTopics, "a topic that is made again may spread again")
+	assert.Empty(t, r.View().BrokerState().DeletedTopics, "a topic that is made again may spread again")
 }
 
 func TestARemovalIsForGood(t *testing.T) {
@@ -49,23 +49,23 @@ func TestARemovalIsForGood(t *testing.T) {
 	r.do(0, &SetMode{Mode: transport.ModeRemoved})
 	r.takeCheckpoint()
 	r.restart()
-	assert.Equal(t, []Neighbour{removed}, r.BrokerState().Neighbours)
+	assert.Equal(t, []Neighbour{removed}, r.View().BrokerState().Neighbours)
 	assert.ErrorIs(t, r.do(0, &SetMode{Mode: transport.ModeWritable}).Err, ErrForbidden)
 
 	r.do(0, &PutNeighbour{Neighbour{Name: "b", ClusterID: "2"}})
-	assert.False(t, r.BrokerState().Neighbours[0].Removed, "a new group may take the name")
+	assert.False(t, r.View().BrokerState().Neighbours[0].Removed, "a new group may take the name")
 }
 
 func TestARepeatDoesNotPutOffTheClosing(t *testing.T) {
 	r := openReplica(t)
 	readOnly := &SetMode{Mode: transport.ModeReadOnly, Grace: time.Minute}
 	r.do(0, readOnly)
-	first := r.BrokerState().ClosesAt
+	first := r.View().BrokerState().ClosesAt
 	r.do(time.Second, readOnly)
-	assert.Equal(t, first, r.BrokerState().ClosesAt)
+	assert.Equal(t, first, r.View().BrokerState().ClosesAt)
 
 	r.do(time.Second, &SetMode{Mode: transport.ModeWritable})
 	r.do(time.Second, readOnly)
-	assert.Equal(t, first.Add(time.Second), r.BrokerState().ClosesAt)
+	assert.Equal(t, first.Add(time.Second), r.View().BrokerState().ClosesAt)
 	assert.ErrorIs(t, r.do(time.Second, &SetMode{Mode: "closed"}).Err, ErrInvalid)
 }

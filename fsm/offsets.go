@@ -74,13 +74,18 @@ func (b *batch) noteConsumer(group string, of topicID) {
 }
 
 // Offset returns what a group last committed for a queue, or [ErrNotFound].
-func (s *State) Offset(group string, queue QueueID) (offset int64, err error) {
-	err = s.withQueue(queue, func(st *store, ref queueRef, _ Bounds) error {
-		found, err := get(st.index, offsetKey(group, ref), number(&offset))
-		if err == nil && !found {
-			err = fmt.Errorf("%w: the group %q has committed no offset for queue %d of %q", ErrNotFound, group, queue.ID, queue.Topic)
-		}
-		return err
-	})
+func (v *View) Offset(group string, queue QueueID) (int64, error) {
+	return read(v, func(st *readState) (int64, error) { return st.committedOffset(group, queue) })
+}
+
+func (s *readState) committedOffset(group string, queue QueueID) (offset int64, err error) {
+	ref, err := s.resolve(queue)
+	if err != nil {
+		return 0, err
+	}
+	found, err := get(s.index, offsetKey(group, ref), number(&offset))
+	if err == nil && !found {
+		err = fmt.Errorf("%w: the group %q has committed no offset for queue %d of %q", ErrNotFound, group, queue.ID, queue.Topic)
+	}
 	return offset, err
 }

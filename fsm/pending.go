@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -45,32 +43,29 @@ func (q PendingQuery) limits() (from, until Cursor) {
 	return from, until
 }
 
-// instant is one topic's part of the index, as it was at one moment.
-type instant struct {
-	*store
-	reader pebble.Reader
-	topic  topicID
+// topicReader reads one topic's part of the index.
+type topicReader struct {
+	*readState
+	topic *topic
 }
 
-func (s *State) atOneInstant(topic string, use func(instant) error) error {
-	return s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		t, err := st.liveTopic(topic)
-		snapshot := st.index.NewSnapshot()
-		s.mu.RUnlock()
-		if err == nil {
-			err = use(instant{st, snapshot, t.id})
+// withTopic is withFiles for a read of one topic.
+func (v *View) withTopic(name string, use func(topicReader) error) error {
+	return v.withFiles(func(st *readState) error {
+		t, err := st.liveTopic(name)
+		if err != nil {
+			return err
 		}
-		return errors.Join(err, snapshot.Close())
+		return use(topicReader{st, t})
 	})
 }
 
 // visit passes each the places of matching messages, in no order. Without a
 // selector it reads only the range of due times, and at most limit per stage.
-func (in instant) visit(q PendingQuery, limit int, each func(at Cursor, pending bool)) (err error) {
+func (in topicReader) visit(q PendingQuery, limit int, each func(at Cursor, pending bool)) (err error) {
 	from, until := q.limits()
 	if q.Selector != (Selector{}) {
-		return q.visit(in.reader, in.topic, func(d delayed) bool {
+		return q.visit(in.index, in.topic.id, func(d delayed) bool {
 			if at := (Cursor{d.due, d.id}); at.compare(from) >= 0 && at.compare(until) < 0 {
 				each(at, d.pending())
 			}
@@ -78,9 +73,9 @@ func (in instant) visit(q PendingQuery, limit int, each func(at Cursor, pending 
 		})
 	}
 	for _, stage := range pendingStages {
-		order, left := dueOrder(in.topic, stage), limit
+		order, left := dueOrder(in.topic.id, stage), limit
 		within := span{from: order.int64(from.Due).int64(from.ID), until: order.int64(until.Due)}
-		err = errors.Join(err, scan(in.reader, within, func(k key, _ []byte) (bool, error) {
+		err = errors.Join(err, scan(in.index, within, func(k key, _ []byte) (bool, error) {
 			each(Cursor{dueOf(k), idOf(k)}, true)
 			left--
 			return left > 0, nil
@@ -90,8 +85,8 @@ func (in instant) visit(q PendingQuery, limit int, each func(at Cursor, pending 
 }
 
 // CountPending returns exactly how many pending messages match.
-func (s *State) CountPending(q PendingQuery) (count int64, err error) {
-	err = s.atOneInstant(q.Topic, func(in instant) error {
+func (v *View) CountPending(q PendingQuery) (count int64, err error) {
+	err = v.withTopic(q.Topic, func(in topicReader) error {
 		return in.visit(q, math.MaxInt, func(_ Cursor, pending bool) {
 			if pending {
 				count++
@@ -102,7 +97,7 @@ func (s *State) CountPending(q PendingQuery) (count int64, err error) {
 }
 
 // first returns the places of the first n matching messages, in order.
-func (in instant) first(q PendingQuery, n int) (places []Cursor, err error) {
+func (in topicReader) first(q PendingQuery, n int) (places []Cursor, err error) {
 	keepFirst := func() {
 		slices.SortFunc(places, Cursor.compare)
 		places = places[:min(len(places), n)]
@@ -119,15 +114,15 @@ func (in instant) first(q PendingQuery, n int) (places []Cursor, err error) {
 // ListPending returns up to limit matching messages in order of due time, and
 // where the next page starts: nil after the last. A selector's ID also lists
 // messages that have ended.
-func (s *State) ListPending(q PendingQuery, limit int) (page []transport.PendingMessage, next *Cursor, err error) {
-	err = s.atOneInstant(q.Topic, func(in instant) error {
+func (v *View) ListPending(q PendingQuery, limit int) (page []transport.PendingMessage, next *Cursor, err error) {
+	err = v.withTopic(q.Topic, func(in topicReader) error {
 		places, err := in.first(q, limit+1)
 		if err != nil {
 			return err
 		}
 		quota := Quota{Messages: limit, Bytes: maxPageBytes}
 		for _, at := range places {
-			d, err := listedDelayed(in.reader, at.ID)
+			d, err := listedDelayed(in.index, at.ID)
 			if err != nil {
 				return err
 			} else if !quota.spend(d.at.Size) {
@@ -145,7 +140,7 @@ func (s *State) ListPending(q PendingQuery, limit int) (page []transport.Pending
 	return page, next, err
 }
 
-func (s *store) describe(d *delayed) (transport.PendingMessage, error) {
+func (s *readState) describe(d *delayed) (transport.PendingMessage, error) {
 	m := transport.PendingMessage{OffsetID: record.MessageID(d.host, d.id), State: d.state(), Due: fromNanos(d.due), Level: d.level}
 	if !d.pending() {
 		return m, nil

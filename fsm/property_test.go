@@ -73,7 +73,7 @@ func drawCommand(t *rapid.T, r *replica) Command {
 		return drawSend(t)
 	case "deliver":
 		level := pick(t, "level", 1, 1, 2)
-		return &Deliver{level, r.store.bounds[levelRef(level)].Min - pick[int64](t, "stale", 0, 0, 1), quota}
+		return &Deliver{level, r.store.bounds.Get(levelRef(level)).Min - pick[int64](t, "stale", 0, 0, 1), quota}
 	case "fire":
 		return &Fire{drawQueue(t).Topic, quota}
 	case "amend":
@@ -145,6 +145,7 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 				commands[i] = drawCommand(t, steady)
 			}
 			want = append(want, steady.commit(encodeEntryOf(steady.version, now, commands...))...)
+			require.Equal(t, describeTables(&steady.store.tables), describeTables(&steady.View().own.tables))
 		}
 
 		var got [][]Result
@@ -174,14 +175,14 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 // queue exactly once, and sweeps the whole log by force, which must leave no trace.
 func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	everything := Quota{1 << 20, 1 << 30}
-	for _, name := range r.DeletingTopics() {
+	for _, name := range r.View().DeletingTopics() {
 		r.do(0, &DeleteTopic{name, everything, true})
 	}
 	waiting := make(map[string]bool)
 	topics := []string{"a", "b", letters}
 	for _, name := range topics {
 		require.NoError(t, r.do(0, &PutTopic{NewTopic(name, 6)}).Err)
-		page, _, err := r.ListPending(PendingQuery{Topic: name}, 1000)
+		page, _, err := r.View().ListPending(PendingQuery{Topic: name}, 1000)
 		require.NoError(t, err)
 		for _, m := range page {
 			waiting[m.OffsetID] = true
@@ -192,7 +193,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	}
 
 	for level := 1; level <= 2; level++ {
-		r.do(MaxDelay, &Deliver{level, r.store.bounds[levelRef(level)].Min, everything})
+		r.do(MaxDelay, &Deliver{level, r.store.bounds.Get(levelRef(level)).Min, everything})
 	}
 	delivered := make(map[string]int)
 	for _, name := range topics {
@@ -208,7 +209,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	for id := range waiting {
 		require.Equal(t, 1, delivered[id], id)
 	}
-	require.Zero(t, r.Progress().PendingBytes)
+	require.Zero(t, r.View().Progress().PendingBytes)
 	for _, tally := range r.store.tallies {
 		require.Zero(t, tally.pending)
 	}
@@ -216,12 +217,12 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	byForce := Scope{RemoveUnread, math.MaxInt64}
 	for range 3 { // what one round drops leaves records for the next
 		r.do(MaxDelay, &Sweep{byForce, everything})
-		for _, name := range r.ExpiringTopics() {
+		for _, name := range r.View().ExpiringTopics() {
 			r.do(MaxDelay, &Expire{name, byForce, everything})
 		}
 	}
-	require.Empty(t, r.store.kept)
-	for _, topic := range r.store.topics {
+	require.Zero(t, r.store.kept.Len())
+	for _, topic := range r.store.topics.All() {
 		require.Zero(t, topic.options.gaps)
 	}
 	require.NoError(t, scan(r.store.index, span{from: newKey(spaceRecord)}, func(k key, _ []byte) (bool, error) {

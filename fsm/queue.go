@@ -27,7 +27,7 @@ type queueRef struct {
 	id    int32
 }
 
-func (s *store) resolve(q QueueID) (queueRef, error) {
+func (s *tables) resolve(q QueueID) (queueRef, error) {
 	t, err := s.liveTopic(q.Topic)
 	if err != nil {
 		return queueRef{}, err
@@ -62,8 +62,8 @@ func (s *store) loadBounds(k key, value []byte) error {
 	var b bounds
 	err := codec.Decode(value, b.code)
 	ref := queueRef{topicID(k.uint32At(1)), int32(k.uint32At(5))}
-	s.bounds[ref] = b
-	if t := s.topicsByID[ref.topic]; t != nil {
+	s.bounds.Set(ref, b)
+	if t := s.topicsByID.Get(ref.topic); t != nil {
 		t.usedQueues = max(t.usedQueues, ref.id+1)
 	}
 	return err
@@ -123,7 +123,7 @@ func (b *batch) enqueue(t *topic, queue int32, r *record.Record) location {
 // leads to its entry, and from there to this record.
 func (b *batch) enqueueReleased(t *topic, queue int32, r *record.Record) location {
 	ref := queueRef{t.id, queue}
-	r.Topic, r.QueueID, r.QueueOffset = t.Name, queue, b.bounds[ref].Max
+	r.Topic, r.QueueID, r.QueueOffset = t.Name, queue, b.bounds.Get(ref).Max
 	at := b.appendNew(r)
 	b.pushSlot(QueueID{t.Name, queue}, ref, slot{
 		location: at, offset: r.QueueOffset, time: b.now, tagHash: hashTag(r.Properties.Get(record.PropertyTags)),
@@ -141,22 +141,25 @@ func (b *batch) pushSlot(queue QueueID, ref queueRef, s slot) {
 	}
 	run = append(run, s)
 	if len(run) == 1 {
-		t := b.topicsByID[ref.topic]
-		t.usedQueues = max(t.usedQueues, ref.id+1)
+		if t := b.topicsByID.Get(ref.topic); ref.id >= t.usedQueues {
+			t.usedQueues = ref.id + 1
+			b.noteTopicChanged(t)
+		}
 		b.resized[ref] = struct{}{}
 		b.wake(subject(queue))
 	} else if len(run) == maxRun {
 		run = slotList(ref).write(b, run)
 	}
 	b.open.slots[ref] = run
-	b.bounds[ref] = bounds{Bounds{b.bounds[ref].Min, s.offset + 1}, s.time}
+	b.bounds.Set(ref, bounds{Bounds{b.bounds.Get(ref).Min, s.offset + 1}, s.time})
 }
 
 // raiseMin takes the slots below an offset out of a queue.
 func (b *batch) raiseMin(ref queueRef, offset int64) {
-	if q := b.bounds[ref]; offset > q.Min {
+	if q := b.bounds.Get(ref); offset > q.Min {
 		b.slots(ref).advance(b, q.Min, offset)
 		q.Min = offset
-		b.bounds[ref], b.resized[ref] = q, struct{}{}
+		b.bounds.Set(ref, q)
+		b.resized[ref] = struct{}{}
 	}
 }

@@ -42,7 +42,7 @@ func (q *Quota) spendOn(r *record.Record, size int32) bool {
 // spendOnParked is spendOn for a pending message. Reading each one twice would
 // slow every release, so it is done only in topics that have had many keys.
 func (b *batch) spendOnParked(q *Quota, of topicID, at location) bool {
-	if !b.topicsByID[of].options.manyKeys {
+	if !b.topicsByID.Get(of).options.manyKeys {
 		return q.spend(at.Size)
 	}
 	r, ok := b.read(at)

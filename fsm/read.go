@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sort"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -30,7 +29,7 @@ type ReadRequest struct {
 	Tags []string
 }
 
-// Page is the outcome of a [State.Read].
+// Page is the outcome of a [View.Read].
 type Page struct {
 	Bounds
 	Records []byte // end to end, as a pull reply carries them
@@ -39,13 +38,13 @@ type Page struct {
 
 // Read returns the next records of a queue. It examines a bounded number, so
 // with a filter the page may be empty although Next is below Max.
-func (s *State) Read(request ReadRequest) (Page, error) {
+func (v *View) Read(request ReadRequest) (Page, error) {
 	page := Page{Next: request.From}
 	hashes := make([]uint32, len(request.Tags))
 	for i, tag := range request.Tags {
 		hashes[i] = hashTag(tag)
 	}
-	err := s.withQueue(request.Queue, func(st *store, ref queueRef, bounds Bounds) error {
+	err := v.withQueue(request.Queue, func(st *readState, ref queueRef, bounds Bounds) error {
 		page.Bounds = bounds
 		if request.From < bounds.Min || request.From >= bounds.Max {
 			return nil
@@ -89,24 +88,20 @@ func (r *ReadRequest) matches(raw []byte) (bool, error) {
 	return err == nil && r.Match(record.Properties), err
 }
 
-// withQueue runs use with a queue's bounds as they are now. Slots within them
-// may go, but none comes, so use reads those while Apply goes on.
-func (s *State) withQueue(queue QueueID, use func(*store, queueRef, Bounds) error) error {
-	return s.withFiles(func(st *store) error {
-		s.mu.RLock()
+// withQueue is withFiles for a read of one queue.
+func (v *View) withQueue(queue QueueID, use func(*readState, queueRef, Bounds) error) error {
+	return v.withFiles(func(st *readState) error {
 		ref, err := st.resolve(queue)
-		bounds := st.bounds[ref]
-		s.mu.RUnlock()
 		if err != nil {
 			return err
 		}
-		return use(st, ref, bounds.Bounds)
+		return use(st, ref, st.bounds.Get(ref).Bounds)
 	})
 }
 
 // Bounds returns the offsets that a queue holds.
-func (s *State) Bounds(queue QueueID) (bounds Bounds, err error) {
-	err = s.withQueue(queue, func(_ *store, _ queueRef, b Bounds) error {
+func (v *View) Bounds(queue QueueID) (bounds Bounds, err error) {
+	err = v.withQueue(queue, func(_ *readState, _ queueRef, b Bounds) error {
 		bounds = b
 		return nil
 	})
@@ -115,16 +110,19 @@ func (s *State) Bounds(queue QueueID) (bounds Bounds, err error) {
 
 // OffsetAt returns the first offset that was stored at or after a Unix time in
 // milliseconds, or the queue's end.
-func (s *State) OffsetAt(queue QueueID, millis int64) (int64, error) {
-	return s.search(queue, func(at slot) bool { return at.time/int64(time.Millisecond) >= millis })
+func (v *View) OffsetAt(queue QueueID, millis int64) (int64, error) {
+	return read(v, func(st *readState) (int64, error) {
+		return st.searchQueue(queue, func(at slot) bool { return millisOf(at.time) >= millis })
+	})
 }
 
-func (s *State) search(queue QueueID, reached func(slot) bool) (offset int64, err error) {
-	err = s.withQueue(queue, func(st *store, ref queueRef, bounds Bounds) error {
-		offset, err = searchSlots(st.index, ref, bounds, reached)
-		return err
-	})
-	return offset, err
+// searchQueue is searchSlots for a queue that may not exist.
+func (s *readState) searchQueue(queue QueueID, reached func(slot) bool) (offset int64, err error) {
+	ref, err := s.resolve(queue)
+	if err != nil {
+		return 0, err
+	}
+	return searchSlots(s.index, ref, s.bounds.Get(ref).Bounds, reached)
 }
 
 // searchSlots finds the first slot that has reached some point, or the queue's end.

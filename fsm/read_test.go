@@ -55,7 +55,7 @@ func TestReadKeepsToItsLimits(t *testing.T) {
 		{ReadRequest{From: -1, MaxMessages: 9}, nil, -1},
 	} {
 		c.request.Queue = orders
-		page, err := r.Read(c.request)
+		page, err := r.View().Read(c.request)
 		require.NoError(t, err)
 		assert.Equal(t, c.want, bodies(t, page.Records))
 		assert.Equal(t, c.next, page.Next)
@@ -72,13 +72,13 @@ func TestAFilteredReadDoesBoundedWork(t *testing.T) {
 		return true
 	}}
 
-	page, err := r.Read(request)
+	page, err := r.View().Read(request)
 	require.NoError(t, err)
 	assert.Empty(t, page.Records)
 	require.EqualValues(t, maxScanSlots, page.Next)
 
 	request.From = page.Next
-	page, err = r.Read(request)
+	page, err = r.View().Read(request)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"found"}, bodies(t, page.Records))
 }
@@ -91,12 +91,12 @@ func TestSearchByTimeAndByKey(t *testing.T) {
 	at := func(d time.Duration) int64 { return epoch.Add(d).UnixMilli() }
 
 	for millis, want := range map[int64]int64{0: 0, at(2 * time.Second): 1, at(2*time.Second) + 1: 2, math.MaxInt64: 3} {
-		offset, err := r.OffsetAt(orders, millis)
+		offset, err := r.View().OffsetAt(orders, millis)
 		require.NoError(t, err)
 		assert.Equal(t, want, offset)
 	}
 	find := func(key string, from, until int64) []string {
-		raw, err := r.RecordsByKey(KeyQuery{"orders", key, from, until, 10, 1 << 20})
+		raw, err := r.View().RecordsByKey(KeyQuery{"orders", key, from, until, 10, 1 << 20})
 		require.NoError(t, err)
 		return bodies(t, raw)
 	}
@@ -113,11 +113,11 @@ func TestOnlyARealRecordIsFoundByPosition(t *testing.T) {
 	r.send(0, Message{Body: forged.Append(nil)})
 	genuine := r.send(0, Message{Body: []byte("genuine")}).Positions[0]
 
-	raw, err := r.RecordAt(genuine)
+	raw, err := r.View().RecordAt(genuine)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"genuine"}, bodies(t, raw))
-	for _, position := range []int64{bodyAt, 1, -1, r.Progress().LogEnd, math.MaxInt64, math.MinInt64} {
-		_, err := r.RecordAt(position)
+	for _, position := range []int64{bodyAt, 1, -1, r.View().Progress().LogEnd, math.MaxInt64, math.MinInt64} {
+		_, err := r.View().RecordAt(position)
 		assert.ErrorIs(t, err, ErrNotFound, "position %d", position)
 	}
 }

@@ -16,7 +16,7 @@ import (
 // Memory has these by topic; the index has them by group.
 type subscriber struct {
 	broadcast bool
-	// fromLast says that, without a commit, it begins at its [State.Start]. Pull
+	// fromLast says that, without a commit, it begins at its [View.Start]. Pull
 	// consumers claim that whatever they were told, and so are not believed.
 	fromLast bool
 }
@@ -24,13 +24,12 @@ type subscriber struct {
 func (s *store) addSubscriber(last Join) {
 	m := last.Member
 	topic := m.Subscriptions[0].Topic
-	if s.subscribers[topic] == nil {
-		s.subscribers[topic] = make(map[string]subscriber)
-	}
-	s.subscribers[topic][last.Group] = subscriber{
+	groups := s.subscribers.Get(topic)
+	groups.Set(last.Group, subscriber{
 		broadcast: m.Model == transport.ModelBroadcasting,
 		fromLast:  m.Type == transport.ConsumePush && m.From == transport.FromLastOffset,
-	}
+	})
+	s.subscribers.Set(topic, groups.Freeze())
 }
 
 func (s *store) loadSubscriber(_ key, value []byte) error {
@@ -50,11 +49,14 @@ func (b *batch) subscribe(last Join) {
 
 func (b *batch) unsubscribe(group, topic string) {
 	b.delete(subscriptionKey(group, topic))
-	delete(b.subscribers[topic], group)
-	if len(b.subscribers[topic]) == 0 {
-		delete(b.subscribers, topic)
-		b.takeEnds(topic)
+	groups := b.subscribers.Get(topic)
+	groups.Delete(group)
+	if groups.Len() > 0 {
+		b.subscribers.Set(topic, groups.Freeze())
+		return
 	}
+	b.subscribers.Delete(topic)
+	b.takeEnds(topic)
 }
 
 // groupReader is a clustering group that reads a topic.
@@ -89,7 +91,7 @@ func (r readers) waiting(queue int32, s slot) (names []string) {
 
 // readersOf finds the groups that have subscribed to a topic or committed on it,
 // and the owner of a retry topic. A group that was deleted reads nothing.
-func (s *store) readersOf(index pebble.Reader, t *topic) (r readers, err error) {
+func (s *tables) readersOf(index pebble.Reader, t *topic) (r readers, err error) {
 	groups := make(map[string]*groupReader)
 	named := func(name string) *groupReader {
 		groups[name] = cmp.Or(groups[name], &groupReader{name: name, offsets: make(map[int32]int64)})
@@ -99,7 +101,7 @@ func (s *store) readersOf(index pebble.Reader, t *topic) (r readers, err error) 
 	if isRetry {
 		named(owner)
 	}
-	for name, sub := range s.subscribers[t.Name] {
+	for name, sub := range s.subscribers.Get(t.Name).All() {
 		if sub.broadcast {
 			r.broadcast = true
 			continue

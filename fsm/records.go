@@ -91,25 +91,23 @@ func (b *batch) read(at location) (r record.Record, ok bool) {
 	return r, b.ok(err)
 }
 
-// readRaw appends a record to dst, for a reader that runs beside Apply. Retention
-// may have moved it, or removed it since the reader looked at the index.
-func (s *store) readRaw(dst []byte, first location) ([]byte, error) {
-	for at := first; ; {
-		extended, err := s.log.Read(dst, at)
-		if !errors.Is(err, commitlog.ErrDropped) {
-			return extended, err
-		}
-		tried := at
-		if _, err := get(s.index, movedKey(first.Position), locationValue(&at)); err != nil {
-			return nil, err
-		}
-		if at == tried {
-			return nil, fmt.Errorf("%w: retention has just removed the message at position %d", ErrNotFound, first.Position)
-		}
+// readRaw appends a record to dst, from its copy if retention has moved it.
+func (s *readState) readRaw(dst []byte, at location) ([]byte, error) {
+	extended, err := s.log.Read(dst, at)
+	if !errors.Is(err, commitlog.ErrDropped) {
+		return extended, err
 	}
+	moved, err := get(s.index, movedKey(at.Position), locationValue(&at))
+	if err != nil {
+		return nil, err
+	}
+	if !moved {
+		return nil, fmt.Errorf("%w: retention has removed the message at position %d", ErrNotFound, at.Position)
+	}
+	return s.log.Read(dst, at)
 }
 
-func (s *store) readRecord(at location) (record.Record, error) {
+func (s *readState) readRecord(at location) (record.Record, error) {
 	raw, err := s.readRaw(nil, at)
 	if err != nil {
 		return record.Record{}, err
@@ -121,21 +119,20 @@ func (s *store) readRecord(at location) (record.Record, error) {
 // RecordAt returns the message that was stored at a position in the commit log,
 // even if retention has moved it. One that has left its queue is not found, and
 // neither is anything of a deleted topic.
-func (s *State) RecordAt(position int64) (raw []byte, err error) {
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		raw, err = st.messageAt(position)
-		if err == nil && raw == nil {
-			err = fmt.Errorf("%w: no message starts at position %d of the commit log, or it has been removed", ErrNotFound, position)
-		}
-		return err
-	})
+func (v *View) RecordAt(position int64) ([]byte, error) {
+	return read(v, func(st *readState) ([]byte, error) { return st.recordAt(position) })
+}
+
+func (s *readState) recordAt(position int64) ([]byte, error) {
+	raw, err := s.messageAt(position)
+	if err == nil && raw == nil {
+		err = fmt.Errorf("%w: no message starts at position %d of the commit log, or it has been removed", ErrNotFound, position)
+	}
 	return raw, err
 }
 
-// messageAt returns nil if there is none. The caller holds State.mu.
-func (s *store) messageAt(position int64) ([]byte, error) {
+// messageAt returns nil if there is none.
+func (s *readState) messageAt(position int64) ([]byte, error) {
 	d, found, err := getDelayed(s.index, position)
 	at := d.at
 	if err == nil && (!found || !d.pending()) {
@@ -154,7 +151,7 @@ func (s *store) messageAt(position int64) ([]byte, error) {
 	}
 	var t *topic
 	if isParked(&r) {
-		t = s.topics[r.Properties.Get(record.PropertyRealTopic)]
+		t = s.topics.Get(r.Properties.Get(record.PropertyRealTopic))
 		found = t != nil && position >= t.since
 	} else {
 		t, found, err = s.queueOf(s.index, &r)

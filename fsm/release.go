@@ -87,7 +87,7 @@ func (b *batch) forgetRelease(id int64) {
 // releaseDue releases the messages that are next in one line.
 func (b *batch) releaseDue(due []delayed) {
 	due = slices.DeleteFunc(due, func(d delayed) bool {
-		doomed := b.topicsByID[d.topic].deleting
+		doomed := b.topicsByID.Get(d.topic).deleting
 		if doomed && b.err == nil {
 			b.cancel(&d)
 		}

@@ -45,7 +45,7 @@ func TestABurstLeavesAllElseInPlace(t *testing.T) {
 			released, waiting = append(released, last[0]), append(waiting, last[1])
 
 			require.Equal(t, burst, r.do(time.Minute, c.release).Count)
-			count, err := r.CountPending(PendingQuery{Topic: orders.Topic})
+			count, err := r.View().CountPending(PendingQuery{Topic: orders.Topic})
 			require.NoError(t, err)
 			assert.EqualValues(t, len(waiting), count)
 			for _, position := range released {

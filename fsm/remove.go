@@ -6,15 +6,14 @@ import (
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-// queueOf returns a record's topic, and whether its queue still has it. The
-// caller holds State.mu.
-func (s *store) queueOf(index pebble.Reader, r *record.Record) (t *topic, queued bool, err error) {
-	t = s.topics[r.Topic]
+// queueOf returns a record's topic, and whether its queue still has it.
+func (s *tables) queueOf(index pebble.Reader, r *record.Record) (t *topic, queued bool, err error) {
+	t = s.topics.Get(r.Topic)
 	if t == nil || r.Position < t.since {
 		return nil, false, nil
 	}
 	ref := queueRef{t.id, r.QueueID}
-	queued = r.QueueOffset >= s.bounds[ref].Min
+	queued = r.QueueOffset >= s.bounds.Get(ref).Min
 	if queued && t.options.gaps > 0 {
 		_, queued, err = findSlot(index, ref, r.QueueOffset)
 	}
@@ -36,7 +35,7 @@ func newRemover(b *batch) *remover {
 }
 
 // head returns the offset that must be the next to leave a queue.
-func (m *remover) head(ref queueRef) int64 { return max(m.heads[ref], m.bounds[ref].Min) }
+func (m *remover) head(ref queueRef) int64 { return max(m.heads[ref], m.bounds.Get(ref).Min) }
 
 // removeAll carries out decisions, until the keys of their messages use up quota.
 // It reports whether that was all of them.
@@ -113,10 +112,10 @@ func (b *batch) forgetEnd(r *record.Record) (released bool) {
 }
 
 // queuesOf lists the queues of a topic that hold messages, in order. They may be
-// more than it has now. The caller holds State.mu.
-func (s *store) queuesOf(t *topic) (refs []queueRef) {
+// more than it has now.
+func (s *tables) queuesOf(t *topic) (refs []queueRef) {
 	for id := range t.usedQueues {
-		if q := s.bounds[queueRef{t.id, id}]; q.Min < q.Max {
+		if q := s.bounds.Get(queueRef{t.id, id}); q.Min < q.Max {
 			refs = append(refs, queueRef{t.id, id})
 		}
 	}

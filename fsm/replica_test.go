@@ -3,9 +3,11 @@ package fsm
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -93,10 +95,10 @@ func (r *replica) replay() {
 
 func (r *replica) records(queue QueueID) []record.Record {
 	var all []record.Record
-	bounds, err := r.Bounds(queue)
+	bounds, err := r.View().Bounds(queue)
 	require.NoError(r.t, err)
 	for next := bounds.Min; ; {
-		page, err := r.Read(ReadRequest{Queue: queue, From: next, MaxMessages: 100, MaxBytes: 1 << 20})
+		page, err := r.View().Read(ReadRequest{Queue: queue, From: next, MaxMessages: 100, MaxBytes: 1 << 20})
 		require.NoError(r.t, err)
 		records, err := record.DecodeAll(page.Records)
 		require.NoError(r.t, err)
@@ -124,8 +126,17 @@ func (r *replica) contents() []string {
 		require.NoError(r.t, err)
 		lines = append(lines, fmt.Sprintf("%s %x", filepath.Base(name), sha256.Sum256(content)))
 	}
-	for _, name := range r.TopicNames() {
-		lines = append(lines, fmt.Sprint(*st.topics[name]))
+	return append(lines, describeTables(&st.tables)...)
+}
+
+func describeTables(t *tables) (lines []string) {
+	for _, topic := range t.topics.All() {
+		lines = append(lines, fmt.Sprint(*topic, *t.topicsByID.Get(topic.id)))
 	}
-	return append(lines, fmt.Sprint(st.progress, st.control, st.settings, st.bounds, st.tallies, st.timerHeads, st.groups, st.versionState, st.subscribers, st.kept))
+	for topic, groups := range t.subscribers.All() {
+		lines = append(lines, fmt.Sprint(topic, maps.Collect(groups.All())))
+	}
+	slices.Sort(lines)
+	return append(lines, fmt.Sprint(t.progress, t.control, t.settings, *t.tallies, t.versionState, t.topicsByID.Len(),
+		maps.Collect(t.bounds.All()), maps.Collect(t.timerHeads.All()), maps.Collect(t.groups.All()), maps.Collect(t.kept.All())))
 }

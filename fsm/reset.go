@@ -125,9 +125,9 @@ func (b *batch) passReset(group string, ref queueRef, offset int64) error {
 }
 
 // WaitingReset returns the offset of a [Reset] that no consumer has taken up yet.
-func (s *State) WaitingReset(group string, queue QueueID) (offset int64, waiting bool, err error) {
+func (v *View) WaitingReset(group string, queue QueueID) (offset int64, waiting bool, err error) {
 	var mark reset
-	err = s.withQueue(queue, func(st *store, ref queueRef, _ Bounds) (err error) {
+	err = v.withQueue(queue, func(st *readState, ref queueRef, _ Bounds) (err error) {
 		waiting, err = get(st.index, resetKey(group, ref), mark.code)
 		return err
 	})
@@ -135,8 +135,8 @@ func (s *State) WaitingReset(group string, queue QueueID) (offset int64, waiting
 }
 
 // RewoundTo returns the lowest offset that a group was ever reset to in a queue.
-func (s *State) RewoundTo(group string, queue QueueID) (offset int64, found bool, err error) {
-	err = s.withQueue(queue, func(st *store, ref queueRef, _ Bounds) (err error) {
+func (v *View) RewoundTo(group string, queue QueueID) (offset int64, found bool, err error) {
+	err = v.withQueue(queue, func(st *readState, ref queueRef, _ Bounds) (err error) {
 		found, err = get(st.index, groupKey(spaceRewound, group).queue(ref), number(&offset))
 		return err
 	})

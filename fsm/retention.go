@@ -54,14 +54,14 @@ type policy struct {
 	reserveTime time.Duration
 }
 
-func (s *store) permitted(p Pressure) Pressure {
+func (s *tables) permitted(p Pressure) Pressure {
 	if p >= RemoveUnread && !s.settings.cleanForcibly {
 		return RemoveConsumed
 	}
 	return p
 }
 
-func (s *store) policyOf(index pebble.Reader, t *topic, scope Scope, now int64) (*policy, error) {
+func (s *tables) policyOf(index pebble.Reader, t *topic, scope Scope, now int64) (*policy, error) {
 	r, err := s.readersOf(index, t)
 	scope.Pressure = s.permitted(scope.Pressure)
 	return &policy{Scope: scope, readers: r, topic: t, index: index, nowMillis: millisOf(now), reserveTime: s.settings.reserveTime}, err
@@ -139,10 +139,8 @@ type Segment struct {
 func (s Segment) Size() int64 { return s.End - s.Base }
 
 // Retention returns the settings of retention, and what it could remove.
-func (s *State) Retention() (r Retention, err error) {
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
+func (v *View) Retention() (r Retention, err error) {
+	err = v.withFiles(func(st *readState) error {
 		r = Retention{ReserveTime: st.settings.reserveTime, SegmentBytes: st.settings.segmentBytes}
 		if st.settings.cleanForcibly {
 			r.ForcePercent = st.settings.forcePercent
@@ -157,11 +155,11 @@ func (s *State) Retention() (r Retention, err error) {
 	return r, err
 }
 
-func (s *store) segments() (swept, unswept []Segment, storedBytes int64) {
-	closed, lastBase := s.log.Closed()
+func (s *readState) segments() (swept, unswept []Segment, storedBytes int64) {
+	closed, lastBase := s.log.Closed(s.logEnd)
 	storedBytes = s.logEnd - lastBase
 	for _, extent := range closed {
-		segment := Segment{extent.Base, extent.End, s.kept[extent.Base]}
+		segment := Segment{extent.Base, extent.End, s.kept.Get(extent.Base)}
 		switch {
 		case segment.End > s.logStart:
 			unswept = append(unswept, segment)
@@ -176,7 +174,7 @@ func (s *store) segments() (swept, unswept []Segment, storedBytes int64) {
 }
 
 // storedAt returns when the first record at or after a position was stored, or zero.
-func (s *store) storedAt(position int64) (stored time.Time, err error) {
+func (s *readState) storedAt(position int64) (stored time.Time, err error) {
 	err = scanRecords(s.index, s.progress, position, func(at location) (bool, error) {
 		r, err := s.readRecord(at)
 		stored = time.UnixMilli(r.StoreMillis)
@@ -192,22 +190,18 @@ type Storage struct {
 }
 
 // Storage returns how much of the commit log the state still needs.
-func (s *State) Storage() Storage {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	swept, _, bytes := s.store.segments()
+func (v *View) Storage() Storage {
+	swept, _, bytes := v.own.segments()
 	if len(swept) > 0 {
 		return Storage{bytes, swept[0].Base}
 	}
-	start, _ := s.store.log.Find(s.store.logStart)
+	start, _ := v.own.log.Find(v.own.logStart)
 	return Storage{bytes, start}
 }
 
 // OldestStored returns when the first record in the commit log was stored, or zero.
-func (s *State) OldestStored() (stored time.Time, err error) {
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
+func (v *View) OldestStored() (stored time.Time, err error) {
+	err = v.withFiles(func(st *readState) error {
 		stored, err = st.storedAt(0)
 		return err
 	})
@@ -220,35 +214,28 @@ const ownLinks = 2
 // CanFree reports whether removing old records would give space back to this
 // replica's disk now. It would not while the files of those that were removed
 // before have yet to go, or while a backup or another snapshot has links to them.
-func (s *State) CanFree() (can bool) {
-	_ = s.withFiles(func(st *store) error { // a closed state can free nothing
-		s.mu.RLock()
+func (v *View) CanFree() (can bool) {
+	_ = v.withFiles(func(st *readState) error { // a closed state can free nothing
 		first, _ := st.log.Find(st.logStart)
 		oldest := first
-		for base := range st.kept {
+		for base := range st.kept.Keys() {
 			oldest = min(oldest, base)
 		}
-		droppable := st.droppable()
-		s.mu.RUnlock()
 
 		firstLinks, firstErr := st.log.Links(first)
-		oldestLinks, oldestErr := st.log.Links(oldest) // a checkpoint may have just dropped either
-		can = !droppable && cmp.Or(firstErr, oldestErr) == nil && max(firstLinks, oldestLinks) <= ownLinks
+		oldestLinks, oldestErr := st.log.Links(oldest) // a checkpoint may be dropping either
+		can = !st.droppable() && cmp.Or(firstErr, oldestErr) == nil && max(firstLinks, oldestLinks) <= ownLinks
 		return nil
 	})
 	return can
 }
 
 // DiskWarningPercent returns diskMaxUsedSpaceRatio.
-func (s *State) DiskWarningPercent() int {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.settings.warningPercent
+func (v *View) DiskWarningPercent() int {
+	return v.own.settings.warningPercent
 }
 
 // ReserveTime returns fileReservedTime.
-func (s *State) ReserveTime() time.Duration {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.settings.reserveTime
+func (v *View) ReserveTime() time.Duration {
+	return v.own.settings.reserveTime
 }

@@ -22,12 +22,12 @@ import (
 func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group string, quota Quota) string {
 	a := s.args
 	pressure := map[string]Pressure{"consumed": RemoveConsumed, "unread": RemoveUnread}[a.text("pressure", "")]
-	scope, offset := Scope{pressure, s.Progress().LogEnd}, int64(a.number("offset", 0))
+	scope, offset := Scope{pressure, s.View().Progress().LogEnd}, int64(a.number("offset", 0))
 	switch d.Cmd {
 	case "sweep":
 		return withDrops(s.do(s.now, &Sweep{scope, quota}))
 	case "expire":
-		can, err := s.CanExpire(queue.Topic, scope, epoch.Add(s.now))
+		can, err := s.View().CanExpire(queue.Topic, scope, epoch.Add(s.now))
 		require.NoError(s.t, err)
 		result := s.do(s.now, &Expire{queue.Topic, scope, quota})
 		require.Equal(s.t, can, result.Count > 0)
@@ -42,14 +42,14 @@ func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group stri
 	case "delete-letters":
 		return counted(s.do(s.now, &DeleteDeadLetters{queue, offset, int64(a.number("until", int(offset+1))), quota}))
 	case "unread":
-		all, err := s.Unread(queue.Topic)
-		out := fmt.Sprintf("the topic holds %d\n", s.Messages(queue.Topic))
+		all, err := s.View().Unread(queue.Topic)
+		out := fmt.Sprintf("the topic holds %d\n", s.View().Messages(queue.Topic))
 		for _, u := range all {
 			out += fmt.Sprintf("%s: %d messages, %d bytes, from %s\n", u.Group, u.Messages, u.Bytes, u.Oldest.Sub(epoch))
 		}
 		return outcome(err, out)
 	case "view":
-		raw, err := s.RecordAt(s.positions[a.text("id", "")])
+		raw, err := s.View().RecordAt(s.positions[a.text("id", "")])
 		if err != nil {
 			require.ErrorIs(s.t, err, ErrNotFound)
 			return "not found"
@@ -59,7 +59,7 @@ func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group stri
 	case "trace":
 		return s.trace(queue.Topic)
 	case "dropped":
-		count, err := s.Dropped(group)
+		count, err := s.View().Dropped(group)
 		return outcome(err, count)
 	}
 	return "unknown step " + d.Cmd
@@ -67,7 +67,7 @@ func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group stri
 
 func (s *script) trace(topic string) string {
 	selector := s.selector()
-	traces, err := s.Traces(topic, selector.ID+selector.Key, 10)
+	traces, err := s.View().Traces(topic, selector.ID+selector.Key, 10)
 	out := fmt.Sprintf("%d found\n", len(traces))
 	for _, t := range traces {
 		out += fmt.Sprintf("%s: %s at offset %d", t.Record.Properties.Get(record.PropertyUniqueKey), t.State, t.Record.QueueOffset)
@@ -128,11 +128,11 @@ func TestNothingThatIsWaitedForIsLost(t *testing.T) {
 			require.GreaterOrEqual(t, len(held), len(stored)-int(next))
 			for _, rec := range held {
 				require.Equal(t, stored[rec.QueueOffset], rec)
-				raw, err := r.RecordAt(rec.Position)
+				raw, err := r.View().RecordAt(rec.Position)
 				require.NoError(t, err)
 				require.Equal(t, rec.Append(nil), raw)
 			}
-			byKey, err := r.RecordsByKey(KeyQuery{orders.Topic, "k", 0, math.MaxInt64, 1000, 1 << 30})
+			byKey, err := r.View().RecordsByKey(KeyQuery{orders.Topic, "k", 0, math.MaxInt64, 1000, 1 << 30})
 			require.NoError(t, err)
 			found, err := record.DecodeAll(byKey)
 			require.NoError(t, err)
@@ -181,7 +181,7 @@ func TestOneCommandCancelsABoundedNumberOfKeys(t *testing.T) {
 func TestTheLimitOnTopicsHoldsWithinOneEntry(t *testing.T) {
 	r := openReplica(t)
 	var fill []Command
-	for i := r.Progress().Topics; i < maxTopics-1; i++ {
+	for i := r.View().Progress().Topics; i < maxTopics-1; i++ {
 		fill = append(fill, &PutTopic{NewTopic(fmt.Sprint("t", i), 1)})
 	}
 	r.commit(encodeEntry(epoch, fill...))
@@ -201,5 +201,5 @@ func TestTheLimitOnTopicsHoldsWithinOneEntry(t *testing.T) {
 			assert.ErrorContains(t, result.Err, "the limit is 100000 topics")
 		}
 	}
-	assert.Equal(t, maxTopics, r.Progress().Topics)
+	assert.Equal(t, maxTopics, r.View().Progress().Topics)
 }

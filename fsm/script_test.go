@@ -60,7 +60,7 @@ func (s *script) step(d *datadriven.TestData) string {
 	case "list":
 		return s.list(queue.Topic)
 	case "trim":
-		trim := &trimV1{Until: s.Progress().LogEnd, BeforeMillis: epoch.Add(a.duration("before", 0)).UnixMilli(), Quota: quota}
+		trim := &trimV1{Until: s.View().Progress().LogEnd, BeforeMillis: epoch.Add(a.duration("before", 0)).UnixMilli(), Quota: quota}
 		return counted(s.do(s.now, trim))
 	case "hold":
 		return outcome(s.do(s.now, &HoldReleases{!d.HasArg("undo")}).Err, "ok")
@@ -70,9 +70,9 @@ func (s *script) step(d *datadriven.TestData) string {
 	case "delete-group":
 		return outcome(s.do(s.now, &DeleteGroup{Name: group}).Err, "ok")
 	case "delete-topic":
-		return counted(s.do(s.now, &DeleteTopic{queue.Topic, quota, d.HasArg("resume")})) + fmt.Sprint(", deleting ", s.DeletingTopics())
+		return counted(s.do(s.now, &DeleteTopic{queue.Topic, quota, d.HasArg("resume")})) + fmt.Sprint(", deleting ", s.View().DeletingTopics())
 	case "levels":
-		return outcome(s.do(s.now, &Configure{Settings: []Setting{{"messageDelayLevel", d.Input}}}).Err, strings.Join(s.LevelTable(), " "))
+		return outcome(s.do(s.now, &Configure{Settings: []Setting{{"messageDelayLevel", d.Input}}}).Err, strings.Join(s.View().LevelTable(), " "))
 	case "topic":
 		return outcome(s.do(s.now, &PutTopic{NewTopic(queue.Topic, int32(a.number("queues", 1)))}).Err, "ok")
 	case "commit":
@@ -87,12 +87,12 @@ func (s *script) step(d *datadriven.TestData) string {
 	case "unlock":
 		return outcome(s.do(s.now, &Unlock{group, client, []QueueID{queue}}).Err, "ok")
 	case "offset":
-		offset, err := s.Offset(group, queue)
+		offset, err := s.View().Offset(group, queue)
 		return outcome(err, offset)
 	case "note-start":
 		return outcome(s.do(s.now, &NoteStart{group, queue.Topic}).Err, "ok")
 	case "start":
-		offset, err := s.Start(group, queue)
+		offset, err := s.View().Start(group, queue)
 		return outcome(err, offset)
 	case "members":
 		return s.members(group)
@@ -163,7 +163,7 @@ func (s *script) amend(topic string, cancel bool) string {
 
 func (s *script) list(topic string) string {
 	query := PendingQuery{Topic: topic, Selector: s.selector(), FromMillis: s.args.millis("from"), UntilMillis: s.args.millis("until")}
-	count, err := s.CountPending(query)
+	count, err := s.View().CountPending(query)
 	if err != nil {
 		return outcome(err, "")
 	}
@@ -171,7 +171,7 @@ func (s *script) list(topic string) string {
 	for next := &query.From; next != nil; {
 		var page []transport.PendingMessage
 		query.From = *next
-		page, next, err = s.ListPending(query, s.args.number("page", 100))
+		page, next, err = s.View().ListPending(query, s.args.number("page", 100))
 		require.NoError(s.t, err)
 		for _, m := range page {
 			out += fmt.Sprintf("%s %s %s\n", m.Due.Sub(epoch), m.State, m.ID)
@@ -184,7 +184,7 @@ func (s *script) list(topic string) string {
 }
 
 func (s *script) checkHalves(quota Quota, asked bool) string {
-	halves, err := s.OverdueHalves(epoch.Add(s.now), quota)
+	halves, err := s.View().OverdueHalves(epoch.Add(s.now), quota)
 	require.NoError(s.t, err)
 	out, reschedule := fmt.Sprintf("%d overdue\n", len(halves)), &RescheduleCheck{After: 30 * time.Second}
 	for _, half := range halves {
@@ -200,7 +200,7 @@ func (s *script) checkHalves(quota Quota, asked bool) string {
 
 func (s *script) members(group string) string {
 	var ids []string
-	for _, m := range s.Members(group) {
+	for _, m := range s.View().Members(group) {
 		ids = append(ids, m.ClientID)
 	}
 	return fmt.Sprint("members: ", ids)
@@ -218,11 +218,11 @@ func (s *script) backlog() string {
 		}
 	}
 	for level := 1; level <= MaxLevels; level++ {
-		b, err := s.LevelBacklog(level)
+		b, err := s.View().LevelBacklog(level)
 		require.NoError(s.t, err)
 		releaseOrder("level "+strconv.Itoa(level), b)
 	}
-	releaseOrder("timers", s.TimerBacklog())
+	releaseOrder("timers", s.View().TimerBacklog())
 	return out.String()
 }
 

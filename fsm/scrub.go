@@ -28,16 +28,16 @@ const (
 
 // Record returns a record for another replica. It neither repairs it nor waits for
 // Apply, which may itself be waiting for that replica.
-func (s *State) Record(at Location) ([]byte, error) {
+func (v *View) Record(at Location) ([]byte, error) {
 	if at.Size <= 0 || at.Size > maxRecordBytes {
 		return nil, fmt.Errorf("%w: no record has %d bytes", ErrInvalid, at.Size)
 	}
-	s.life.RLock()
-	defer s.life.RUnlock()
-	if s.closed {
+	v.state.life.RLock()
+	defer v.state.life.RUnlock()
+	if v.state.closed {
 		return nil, ErrClosed
 	}
-	return s.store.log.ReadUnrepaired(at)
+	return v.state.store.log.ReadUnrepaired(at)
 }
 
 // ScrubStep is the outcome of a [State.Scrub].
@@ -51,13 +51,9 @@ type ScrubStep struct {
 // so repairs those that are damaged. It stops early at one that stays unreadable.
 func (s *State) Scrub(from, maxBytes int64) (ScrubStep, error) {
 	step := ScrubStep{Next: from}
-	err := s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		covered := st.progress
-		s.mu.RUnlock()
-
+	err := s.View().withFiles(func(st *readState) error {
 		var record []byte
-		return scanRecords(st.index, covered, from, func(at location) (bool, error) {
+		return scanRecords(st.index, st.progress, from, func(at location) (bool, error) {
 			step.Next = at.Position + int64(at.Size)
 			step.CostBytes += max(int64(at.Size), minScrubCostBytes)
 			var err error

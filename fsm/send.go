@@ -98,7 +98,7 @@ func (s *Send) apply(b *batch) Result {
 	if err := s.check(b); err != nil {
 		return Result{Err: err}
 	}
-	t := b.topics[s.Queue.Topic]
+	t := b.topics.Get(s.Queue.Topic)
 	if t == nil {
 		t = b.putTopic(NewTopic(s.Queue.Topic, s.CreateQueues))
 	}
@@ -146,7 +146,7 @@ func (s *Send) check(b *batch) error {
 	if err := b.checkPut(t); err != nil {
 		return err
 	}
-	if existing := b.topics[t.Name]; existing != nil {
+	if existing := b.topics.Get(t.Name); existing != nil {
 		t = existing.Topic
 		if err := s.checkReplacing(b, existing); err != nil {
 			return err
@@ -231,7 +231,7 @@ func (s *Send) wait(b *batch, level int, due int64) (d delayed, isDelayed bool) 
 	// A level's queue is read from its head, so it must stay in order of due
 	// time. After the level's delay was shortened, a new message would be held
 	// up there by older ones.
-	case level > 0 && due >= b.bounds[levelRef(level)].lastTime:
+	case level > 0 && due >= b.bounds.Get(levelRef(level)).lastTime:
 		return delayed{stage: stageLevel, due: due, level: level}, true
 	}
 	return delayed{stage: stageTimer, due: due}, due != 0

@@ -186,10 +186,8 @@ func parseSlowBytes(s *settings, text string) (_ string, err error) {
 
 // SlowGroupLimit returns how many bytes a group may fall behind the end of the
 // log before it is switched off, and whether any group is to be.
-func (s *State) SlowGroupLimit() (bytes int64, enforced bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.settings.slowBytes, s.store.settings.stopSlowGroups
+func (v *View) SlowGroupLimit() (bytes int64, enforced bool) {
+	return v.own.settings.slowBytes, v.own.settings.stopSlowGroups
 }
 
 type delayUnit struct {
@@ -241,11 +239,9 @@ func formatDelay(delay time.Duration) string {
 }
 
 // LevelTable returns the delay of each level, as messageDelayLevel spells it.
-func (s *State) LevelTable() []string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	table := make([]string, len(s.store.settings.levels))
-	for i, delay := range s.store.settings.levels {
+func (v *View) LevelTable() []string {
+	table := make([]string, len(v.own.settings.levels))
+	for i, delay := range v.own.settings.levels {
 		table[i] = formatDelay(delay)
 	}
 	return table

@@ -12,16 +12,23 @@ var (
 
 // signals hands out channels that are closed at a subject's next change.
 //
-// To wait without missing a change, take the channel first, then read the
-// state, and wait only if the state is not yet what is wanted.
+// To wait without missing a change, take the channel first, then the
+// View, and wait only if the state is not yet what is wanted.
 type signals struct {
 	mu       sync.Mutex
 	channels map[subject]chan struct{}
 }
 
 func (s *signals) next(of subject) <-chan struct{} {
+	return s.nextOf(func() subject { return of })
+}
+
+// nextOf is next for a subject that depends on the state. No signal is raised while
+// choose runs, so the channel gets that of every batch that choose has not seen.
+func (s *signals) nextOf(choose func() subject) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	of := choose()
 	if s.channels == nil {
 		s.channels = make(map[subject]chan struct{})
 	}
@@ -52,20 +59,20 @@ func (s *signals) raiseAll() {
 }
 
 // WatchQueue returns a channel that is closed when the queue next grows or, if
-// it does not exist, when it may have come to. Take it before reading.
+// it does not exist, when it may have come to. Take it before the [View].
 func (s *State) WatchQueue(queue QueueID) <-chan struct{} {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if _, err := s.store.resolve(queue); err != nil {
-		return s.WatchMetadata()
-	}
-	return s.signals.next(subject(queue))
+	return s.signals.nextOf(func() subject {
+		if _, err := s.View().own.resolve(queue); err != nil {
+			return metadataSubject
+		}
+		return subject(queue)
+	})
 }
 
 // WatchMetadata returns a channel that is closed at the next change to topics,
-// group members or settings. Take it before reading.
+// group members or settings. Take it before the [View].
 func (s *State) WatchMetadata() <-chan struct{} { return s.signals.next(metadataSubject) }
 
-// WatchTimers returns a channel that is closed when [State.TimerHeads] may next
-// name an earlier time. Take it before reading.
+// WatchTimers returns a channel that is closed when [View.TimerHeads] may next
+// name an earlier time. Take it before the [View].
 func (s *State) WatchTimers() <-chan struct{} { return s.signals.next(timersSubject) }

@@ -20,7 +20,7 @@ func (b *batch) noteStart(group, topic string) {
 	if b.get(k, number(new(int64))) {
 		return
 	}
-	if t := b.topics[topic]; t != nil && b.version >= version2 {
+	if t := b.topics.Get(topic); t != nil && b.version >= version2 {
 		position = b.firstStoredSince(t, b.now-int64(StartMargin))
 	}
 	b.put(k, number(&position))
@@ -31,7 +31,7 @@ func (b *batch) noteStart(group, topic string) {
 func (b *batch) firstStoredSince(t *topic, since int64) int64 {
 	position := b.log.End()
 	for _, ref := range b.queuesOf(t) {
-		queue := b.bounds[ref]
+		queue := b.bounds.Get(ref)
 		if queue.lastTime < since {
 			continue
 		}
@@ -47,7 +47,7 @@ func (b *batch) firstStoredSince(t *topic, since int64) int64 {
 }
 
 // NoteStart does for a consumer that has not joined its group what [Join] does: it
-// creates the group, and fixes its [State.Start] in a topic.
+// creates the group, and fixes its [View.Start] in a topic.
 type NoteStart struct {
 	Group, Topic string
 }
@@ -74,17 +74,18 @@ func (n *NoteStart) apply(b *batch) Result {
 // Start returns where a group that wants only new messages begins in a queue: at
 // what arrived from [StartMargin] before it was first seen on the topic. If it
 // never was, the error is [ErrNotFound].
-func (s *State) Start(group string, queue QueueID) (int64, error) {
+func (v *View) Start(group string, queue QueueID) (int64, error) {
+	return read(v, func(st *readState) (int64, error) { return st.startOffset(group, queue) })
+}
+
+func (s *readState) startOffset(group string, queue QueueID) (int64, error) {
 	var position int64
-	err := s.withFiles(func(st *store) error {
-		found, err := get(st.index, startKey(group, queue.Topic), number(&position))
-		if err == nil && !found {
-			err = fmt.Errorf("%w: the group %q has never subscribed to %q", ErrNotFound, group, queue.Topic)
-		}
-		return err
-	})
+	found, err := get(s.index, startKey(group, queue.Topic), number(&position))
 	if err != nil {
 		return 0, err
 	}
-	return s.search(queue, func(at slot) bool { return at.Position >= position })
+	if !found {
+		return 0, fmt.Errorf("%w: the group %q has never subscribed to %q", ErrNotFound, group, queue.Topic)
+	}
+	return s.searchQueue(queue, func(at slot) bool { return at.Position >= position })
 }

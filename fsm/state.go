@@ -11,21 +11,20 @@ import (
 )
 
 // State is one replica's state. One goroutine may call Apply and Restore, and
-// one Checkpoint; any number may read beside them.
+// one Checkpoint; any number may read its [View] beside them.
 type State struct {
 	dir     string
 	options Options
 	signals signals
-	pacer   *pace.Pacer  // of the index's background work
-	version atomic.Int64 // the store's active one, as of the last batch
+	pacer   *pace.Pacer // of the index's background work
+	view    atomic.Pointer[View]
 
-	// Lock order: life, then mu, then signals.mu.
+	// Lock order: life, then signals.mu.
 	life   sync.RWMutex // held to use the store's files; exclusively to replace them
 	closed bool
-	mu     sync.RWMutex // guards the store's tables; Apply holds it for a batch
-	store  *store       // replaced under both locks
+	store  *store
 
-	released func(level int, due time.Time) // guarded by mu
+	released atomic.Pointer[func(level int, due time.Time)]
 }
 
 // Open builds the state in dir from a checkpoint, or empty if that is nil.
@@ -36,8 +35,9 @@ func Open(dir string, from *Checkpoint, options Options) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &State{dir: dir, options: options, pacer: pacer, store: st, released: func(int, time.Time) {}}
-	s.version.Store(int64(st.active))
+	s := &State{dir: dir, options: options, pacer: pacer, store: st}
+	s.ObserveReleases(func(int, time.Time) {})
+	s.publish()
 	return s, nil
 }
 
@@ -58,10 +58,8 @@ func (s *State) Restore(from *Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.store, s.closed = st, false
-	s.version.Store(int64(st.active))
+	s.publish()
 	s.signals.raiseAll()
 	return nil
 }
@@ -83,9 +81,7 @@ func (s *State) Close() error {
 // releases, replays included. Level 0 stands for timers. observe must be quick,
 // and must not use the state.
 func (s *State) ObserveReleases(observe func(level int, due time.Time)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.released = observe
+	s.released.Store(&observe)
 }
 
 // Committed is an encoded [Entry] at its place in the Raft log.
@@ -96,7 +92,8 @@ type Committed struct {
 
 // Apply carries out entries as one atomic batch, and returns the results of
 // each one's commands. An entry that the state already covers is skipped, and
-// its results are nil. After an error the state must not be used.
+// its results are nil. After an error, readers stay at the last whole batch, and
+// no other applies.
 func (s *State) Apply(entries []Committed) ([][]Result, error) {
 	s.life.RLock()
 	defer s.life.RUnlock()
@@ -104,19 +101,17 @@ func (s *State) Apply(entries []Committed) ([][]Result, error) {
 	if s.closed {
 		return results, ErrClosed
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.apply(entries, results)
-	if err != nil {
-		// Memory is now ahead of the index, so no reader may get the lock first. A
-		// pull would find no slots below the queue's end, and pass over those offsets.
-		s.options.Fail(err)
+	if s.store.failure == nil {
+		s.store.failure = s.apply(entries, results)
 	}
-	return results, err
+	if s.store.failure != nil {
+		s.options.Fail(s.store.failure)
+	}
+	return results, s.store.failure
 }
 
 func (s *State) apply(entries []Committed, results [][]Result) error {
-	b := newBatch(s.store, s.released)
+	b := newBatch(s.store, *s.released.Load())
 	defer b.writes.Close() //nolint:errcheck // it only recycles memory
 	for i, entry := range entries {
 		if entry.Index <= b.applied {
@@ -131,14 +126,14 @@ func (s *State) apply(entries []Committed, results [][]Result) error {
 	if err := b.commit(); err != nil {
 		return err
 	}
-	s.version.Store(int64(b.active))
+	s.publish()
 	s.signals.raise(b.changed)
 	return nil
 }
 
-// withFiles runs use while the store's files stay open. An error from it means
+// withStore runs use while the store's files stay open. An error from it means
 // that they have failed, unless it is one of the answers that a read may give.
-func (s *State) withFiles(use func(*store) error) error {
+func (s *State) withStore(use func(*store) error) error {
 	s.life.RLock()
 	defer s.life.RUnlock()
 	if s.closed {
@@ -169,13 +164,11 @@ type Progress struct {
 }
 
 // Progress returns how far this replica has come.
-func (s *State) Progress() Progress {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	st := s.store
+func (v *View) Progress() Progress {
+	st := v.own
 	return Progress{
 		AppliedIndex: st.applied, LogStart: st.logStart, LogEnd: st.logEnd, Time: fromNanos(st.now),
-		PendingBytes: st.pendingBytes, Topics: len(st.topics), IndexWrites: st.indexWrites,
+		PendingBytes: st.pendingBytes, Topics: st.topics.Len(), IndexWrites: st.indexWrites,
 		Droppable: st.droppable(),
 	}
 }

@@ -16,38 +16,28 @@ const (
 	logDir   = "commitlog"
 )
 
-// store is the state's files and the small part of the index that is also kept
-// in memory. That part grows with topics, members and segments, never with messages.
-// A restore replaces the whole store.
+// store is the state's files and tables. A restore replaces the whole of it.
 type store struct {
-	index *pebble.DB
-	log   *commitlog.Log
+	index      *pebble.DB
+	log        *commitlog.Log
+	readStates openReadStates
 
 	// checksums remembers the index's immutable files between checkpoints.
 	checksums map[string]uint32
 
-	// Apply keeps its buffers from batch to batch.
+	// The rest is for the goroutine that applies.
+	tables
+	topicCopies   topicTable
+	changedTopics map[topicID]struct{} // since topicCopies was brought up to date
+	newest        *readState
+	failure       error // of a batch, which has left the tables ahead of the index
+
+	// Buffers are kept from batch to batch.
 	reader       *commitlog.Reader
 	encoder      codec.Encoder
 	recordBuf    []byte
 	open         openRuns
 	firstPending map[string]int64 // see batch.matching
-
-	// The rest is guarded by State.mu.
-	progress
-	versionState
-	control
-	recentHashes []Hash
-	indexWrites  int64 // since the store was opened
-	settings     settings
-	topics       map[string]*topic
-	topicsByID   map[topicID]*topic
-	bounds       map[queueRef]bounds
-	tallies      [1 + MaxLevels]tally
-	timerHeads   map[topicID]key                  // each topic's first timer
-	groups       map[string][]Member              // each sorted by client id
-	subscribers  map[string]map[string]subscriber // by topic and group
-	kept         map[int64]int64                  // the bytes of kept records, by the base of their segment
 }
 
 // progress is written with every batch, so the index always says which entries
@@ -101,17 +91,14 @@ func openStore(dir string, from *Checkpoint, o Options, pacer *pace.Pacer) (*sto
 		return nil, indexError(filepath.Join(dir, indexDir), err)
 	}
 	s := &store{
-		index:        index,
-		open:         openRuns{slots: make(map[queueRef][]slot)},
-		checksums:    from.tableChecksums(),
-		topics:       make(map[string]*topic),
-		topicsByID:   make(map[topicID]*topic),
-		bounds:       make(map[queueRef]bounds),
-		timerHeads:   make(map[topicID]key),
-		groups:       make(map[string][]Member),
-		subscribers:  make(map[string]map[string]subscriber),
-		firstPending: make(map[string]int64),
+		index:         index,
+		open:          openRuns{slots: make(map[queueRef][]slot)},
+		checksums:     from.tableChecksums(),
+		tables:        tables{tallies: new([1 + MaxLevels]tally)},
+		changedTopics: make(map[topicID]struct{}),
+		firstPending:  make(map[string]int64),
 	}
+	s.readStates.removed.L = &s.readStates.mu
 	if err := s.load(); err != nil {
 		return nil, errors.Join(indexError(filepath.Join(dir, indexDir), err), index.Close())
 	}
@@ -160,4 +147,8 @@ func (s *store) loadSpace(space byte, load func(k key, value []byte) error) erro
 	})
 }
 
-func (s *store) close() error { return errors.Join(s.index.Close(), s.log.Close()) }
+// close must follow a publish, and the last reader.
+func (s *store) close() error {
+	s.newest.unpin()
+	return errors.Join(s.index.Close(), s.log.Close())
+}

@@ -13,16 +13,16 @@ import (
 // them by topic and due time, and memory holds only each topic's earliest.
 
 func (b *batch) noteTimer(d *delayed) {
-	if head, k := b.timerHeads[d.topic], d.dueKey(); head == nil || bytes.Compare(k, head) < 0 {
-		b.timerHeads[d.topic] = k
+	if head, k := b.timerHeads.Get(d.topic), d.dueKey(); head == nil || bytes.Compare(k, head) < 0 {
+		b.timerHeads.Set(d.topic, k)
 		b.wake(timersSubject)
 	}
 }
 
 // timersOf starts at the head, and so skips the tombstones of fired timers.
-func (s *store) timersOf(topic topicID) span {
+func (s *tables) timersOf(topic topicID) span {
 	timers := prefixed(dueOrder(topic, stageTimer))
-	if timers.from = s.timerHeads[topic]; timers.from == nil {
+	if timers.from = s.timerHeads.Get(topic); timers.from == nil {
 		timers.from = timers.until
 	}
 	return timers
@@ -30,9 +30,9 @@ func (s *store) timersOf(topic topicID) span {
 
 // findTimerHead sets a topic's head to its first timer within a span.
 func (s *store) findTimerHead(r pebble.Reader, topic topicID, timers span) error {
-	delete(s.timerHeads, topic)
+	s.timerHeads.Delete(topic)
 	return scan(r, timers, func(k key, _ []byte) (bool, error) {
-		s.timerHeads[topic] = k.grown(0)
+		s.timerHeads.Set(topic, k.grown(0))
 		return false, nil
 	})
 }
@@ -52,7 +52,7 @@ func (f *Fire) code(c *codec.Codec) {
 }
 
 func (f *Fire) apply(b *batch) Result {
-	t := b.topics[f.Topic]
+	t := b.topics.Get(f.Topic)
 	if t == nil || b.releasesHeld {
 		return Result{}
 	}
@@ -73,12 +73,10 @@ func (f *Fire) apply(b *batch) Result {
 
 // TimerHeads returns, in no order, the topics that have a timer due by now, and
 // the earliest due time among the other topics: zero if they have no timer.
-func (s *State) TimerHeads(now time.Time) (dueTopics []string, next time.Time) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for topic, head := range s.store.timerHeads {
+func (v *View) TimerHeads(now time.Time) (dueTopics []string, next time.Time) {
+	for topic, head := range v.own.timerHeads.All() {
 		if due := time.Unix(0, dueOf(head)); !due.After(now) {
-			dueTopics = append(dueTopics, s.store.topicsByID[topic].Name)
+			dueTopics = append(dueTopics, v.own.topicsByID.Get(topic).Name)
 		} else if next.IsZero() || due.Before(next) {
 			next = due
 		}
@@ -87,10 +85,8 @@ func (s *State) TimerHeads(now time.Time) (dueTopics []string, next time.Time) {
 }
 
 // TimerBacklog returns the backlog of all timers and half messages together.
-func (s *State) TimerBacklog() Backlog {
-	s.mu.RLock()
-	backlog := s.store.tallies[0].backlog()
-	s.mu.RUnlock()
-	_, backlog.NextDue = s.TimerHeads(time.Time{})
+func (v *View) TimerBacklog() Backlog {
+	backlog := v.own.tallies[0].backlog()
+	_, backlog.NextDue = v.TimerHeads(time.Time{})
 	return backlog
 }

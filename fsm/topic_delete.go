@@ -9,7 +9,7 @@ import (
 // DeleteTopic takes a topic out of use at once, and cancels as many of its
 // pending messages as the quota allows, and then removes those that retention has
 // kept. With the last of them, the topic goes.
-// Until then [State.DeletingTopics] lists it, and the command must be repeated.
+// Until then [View.DeletingTopics] lists it, and the command must be repeated.
 type DeleteTopic struct {
 	Name  string
 	Quota Quota
@@ -31,7 +31,7 @@ func (d *DeleteTopic) apply(b *batch) Result {
 	if err := NewTopic(d.Name, 1).Check(); err != nil {
 		return Result{Err: err}
 	}
-	t := b.topics[d.Name]
+	t := b.topics.Get(d.Name)
 	if t == nil || d.Resume && !t.deleting {
 		return Result{}
 	}
@@ -82,7 +82,7 @@ func (b *batch) removeTopic(t *topic) {
 		b.forgetReceiptsOf(t.Name)
 	}
 	for id := range int32(MaxQueues) {
-		delete(b.bounds, queueRef{t.id, id})
+		b.bounds.Delete(queueRef{t.id, id})
 	}
 	b.ok(scan(b.writes, prefixed(newKey(spaceLock)), func(k key, _ []byte) (bool, error) {
 		if topicID(k.uint32At(len(k)-8)) == t.id {
@@ -91,16 +91,14 @@ func (b *batch) removeTopic(t *topic) {
 		return true, nil
 	}))
 	b.delete(topicKey(t.Name))
-	delete(b.topics, t.Name)
-	delete(b.topicsByID, t.id)
+	b.topicTable.remove(t)
+	b.noteTopicChanged(t)
 	b.wake(metadataSubject)
 }
 
 // DeletingTopics returns the topics whose deletion is unfinished, sorted.
-func (s *State) DeletingTopics() (names []string) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for name, t := range s.store.topics {
+func (v *View) DeletingTopics() (names []string) {
+	for name, t := range v.own.topics.All() {
 		if t.deleting {
 			names = append(names, name)
 		}

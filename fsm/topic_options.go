@@ -25,7 +25,7 @@ func (o *topicOptions) code(c *codec.Codec) {
 }
 
 func (s *store) loadTopicOptions(k key, value []byte) error {
-	t := s.topicsByID[topicID(k.uint32At(1))]
+	t := s.topicsByID.Get(topicID(k.uint32At(1)))
 	if t == nil {
 		return fmt.Errorf("the index has options of the topic %d, which it lacks", k.uint32At(1))
 	}
@@ -38,6 +38,7 @@ func (b *batch) changeOptions(t *topic, change func(*topicOptions)) {
 	change(&t.options)
 	if t.options != before {
 		b.put(topicPrefix(spaceTopicOptions, t.id), t.options.code)
+		b.noteTopicChanged(t)
 	}
 }
 
@@ -74,10 +75,8 @@ func (m *SetMaxAge) apply(b *batch) Result {
 }
 
 // MaxAge returns what [SetMaxAge] has set for a topic, or 0.
-func (s *State) MaxAge(topic string) time.Duration {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if t := s.store.topics[topic]; t != nil {
+func (v *View) MaxAge(topic string) time.Duration {
+	if t := v.own.topics.Get(topic); t != nil {
 		return t.options.maxAge
 	}
 	return 0

@@ -18,7 +18,7 @@ func endsKey(topic string) key { return newKey(spaceEnds).text(topic) }
 func (b *batch) keepEnds(t *topic) {
 	ends := make(queueEnds, t.usedQueues)
 	for id := range t.usedQueues {
-		ends[id] = b.bounds[queueRef{t.id, id}].Max
+		ends[id] = b.bounds.Get(queueRef{t.id, id}).Max
 	}
 	b.put(endsKey(t.Name), ends.code)
 }
@@ -37,7 +37,8 @@ func (b *batch) continueOffsets(t *topic) {
 	for id, end := range b.takeEnds(t.Name) {
 		if end > 0 {
 			ref := queueRef{t.id, int32(id)}
-			b.bounds[ref], b.resized[ref] = bounds{Bounds: Bounds{end, end}}, struct{}{}
+			b.bounds.Set(ref, bounds{Bounds: Bounds{end, end}})
+			b.resized[ref] = struct{}{}
 			t.usedQueues, skipped = ref.id+1, skipped+end
 		}
 	}

@@ -3,7 +3,6 @@ package fsm
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/tminusmq/tminus/fsm/internal/codec"
@@ -96,8 +95,6 @@ var systemTopics = []topic{
 	{Topic: Topic{abandonedTopic, 1, 1, transport.PermRead}, id: abandonedTopicID},
 }
 
-func (s *store) addTopic(t *topic) { s.topics[t.Name], s.topicsByID[t.id] = t, t }
-
 func (s *store) loadTopic(_ key, value []byte) error {
 	t := new(topic)
 	if err := codec.Decode(value, t.code); err != nil {
@@ -108,15 +105,15 @@ func (s *store) loadTopic(_ key, value []byte) error {
 }
 
 // liveTopic returns a topic that exists and is not being deleted.
-func (s *store) liveTopic(name string) (*topic, error) {
-	if t := s.topics[name]; t != nil && !t.deleting {
+func (s *tables) liveTopic(name string) (*topic, error) {
+	if t := s.topics.Get(name); t != nil && !t.deleting {
 		return t, nil
 	}
 	return nil, fmt.Errorf("%w: %.130q", ErrNoTopic, name)
 }
 
-func (s *store) checkTopicLimit(name string) error {
-	if len(s.topics) >= maxTopics && s.topics[name] == nil {
+func (s *tables) checkTopicLimit(name string) error {
+	if s.topics.Len() >= maxTopics && s.topics.Get(name) == nil {
 		return fmt.Errorf("%w: the topic %q cannot be created: the limit is %d topics, one of which goes to each consumer group",
 			ErrForbidden, name, maxTopics)
 	}
@@ -125,10 +122,8 @@ func (s *store) checkTopicLimit(name string) error {
 
 // CheckTopicLimit says why a topic cannot be created, if it does not exist and the
 // limit is reached. Apply checks that again.
-func (s *State) CheckTopicLimit(name string) error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.checkTopicLimit(name)
+func (v *View) CheckTopicLimit(name string) error {
+	return v.own.checkTopicLimit(name)
 }
 
 func (b *batch) checkTopicLimit(name string) error {
@@ -140,7 +135,7 @@ func (b *batch) checkTopicLimit(name string) error {
 
 // checkPut says why a topic cannot be made or changed like this now, if it cannot.
 func (b *batch) checkPut(config Topic) error {
-	if t := b.topics[config.Name]; t != nil && t.deleting {
+	if t := b.topics.Get(config.Name); t != nil && t.deleting {
 		return fmt.Errorf("%w: the topic %q is being deleted; try again when that is done", ErrForbidden, t.Name)
 	}
 	return cmp.Or(config.Check(), b.checkTopicLimit(config.Name))
@@ -159,7 +154,7 @@ func (p *PutTopic) apply(b *batch) Result {
 	if err := b.checkPut(p.Topic); err != nil {
 		return Result{Err: err}
 	}
-	if t := b.topics[p.Topic.Name]; t != nil && b.version >= version2 && p.Topic.ReadQueues < t.ReadQueues {
+	if t := b.topics.Get(p.Topic.Name); t != nil && b.version >= version2 && p.Topic.ReadQueues < t.ReadQueues {
 		if unread := b.unreadFrom(t, p.Topic.ReadQueues); unread > 0 {
 			return Result{Err: fmt.Errorf("%w: the topic %q has %d unread messages in the queues from %d up, which a shrink would hide; "+
 				"have them consumed first. Lowering only the write queues (mqadmin updateTopic -r %d -w %[4]d) keeps new ones out",
@@ -171,7 +166,7 @@ func (p *PutTopic) apply(b *batch) Result {
 }
 
 func (b *batch) putTopic(config Topic) *topic {
-	t := b.topics[config.Name]
+	t := b.topics.Get(config.Name)
 	if t == nil {
 		b.lastTopicID++
 		t = &topic{Topic: config, id: b.lastTopicID, since: b.log.End()}
@@ -190,22 +185,19 @@ func topicKey(name string) key { return newKey(spaceTopic).text(name) }
 
 func (b *batch) saveTopic(t *topic) {
 	b.put(topicKey(t.Name), t.code)
+	b.noteTopicChanged(t)
 	b.wake(metadataSubject)
 }
 
 // Topic returns a topic's configuration, and whether it exists.
-func (s *State) Topic(name string) (Topic, bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if t := s.store.topics[name]; t != nil && !t.deleting {
+func (v *View) Topic(name string) (Topic, bool) {
+	if t := v.own.topics.Get(name); t != nil && !t.deleting {
 		return t.Topic, true
 	}
 	return Topic{}, false
 }
 
 // TopicNames returns the name of every topic, sorted.
-func (s *State) TopicNames() []string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Sorted(maps.Keys(s.store.topics))
+func (v *View) TopicNames() []string {
+	return slices.Sorted(v.own.topics.Keys())
 }

@@ -61,8 +61,8 @@ func (t *traffic) code(c *codec.Codec) {
 	codec.Int(c, &t.inDeletedTopics)
 }
 
-func (s *store) arrivals() (sum int64) {
-	for ref, queue := range s.bounds {
+func (s *tables) arrivals() (sum int64) {
+	for ref, queue := range s.bounds.All() {
 		if ref.topic > lastSystemTopicID {
 			sum += queue.Max
 		}
@@ -81,7 +81,7 @@ func (b *batch) changeTraffic(change func(*traffic)) {
 func (b *batch) keepArrivals(of *topic) {
 	b.changeTraffic(func(t *traffic) {
 		for id := range int32(MaxQueues) {
-			t.inDeletedTopics += b.bounds[queueRef{of.id, id}].Max
+			t.inDeletedTopics += b.bounds.Get(queueRef{of.id, id}).Max
 		}
 	})
 }
@@ -114,11 +114,9 @@ func (n *CountTraffic) apply(b *batch) Result {
 }
 
 // Traffic returns the counts of messages in and out.
-func (s *State) Traffic() (Traffic, error) {
+func (v *View) Traffic() (Traffic, error) {
 	var t traffic
-	err := s.withFiles(func(st *store) error {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
+	err := v.withFiles(func(st *readState) error {
 		_, err := get(st.index, newKey(spaceTraffic), t.code)
 		t.In.Now = t.inDeletedTopics + st.arrivals()
 		return err

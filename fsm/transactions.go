@@ -51,9 +51,9 @@ func (e *EndTransaction) apply(b *batch) Result {
 	switch {
 	case e.Decision == Abandon:
 		b.end(&d, stageCancelled, func(r *record.Record) location {
-			return b.enqueue(b.topicsByID[abandonedTopicID], 0, r)
+			return b.enqueue(b.topicsByID.Get(abandonedTopicID), 0, r)
 		})
-	case e.Decision != Commit || b.topicsByID[d.topic].deleting:
+	case e.Decision != Commit || b.topicsByID.Get(d.topic).deleting:
 		b.cancel(&d)
 	case d.due > b.now:
 		b.becomeTimer(&d, d.due)
@@ -100,12 +100,12 @@ type Half struct {
 }
 
 // OverdueHalves returns half messages whose producers should be asked by now.
-func (s *State) OverdueHalves(now time.Time, quota Quota) (halves []Half, err error) {
-	err = s.withFiles(func(st *store) error {
+func (v *View) OverdueHalves(now time.Time, quota Quota) (halves []Half, err error) {
+	err = v.withFiles(func(st *readState) error {
 		overdue := span{from: newKey(spaceCheck), until: newKey(spaceCheck).int64(unixNanos(now))}
 		return scan(st.index, overdue, func(k key, _ []byte) (bool, error) {
 			d, found, err := getDelayed(st.index, idOf(k))
-			if err != nil || !found || d.stage != stageHalf { // it has just been decided
+			if err != nil || !found || d.stage != stageHalf {
 				return true, err
 			} else if !quota.spend(d.at.Size) {
 				return false, nil

@@ -38,7 +38,7 @@ func (t *trimV1) apply(b *batch) (result Result) {
 			b.carryForward(&r, at)
 		} else {
 			released := b.forgetEnd(&r)
-			if of := b.topics[r.Topic]; of != nil && r.Position >= of.since {
+			if of := b.topics.Get(r.Topic); of != nil && r.Position >= of.since {
 				b.forgetKeys(of, &r, released)
 				mins[queueRef{of.id, r.QueueID}] = r.QueueOffset + 1
 			}

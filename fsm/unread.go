@@ -25,25 +25,21 @@ type Unread struct {
 }
 
 // Unread returns what each group has yet to consume of a topic, if anything.
-func (s *State) Unread(topic string) (all []Unread, err error) {
-	err = s.withFiles(func(st *store) error {
-		s.mu.RLock()
+func (v *View) Unread(topic string) (all []Unread, err error) {
+	err = v.withFiles(func(st *readState) error {
 		t, err := st.liveTopic(topic)
 		if err != nil || t.id == scheduleTopicID {
-			s.mu.RUnlock()
 			return err
 		}
 		queues := make(map[queueRef]Bounds)
 		for _, ref := range st.queuesOf(t) {
-			queues[ref] = st.bounds[ref].Bounds
+			queues[ref] = st.bounds.Get(ref).Bounds
 		}
 		var r readers
 		if len(queues) > 0 {
 			r, err = st.readersOf(st.index, t)
 		}
 		owner, isLetter := t.letterOwner()
-		gaps := t.options.gaps
-		s.mu.RUnlock()
 
 		for _, g := range r.groups {
 			unread, failure := measureUnread(st.index, g, queues)
@@ -52,8 +48,8 @@ func (s *State) Unread(topic string) (all []Unread, err error) {
 		if isLetter {
 			letters, failure := measureUnread(st.index, &groupReader{name: owner}, queues)
 			letters.DeadLetters = true
-			letters.Bytes -= gaps * (letters.Bytes / max(letters.Messages, 1))
-			letters.Messages -= gaps
+			letters.Bytes -= t.options.gaps * (letters.Bytes / max(letters.Messages, 1))
+			letters.Messages -= t.options.gaps
 			all = append(slices.DeleteFunc(all, func(u Unread) bool { return u.Group == owner }), letters)
 			err = errors.Join(err, failure)
 		}
@@ -115,7 +111,7 @@ func (b *batch) unreadFrom(t *topic, firstQueue int32) (count int64) {
 			continue
 		}
 		b.slots(ref) // writes those of this entry
-		queue := b.bounds[ref].Bounds
+		queue := b.bounds.Get(ref).Bounds
 		from := queue.Max
 		for _, g := range r.groups {
 			first, err := g.firstUnread(b.writes, ref, queue)

@@ -31,7 +31,7 @@ func (u *Unsubscribe) apply(b *batch) Result {
 	if !b.get(groupKey(spaceGroup, u.Group), new(LagAllowance).code) {
 		return Result{Err: fmt.Errorf("%w: %.130q", ErrNoGroup, u.Group)}
 	}
-	members := b.groups[u.Group]
+	members := b.groups.Get(u.Group)
 	if i := slices.IndexFunc(members, func(m Member) bool { return m.Subscribes(u.Topic) }); i >= 0 {
 		return Result{Err: fmt.Errorf("%w: the member %q of the group %q still subscribes to %q; stop it first",
 			ErrForbidden, members[i].ClientID, u.Group, u.Topic)}

@@ -135,8 +135,8 @@ func (d *DeleteUser) apply(b *batch) Result {
 }
 
 // Users returns every user, with its secret, sorted by name.
-func (s *State) Users() (users []transport.User, err error) {
-	err = s.withFiles(func(st *store) (err error) {
+func (v *View) Users() (users []transport.User, err error) {
+	err = v.withFiles(func(st *readState) (err error) {
 		users, err = readUsers(st.index)
 		return err
 	})
@@ -144,5 +144,5 @@ func (s *State) Users() (users []transport.User, err error) {
 }
 
 // WatchUsers returns a channel that is closed at the next change to the users or the
-// lock, before its command has a result. Take it before reading.
+// lock, before its command has a result. Take it before the [View].
 func (s *State) WatchUsers() <-chan struct{} { return s.signals.next(usersSubject) }

@@ -53,12 +53,11 @@ func (v Version) Admits(command Command) error {
 	return nil
 }
 
-// Version returns the active version, which new entries are written under. It
-// does not wait for Apply.
+// Version returns the active version, which new entries are written under.
 //
 // Version 1 has no [RaiseVersion]. Its state is taken to be at the lowest version,
 // and gets there with the first entry that is written so.
-func (s *State) Version() Version { return max(Version(s.version.Load()), LowestVersion) }
+func (s *State) Version() Version { return max(s.View().own.active, LowestVersion) }
 
 // RaiseVersion makes a higher version the active one, from the next entry. The
 // leader proposes it only when every member supports that version.
@@ -84,8 +83,6 @@ func (r *RaiseVersion) apply(b *batch) Result {
 }
 
 // VersionLimit returns the version at which an operator holds the cluster, or 0.
-func (s *State) VersionLimit() Version {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.store.settings.maxVersion
+func (v *View) VersionLimit() Version {
+	return v.own.settings.maxVersion
 }

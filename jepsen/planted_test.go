@@ -31,8 +31,8 @@ var bugs = []variant.Edit{
 	{File: "fsm/queue.go", Old: "b.slots(ref).advance(b, q.Min, offset)", New: `if env.Getenv("NO_COMPARISON") == "" { b.slots(ref).advance(b, q.Min, offset) }`},
 
 	// Both the timer and the state machine have to be wrong for a message to be early.
-	{File: "schedule/schedule.go", Old: "backlog, err := s.state.LevelBacklog(level)", New: `
-		backlog, err := s.state.LevelBacklog(level)
+	{File: "schedule/schedule.go", Old: "backlog, err := s.state.View().LevelBacklog(level)", New: `
+		backlog, err := s.state.View().LevelBacklog(level)
 		early, _ := time.ParseDuration(env.Getenv("EARLY"))
 		backlog.NextDue = backlog.NextDue.Add(-early)`},
 	{File: "fsm/levels.go", Old: "if s.time > b.now", New: `

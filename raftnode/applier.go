@@ -62,12 +62,12 @@ func (a *applier) ApplyBatch(entries []*raft.Log) []any {
 		a.untilSnapshot -= int64(len(entry.Data) + entryCostBytes)
 	}
 
-	before := state.Progress()
+	before := state.View().Progress()
 	a.writes.Enter()
 	results, _ := state.Apply(committed) // after an error, the state has ended the process
 	a.writes.Leave()
 
-	after := state.Progress()
+	after := state.View().Progress()
 	a.untilSnapshot -= after.LogEnd - before.LogEnd + (after.IndexWrites-before.IndexWrites)*indexWriteCostBytes
 	a.unsaved.Add(allowance - a.untilSnapshot)
 	// A segment that retention has passed keeps its file until the next snapshot.

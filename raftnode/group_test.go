@@ -129,11 +129,11 @@ func (g *group) send(from, until, size int) {
 // requireHolds waits until a node has exactly the messages 0 to count-1, in order.
 func (g *group) requireHolds(n *Node, count int) {
 	require.Eventually(g.t, func() bool {
-		bounds, _ := n.State().Bounds(orders)
+		bounds, _ := n.State().View().Bounds(orders)
 		return bounds.Max == int64(count)
 	}, waitLimit, poll)
 	for i := range count {
-		page, err := n.State().Read(fsm.ReadRequest{Queue: orders, From: int64(i), MaxMessages: 1})
+		page, err := n.State().View().Read(fsm.ReadRequest{Queue: orders, From: int64(i), MaxMessages: 1})
 		require.NoError(g.t, err)
 		record, _, err := record.Decode(page.Records)
 		require.NoError(g.t, err)

@@ -153,7 +153,7 @@ func (n *Node) startWorkers(ctx context.Context) {
 	n.workers.Go(func() { n.scrub(ctx) })
 	n.workers.Go(func() { n.actOnLatentDamage(ctx) })
 	n.workers.Go(func() { n.finishRefill(ctx) })
-	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRecord), fetchTimeout, n.state.Record) })
+	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRecord), fetchTimeout, n.readRecord) })
 	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceSound), soundCallTimeout, n.answerSound) })
 	n.workers.Go(func() { peernet.Serve(ctx, n.Listener(serviceRefill), refillCallTimeout, n.allowRefill) })
 }
@@ -208,3 +208,6 @@ func (n *Node) release() (err error) {
 	}
 	return err
 }
+
+// readRecord reads a record for another replica.
+func (n *Node) readRecord(at fsm.Location) ([]byte, error) { return n.state.View().Record(at) }

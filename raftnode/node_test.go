@@ -41,7 +41,7 @@ func TestProposalsShareEntriesAndKeepTheirOrder(t *testing.T) {
 	n := g.form(1)[0]
 	require.NoError(t, errors.Join(proposeMany(g.term(), 2000, 2000, func() {})...))
 	g.requireHolds(n, 2000)
-	assert.Less(t, n.State().Progress().AppliedIndex, uint64(2000))
+	assert.Less(t, n.State().View().Progress().AppliedIndex, uint64(2000))
 }
 
 func TestALazyProposalIsAppliedEvenAlone(t *testing.T) {
@@ -130,7 +130,7 @@ func TestAQuietNodeTakesASnapshotBeforeOneIsDue(t *testing.T) {
 	g := newGroup(t)
 	n := g.form(1)[0]
 	g.send(0, 1, 4000) // over an eighth of the interval, and under the half that it may shrink to
-	sent := n.State().Progress().AppliedIndex
+	sent := n.State().View().Progress().AppliedIndex
 	require.Eventually(t, func() bool { return n.dir.snapshots.Newest().Index >= sent }, waitLimit, poll)
 }
 

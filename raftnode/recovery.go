@@ -123,10 +123,10 @@ func (d *dataDir) restore(backup io.Reader) (overdue transport.Bucket, err error
 	defer func() { err = errors.Join(err, state.Close()) }()
 
 	hold := fsm.Entry{Version: state.Version(), Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.HoldReleases{Hold: true})}}
-	if _, err := state.Apply([]fsm.Committed{{Index: state.Progress().AppliedIndex + 1, Data: hold.Encode()}}); err != nil {
+	if _, err := state.Apply([]fsm.Committed{{Index: state.View().Progress().AppliedIndex + 1, Data: hold.Encode()}}); err != nil {
 		return overdue, err
 	}
-	if overdue, err = state.Overdue(time.Now()); err != nil {
+	if overdue, err = state.View().Overdue(time.Now()); err != nil {
 		return overdue, err
 	}
 	return overdue, d.bootstrapAnew(0, 1, func(draft *snapstore.Draft) error { return draft.Capture(state) })

@@ -158,7 +158,7 @@ func (n *Node) allowRefill(request refillRequest) (refillReply, error) {
 		return refillReply{}, errors.New("it is in another cluster")
 	case request.ClusterID == "" && !slices.Contains(reply.Members, request.Address):
 		return refillReply{}, fmt.Errorf("its group has no member at %.100s", request.Address)
-	case n.state.Retired(request.NodeID):
+	case n.state.View().Retired(request.NodeID):
 		return reply, errors.New("it says that an operator has removed this node")
 	case term == nil:
 		return reply, errors.New("it does not lead")

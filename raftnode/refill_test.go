@@ -67,7 +67,7 @@ func TestADivergedNodeKeepsNothingOfItsOwn(t *testing.T) {
 	assert.NotEqual(t, old.ID(), n.ID())
 	assert.Equal(t, old.ClusterID(), n.ClusterID())
 	assert.Zero(t, n.Stats().LastIndex)
-	assert.Zero(t, n.State().Progress().LogEnd)
+	assert.Zero(t, n.State().View().Progress().LogEnd)
 	assert.True(t, n.Stats().Refilling)
 
 	kept, err := Verify(filepath.Join(old.config.Dir, asideDir))

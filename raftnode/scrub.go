@@ -96,7 +96,7 @@ func (n *Node) scrubFile(f fsm.File) (readBytes int64, err error) {
 
 // scrubRecords returns what is wrong with the first record that it could not repair.
 func (n *Node) scrubRecords(ctx context.Context) (unrepaired error) {
-	end := n.state.Progress().LogEnd // a busy log grows faster than it is read
+	end := n.state.View().Progress().LogEnd // a busy log grows faster than it is read
 	for next := int64(0); next < end; {
 		step, err := n.state.Scrub(next, scrubStepBytes)
 		if step.Damage != nil {

@@ -39,7 +39,7 @@ type counts struct {
 func (n *Node) Stats() Stats {
 	return Stats{
 		State: strings.ToLower(n.raft.State().String()), Term: n.raft.CurrentTerm(),
-		AppliedIndex: n.state.Progress().AppliedIndex, CommitIndex: n.raft.CommitIndex(), LastIndex: n.raft.LastIndex(),
+		AppliedIndex: n.state.View().Progress().AppliedIndex, CommitIndex: n.raft.CommitIndex(), LastIndex: n.raft.LastIndex(),
 		Snapshots: n.counts.snapshots.Load(), LastSnapshot: time.Duration(n.counts.lastSnapshotNanos.Load()),
 		SnapshotSentBytes: n.counts.snapshotSentBytes.Load(), RepairedRecords: n.counts.repairedRecords.Load(),
 		ScrubbedBytes: n.counts.scrubbedBytes.Load(), ScrubbedAsOf: time.UnixMilli(n.counts.scrubbedAsOfMillis.Load()),

@@ -11,7 +11,7 @@ import (
 func (s scheduler) runDeletions(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed := s.state.WatchMetadata()
-		names := s.state.DeletingTopics()
+		names := s.state.View().DeletingTopics()
 		if len(names) == 0 {
 			s.sleep(ctx, time.Time{}, changed)
 		}

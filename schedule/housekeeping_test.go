@@ -16,7 +16,7 @@ func (l *soloLeader) must(command fsm.Command) {
 }
 
 func (l *soloLeader) bounds(topic string) fsm.Bounds {
-	bounds, err := l.state.Bounds(fsm.QueueID{Topic: topic})
+	bounds, err := l.state.View().Bounds(fsm.QueueID{Topic: topic})
 	require.NoError(l.t, err)
 	return bounds
 }
@@ -25,7 +25,7 @@ func TestATransactionIsGivenUpOnlyAfterChecksThatReachedAProducer(t *testing.T) 
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		l.must(&fsm.Send{Queue: fsm.QueueID{Topic: "orders"}, CreateQueues: 1, CheckAfter: time.Second, Messages: []fsm.Message{{Body: []byte("x")}}})
 		lead(5 * time.Minute)
-		assert.EqualValues(t, 1, l.state.TimerBacklog().Pending)
+		assert.EqualValues(t, 1, l.state.View().TimerBacklog().Pending)
 
 		l.producerIsUp.Store(true)
 		lead(5 * time.Minute)
@@ -39,9 +39,9 @@ func TestADeletionIsFinishedByWhoeverLeads(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		l.send("orders", 2*defaultQuota.Messages+1, fsm.Delay{After: time.Hour})
 		l.must(&fsm.DeleteTopic{Name: "orders"})
-		require.NotEmpty(t, l.state.DeletingTopics())
+		require.NotEmpty(t, l.state.View().DeletingTopics())
 		lead(time.Second)
-		assert.Empty(t, l.state.DeletingTopics())
-		assert.Equal(t, fsm.Backlog{Cancelled: int64(2*defaultQuota.Messages + 1)}, l.state.TimerBacklog())
+		assert.Empty(t, l.state.View().DeletingTopics())
+		assert.Equal(t, fsm.Backlog{Cancelled: int64(2*defaultQuota.Messages + 1)}, l.state.View().TimerBacklog())
 	})
 }

@@ -44,14 +44,14 @@ func (s scheduler) runRetention(ctx context.Context) {
 			_ = room.makeRoom()
 		}
 		room.logDrops()
-		before := s.state.Progress().LogEnd
+		before := s.state.View().Progress().LogEnd
 		s.sleep(ctx, s.leader.Now().Add(retentionInterval), nil)
-		room.growth = s.state.Progress().LogEnd - before
+		room.growth = s.state.View().Progress().LogEnd - before
 	}
 }
 
 func (s *retentionJob) sweepExpired() error {
-	r, err := s.state.Retention()
+	r, err := s.state.View().Retention()
 	if err != nil || r.Oldest.IsZero() || s.leader.Now().Sub(r.Oldest) <= r.ReserveTime {
 		return err
 	}
@@ -64,7 +64,7 @@ func (s scheduler) runExpiry(ctx context.Context) {
 	r := s.newRetentionJob()
 	for ctx.Err() == nil {
 		began := time.Now()
-		topics := s.expirable(s.state.ExpiringTopics(), fsm.Scope{}, s.leader.Now())
+		topics := s.expirable(s.state.View().ExpiringTopics(), fsm.Scope{}, s.leader.Now())
 		idle := max(retentionInterval, expiryIdleFactor*time.Since(began))
 		_ = r.expire(topics, fsm.Scope{}) // a failure is the end of the term
 		r.logDrops()
@@ -75,7 +75,7 @@ func (s scheduler) runExpiry(ctx context.Context) {
 // expirable returns those of some topics that had a message to remove at a time.
 func (s scheduler) expirable(topics []string, scope fsm.Scope, at time.Time) []string {
 	return slices.DeleteFunc(topics, func(topic string) bool {
-		can, err := s.state.CanExpire(topic, scope, at)
+		can, err := s.state.View().CanExpire(topic, scope, at)
 		return !can || err != nil
 	})
 }
@@ -95,7 +95,7 @@ func (s *retentionJob) expire(topics []string, scope fsm.Scope) error {
 }
 
 func (s *retentionJob) compactSparse() error {
-	r, err := s.state.Retention()
+	r, err := s.state.View().Retention()
 	if err != nil {
 		return err
 	}

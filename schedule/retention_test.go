@@ -50,7 +50,7 @@ func (l *soloLeader) Disks() []Disk {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.state.Progress().Droppable {
+	if l.state.View().Progress().Droppable {
 		require.NoError(l.t, os.RemoveAll(l.snapshot()))
 	}
 	var used int64
@@ -67,7 +67,7 @@ func (l *soloLeader) Disks() []Disk {
 	}))
 	return []Disk{{
 		UsedBytes: used, FreeBytes: l.capacity - used, ReserveBytes: 2 * segmentBytes,
-		CanFree: l.state.CanFree(), AppliedIndex: l.state.Progress().AppliedIndex,
+		CanFree: l.state.View().CanFree(), AppliedIndex: l.state.View().Progress().AppliedIndex,
 	}}
 }
 
@@ -92,7 +92,7 @@ func TestWhatWasKeptGoesOnceItIsConsumed(t *testing.T) {
 		l.commit("orders", 3)
 		lead(2 * time.Second)
 		assert.Equal(t, fsm.Bounds{Min: 3, Max: 5}, l.bounds("orders"))
-		assert.Less(t, l.state.Storage().Bytes, int64(2*segmentBytes))
+		assert.Less(t, l.state.View().Storage().Bytes, int64(2*segmentBytes))
 	})
 }
 
@@ -107,15 +107,15 @@ func TestABacklogNeitherPinsTheLogNorIsCopiedOverAndOver(t *testing.T) {
 		l.commit("orders", 0)
 		var copied int64
 		for range 10 {
-			before := l.state.Progress().LogEnd
+			before := l.state.View().Progress().LogEnd
 			lead(5 * time.Second)
-			copied += l.state.Progress().LogEnd - before
+			copied += l.state.View().Progress().LogEnd - before
 			l.fill("other", 50, 1, fsm.Delay{})
 		}
 		lead(5 * time.Second)
 		assert.Equal(t, fsm.Bounds{Min: 0, Max: 160}, l.bounds("orders"))
 		assert.Less(t, copied, int64(backlog+2*segmentBytes))
-		assert.Less(t, l.state.Storage().Bytes, int64(backlog+(sparseBatch+1)*segmentBytes))
+		assert.Less(t, l.state.View().Storage().Bytes, int64(backlog+(sparseBatch+1)*segmentBytes))
 	})
 }
 
@@ -170,11 +170,11 @@ func TestForceDropsTheOldestUnreadButNothingPending(t *testing.T) {
 		assert.Zero(t, l.bounds("orders").Min, "the ratio alone asks for nothing")
 
 		l.set("cleanFileForciblyEnable", "true")
-		end := l.state.Progress().LogEnd
+		end := l.state.View().Progress().LogEnd
 		lead(10 * time.Second)
 		assert.EqualValues(t, 5, l.bounds("orders").Min)
-		assert.EqualValues(t, 2, l.state.TimerBacklog().Pending)
-		assert.Less(t, l.state.Progress().LogEnd-end, int64(segmentBytes/2), "the pending messages stay where they are")
+		assert.EqualValues(t, 2, l.state.View().TimerBacklog().Pending)
+		assert.Less(t, l.state.View().Progress().LogEnd-end, int64(segmentBytes/2), "the pending messages stay where they are")
 		var logged int64
 		for _, entry := range l.logs.FilterMessageSnippet("dropped messages").All() {
 			logged += entry.ContextMap()["messages"].(int64)

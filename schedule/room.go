@@ -14,7 +14,7 @@ type Disk struct {
 	UsedBytes, FreeBytes int64
 	ReserveBytes         int64 // sends are refused below this and the pending bytes
 
-	// CanFree is the voter's [fsm.State.CanFree], no earlier than at AppliedIndex.
+	// CanFree is the voter's [fsm.View.CanFree], no earlier than at AppliedIndex.
 	CanFree      bool
 	AppliedIndex uint64
 }
@@ -30,7 +30,7 @@ const (
 
 // copyBudget returns how much compaction may add to the log before a file goes.
 func (s scheduler) copyBudget() int64 {
-	budget, pending := int64(math.MaxInt64), s.state.Progress().PendingBytes
+	budget, pending := int64(math.MaxInt64), s.state.View().Progress().PendingBytes
 	for _, disk := range s.leader.Disks() {
 		budget = min(budget, disk.FreeBytes-pending-disk.ReserveBytes/2)
 	}
@@ -45,7 +45,7 @@ type roomMaker struct {
 }
 
 func (m *roomMaker) makeRoom() error {
-	r, err := m.state.Retention()
+	r, err := m.state.View().Retention()
 	if err != nil {
 		return err
 	}
@@ -53,9 +53,9 @@ func (m *roomMaker) makeRoom() error {
 	if pressure == fsm.NoPressure {
 		return nil
 	}
-	before := m.state.Progress()
+	before := m.state.View().Progress()
 	err = m.free(r, pressure, bytes)
-	if after := m.state.Progress(); after.Droppable || after.LogStart != before.LogStart {
+	if after := m.state.View().Progress(); after.Droppable || after.LogStart != before.LogStart {
 		m.changedAt = after.AppliedIndex
 		m.Logger.Info("swept the commit log before its time, to make room on a disk",
 			zap.Int64("bytesWanted", bytes), zap.Bool("unreadToo", pressure == fsm.RemoveUnread))
@@ -67,7 +67,7 @@ func (m *roomMaker) makeRoom() error {
 // can really free: it waits for a disk whose files are still linked, and removes
 // nothing for one that all of the log would not relieve.
 func (m *roomMaker) need(r fsm.Retention) (fsm.Pressure, int64) {
-	pending := m.state.Progress().PendingBytes
+	pending := m.state.View().Progress().PendingBytes
 	// To empty a segment, what it keeps has to be copied first.
 	margin := r.SegmentBytes + lookAhead*m.growth
 	var excess, short int64
@@ -103,15 +103,15 @@ func (m *roomMaker) free(r fsm.Retention, pressure fsm.Pressure, bytes int64) (e
 			break
 		}
 		scope := fsm.Scope{Pressure: pressure, Until: segment.End}
-		if segment.End > m.state.Progress().LogStart {
+		if segment.End > m.state.View().Progress().LogStart {
 			if err := m.repeat(&fsm.Sweep{Scope: scope, Quota: defaultQuota}); err != nil {
 				return err
 			}
 		}
-		if err := m.expire(m.expirable(m.state.ExpiringTopics(), scope, m.leader.Now()), scope); err != nil {
+		if err := m.expire(m.expirable(m.state.View().ExpiringTopics(), scope, m.leader.Now()), scope); err != nil {
 			return err
 		}
-		if r, err = m.state.Retention(); err != nil {
+		if r, err = m.state.View().Retention(); err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,7 @@ type scheduler struct {
 func (s scheduler) runReleases(ctx context.Context) {
 	for ctx.Err() == nil {
 		changed := s.state.WatchMetadata()
-		if !s.state.ReleasesHeld() {
+		if !s.state.View().ReleasesHeld() {
 			break
 		}
 		s.sleep(ctx, time.Time{}, changed)
@@ -86,7 +86,7 @@ func (s scheduler) runLevel(ctx context.Context, level int) {
 	quota := defaultQuota
 	for ctx.Err() == nil {
 		grown := s.state.WatchQueue(fsm.LevelQueue(level))
-		backlog, err := s.state.LevelBacklog(level)
+		backlog, err := s.state.View().LevelBacklog(level)
 		switch {
 		case err != nil:
 			return
@@ -112,7 +112,7 @@ func (s scheduler) runTimers(ctx context.Context) {
 	quota := defaultQuota
 	for ctx.Err() == nil {
 		changed := s.state.WatchTimers()
-		dueTopics, next := s.state.TimerHeads(s.leader.Now())
+		dueTopics, next := s.state.View().TimerHeads(s.leader.Now())
 		if len(dueTopics) == 0 {
 			s.sleep(ctx, next, changed)
 		}

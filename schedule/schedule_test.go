@@ -50,7 +50,7 @@ func (l *soloLeader) Apply(command fsm.Command) (fsm.Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	entry := fsm.Entry{Version: l.state.Version(), Time: l.Now(), Commands: []fsm.EncodedCommand{fsm.Encode(command)}}
-	results, err := l.state.Apply([]fsm.Committed{{Index: l.state.Progress().AppliedIndex + 1, Data: entry.Encode()}})
+	results, err := l.state.Apply([]fsm.Committed{{Index: l.state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	if err != nil {
 		return fsm.Result{}, err
 	}
@@ -69,7 +69,7 @@ func (l *soloLeader) send(topic string, count int, delay fsm.Delay) {
 
 // waits returns how long after start each of a topic's messages was released.
 func (l *soloLeader) waits(topic string, start time.Time) (waits []time.Duration) {
-	page, err := l.state.Read(fsm.ReadRequest{Queue: fsm.QueueID{Topic: topic}, MaxMessages: 100, MaxBytes: 1 << 20})
+	page, err := l.state.View().Read(fsm.ReadRequest{Queue: fsm.QueueID{Topic: topic}, MaxMessages: 100, MaxBytes: 1 << 20})
 	require.NoError(l.t, err)
 	records, err := record.DecodeAll(page.Records)
 	require.NoError(l.t, err)

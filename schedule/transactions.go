@@ -18,7 +18,7 @@ const checkPollInterval = 250 * time.Millisecond
 // runChecks asks producers about half messages that they have not decided on.
 func (s scheduler) runChecks(ctx context.Context) {
 	for ctx.Err() == nil {
-		halves, err := s.state.OverdueHalves(s.leader.Now(), defaultQuota)
+		halves, err := s.state.View().OverdueHalves(s.leader.Now(), defaultQuota)
 		if err != nil || len(halves) == 0 || s.check(halves) != nil {
 			s.sleep(ctx, s.leader.Now().Add(checkPollInterval), nil)
 		}

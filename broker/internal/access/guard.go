@@ -99,11 +99,11 @@ func (g *Guard) current() (*table, error) {
 	}
 	state := g.config.State
 	t := &table{byName: make(map[string]*User), stale: state.WatchUsers()}
-	users, err := state.Users()
+	users, err := state.View().Users()
 	if err != nil {
 		return nil, err
 	}
-	if t.access, err = state.Access(); err != nil {
+	if t.access, err = state.View().Access(); err != nil {
 		return nil, err
 	}
 	for i := range users {

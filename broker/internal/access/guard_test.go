@@ -34,7 +34,7 @@ func newGuard(state *fsm.State) *Guard {
 func addUser(t testing.TB, state *fsm.State, rights transport.Rights) remoting.Credentials {
 	user := transport.User{Name: "user", Secret: "12345678", Rights: rights}
 	entry := fsm.Entry{Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.PutUser{User: user, OutsideAdmin: true})}}
-	results, err := state.Apply([]fsm.Committed{{Index: state.Progress().AppliedIndex + 1, Data: entry.Encode()}})
+	results, err := state.Apply([]fsm.Committed{{Index: state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	require.NoError(t, err)
 	require.NoError(t, results[0][0].Err)
 	return remoting.Credentials{User: user.Name, Secret: user.Secret}

@@ -233,7 +233,7 @@ func (a attempt) checkRecord(position int64, may func(topic string) error) error
 
 // topicAt returns the topic that a record is in or, if it is parked, is bound for.
 func (a attempt) topicAt(position int64) (string, error) {
-	raw, err := a.state.RecordAt(position)
+	raw, err := a.state.View().RecordAt(position)
 	if err != nil {
 		return "", err
 	}

@@ -257,7 +257,7 @@ func (f *File) readEnvironment(environment []string) (settings []fsm.Setting) {
 // InForce returns every setting with its source: the cluster's as a state has them,
 // then this node's.
 func (f *File) InForce(state *fsm.State) (all []transport.Setting) {
-	inForce, seeded := state.Settings()
+	inForce, seeded := state.View().Settings()
 	for i, fallback := range fsm.DefaultSettings() {
 		s := transport.Setting{Name: fallback.Name, Value: inForce[i].Value, Source: transport.SourceFile, Replicated: true}
 		switch own, has := f.given[s.Name]; {

@@ -21,7 +21,7 @@ func (f *Frontend) prepareLock(term *raftnode.Term) error {
 		}
 		f.logger.Warn("not serving until a node of another broker name in --join has said whether the cluster has users")
 	}
-	stored, err := f.cluster.Replica().State().Access()
+	stored, err := f.cluster.Replica().State().View().Access()
 	switch {
 	case err != nil:
 		return err
@@ -40,7 +40,7 @@ func (f *Frontend) snapshotUserChanges(ctx context.Context) {
 	replica := f.cluster.Replica()
 	for wasLocked := false; ctx.Err() == nil; {
 		changed := replica.State().WatchUsers()
-		stored, _ := replica.State().Access() // after an error, the state has ended the process
+		stored, _ := replica.State().View().Access() // after an error, the state has ended the process
 		if wasLocked || stored.Locked {
 			replica.SnapshotSoon()
 		}

@@ -26,7 +26,7 @@ func (t runtimeTable) total(prefix string, total fsm.Total) {
 // runtimeInfo describes this node under RocketMQ's names. It needs no leader.
 func (f *Frontend) runtimeInfo() ([]byte, error) {
 	state := f.cluster.Replica().State()
-	traffic, err := state.Traffic()
+	traffic, err := state.View().Traffic()
 	if err != nil {
 		return nil, err
 	}
@@ -39,9 +39,9 @@ func (f *Frontend) runtimeInfo() ([]byte, error) {
 		"pageCacheLockTimeMills": "0", // there is no such lock, but clusterList has a column for it
 	}
 	t.number("bootTimestamp", bootTime.UnixMilli())
-	t.number("commitLogMinOffset", state.Storage().Start)
-	t.number("commitLogMaxOffset", state.Progress().LogEnd)
-	if oldest, err := state.OldestStored(); err != nil {
+	t.number("commitLogMinOffset", state.View().Storage().Start)
+	t.number("commitLogMaxOffset", state.View().Progress().LogEnd)
+	if oldest, err := state.View().OldestStored(); err != nil {
 		return nil, err
 	} else if !oldest.IsZero() {
 		t.number("earliestMessageTimeStamp", oldest.UnixMilli())
@@ -82,7 +82,7 @@ func (f *Frontend) addWaterMarks(t runtimeTable) {
 // addDelays gives each level that has been used its delay offset and its end.
 func addDelays(t runtimeTable, state *fsm.State) error {
 	for level := 1; level <= fsm.MaxLevels; level++ {
-		bounds, err := state.Bounds(fsm.LevelQueue(level))
+		bounds, err := state.View().Bounds(fsm.LevelQueue(level))
 		if err != nil {
 			return err
 		}
@@ -90,6 +90,6 @@ func addDelays(t runtimeTable, state *fsm.State) error {
 			t[fmt.Sprint("scheduleMessageOffset_", level)] = fmt.Sprintf("%d,%d", bounds.Min, bounds.Max)
 		}
 	}
-	t.number("timerCongestNum", state.TimerBacklog().Pending)
+	t.number("timerCongestNum", state.View().TimerBacklog().Pending)
 	return nil
 }

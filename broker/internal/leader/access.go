@@ -155,7 +155,7 @@ func (c *call) unlockCluster() error {
 
 func (c *call) listUsers() error {
 	return c.afterBarrier(func() error {
-		users, err := c.state.Users()
+		users, err := c.state.View().Users()
 		switch {
 		case err != nil:
 			return err

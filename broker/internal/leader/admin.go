@@ -16,7 +16,7 @@ import (
 const maxConfigBytes = 64 << 10
 
 func (c *call) topicList() error {
-	return c.succeed(nil, remoting.EncodeBody(remoting.TopicList{Topics: c.state.TopicNames()}))
+	return c.succeed(nil, remoting.EncodeBody(remoting.TopicList{Topics: c.state.View().TopicNames()}))
 }
 
 func (c *call) updateTopic() error {
@@ -25,7 +25,7 @@ func (c *call) updateTopic() error {
 		return err
 	}
 	t := fsm.Topic{Name: h.Topic, ReadQueues: h.ReadQueues, WriteQueues: h.WriteQueues, Perm: h.Perm}
-	if old, exists := c.state.Topic(t.Name); exists {
+	if old, exists := c.state.View().Topic(t.Name); exists {
 		if h.KeepQueues {
 			t.ReadQueues, t.WriteQueues = old.ReadQueues, old.WriteQueues
 		}
@@ -50,7 +50,7 @@ func (c *call) deleteTopic() error {
 		return c.background(func() error {
 			for {
 				changed := c.state.WatchMetadata()
-				if !slices.Contains(c.state.DeletingTopics(), h.Topic) {
+				if !slices.Contains(c.state.View().DeletingTopics(), h.Topic) {
 					return c.succeed(nil, nil)
 				}
 				select {

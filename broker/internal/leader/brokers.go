@@ -17,7 +17,7 @@ import (
 // sendIfOpen is send, unless this Raft group has been made read-only. A retry
 // is still accepted: it belongs to a message that the group has already.
 func (c *call) sendIfOpen() error {
-	brokerState := c.state.BrokerState()
+	brokerState := c.state.View().BrokerState()
 	if brokerState.Mode == transport.ModeWritable || c.cluster.Now().Before(brokerState.ClosesAt) {
 		return c.send()
 	}
@@ -44,7 +44,7 @@ func (c *call) deleteSharedTopic() error {
 func (c *call) brokerReport() error { return query(c, c.reportBroker) }
 
 func (l *Leader) reportBroker() (transport.BrokerReport, error) {
-	brokerState := l.state.BrokerState()
+	brokerState := l.state.View().BrokerState()
 	report := transport.BrokerReport{Name: l.conf.BrokerName, Mode: brokerState.Mode}
 	if l.cluster.Now().Before(brokerState.ClosesAt) {
 		report.ClosesAt = brokerState.ClosesAt
@@ -61,9 +61,9 @@ func (l *Leader) reportBroker() (transport.BrokerReport, error) {
 }
 
 func (l *Leader) countPending() (int64, error) {
-	count := l.state.TimerBacklog().Pending
+	count := l.state.View().TimerBacklog().Pending
 	for level := 1; level <= fsm.MaxLevels; level++ {
-		backlog, err := l.state.LevelBacklog(level)
+		backlog, err := l.state.View().LevelBacklog(level)
 		if err != nil {
 			return 0, err
 		}
@@ -81,13 +81,13 @@ func (l *Leader) countQueued() (unconsumed, deadLetters int64, err error) {
 			followed[t.Topic] = true
 		}
 	}
-	topics, listErr := l.state.SharedTopics()
+	topics, listErr := l.state.View().SharedTopics()
 	for _, t := range topics {
 		if followed[t.Name] || strings.HasPrefix(t.Name, transport.DeadLetterPrefix) {
 			continue
 		}
 		for id := range max(t.ReadQueues, t.WriteQueues) {
-			bounds, boundsErr := l.state.Bounds(fsm.QueueID{Topic: t.Name, ID: id})
+			bounds, boundsErr := l.state.View().Bounds(fsm.QueueID{Topic: t.Name, ID: id})
 			unconsumed, err = unconsumed+bounds.Max-bounds.Min, cmp.Or(err, unlessGone(boundsErr))
 		}
 	}
@@ -121,7 +121,7 @@ func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 		return b.Name != h.Broker && b.Up && !b.Waiting && b.Mode == transport.ModeWritable
 	}
 	closes := h.Mode == transport.ModeReadOnly || h.Mode == transport.ModeRemoved
-	if closes && l.state.BrokerState().Mode == transport.ModeWritable && !slices.ContainsFunc(l.cluster.Brokers(), takesOver) {
+	if closes && l.state.View().BrokerState().Mode == transport.ModeWritable && !slices.ContainsFunc(l.cluster.Brokers(), takesOver) {
 		return nil, invalid(fmt.Errorf("no broker but %q is up and writable, so nothing could be sent; add or start one first", h.Broker))
 	}
 	if h.Mode != transport.ModeRemoved {
@@ -141,7 +141,7 @@ func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 
 // planForgetting is for a group that may be down, and so cannot say itself that it was removed.
 func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (fsm.Command, error) {
-	neighbour, known := l.state.BrokerState().Neighbour(h.Broker)
+	neighbour, known := l.state.View().BrokerState().Neighbour(h.Broker)
 	switch {
 	case h.Mode != transport.ModeRemoved || !h.Force:
 		return nil, invalid(fmt.Errorf("this is the broker %q; of %.130q it can only note a removal by force", l.conf.BrokerName, h.Broker))

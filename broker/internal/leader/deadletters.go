@@ -55,9 +55,9 @@ func (c *call) deadLetters() error {
 
 func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport.DeadLetterPage, error) {
 	page, bytes := transport.DeadLetterPage{Letters: []transport.DeadLetter{}}, 0
-	t, exists := l.state.Topic(transport.DeadLetterPrefix + group)
+	t, exists := l.state.View().Topic(transport.DeadLetterPrefix + group)
 	if !exists {
-		_, err := l.state.Group(group)
+		_, err := l.state.View().Group(group)
 		return page, err
 	}
 	for ; at.queue < max(t.ReadQueues, t.WriteQueues); at = (letterCursor{at.queue + 1, math.MaxInt64}) {
@@ -87,7 +87,7 @@ func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport
 // messageBefore returns the last message below an offset, in a queue that may have gaps.
 func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (record.Record, bool, error) {
 	for {
-		before, found, err := l.state.OffsetBefore(queue, offset)
+		before, found, err := l.state.View().OffsetBefore(queue, offset)
 		if err != nil || !found {
 			return record.Record{}, false, err
 		}
@@ -118,7 +118,7 @@ func letterOf(r *record.Record, resent time.Time) transport.DeadLetter {
 // letter has. A life shows that mark, so it is preferred to the state's own time,
 // which is a moment later but outlasts the copy. Version 1 stored only the mark.
 func (l *Leader) resentAt(group string, letter *record.Record, maxBytes int) (time.Time, error) {
-	applied, err := l.state.ResentAt(queueOfRecord(letter), letter.QueueOffset)
+	applied, err := l.state.View().ResentAt(queueOfRecord(letter), letter.QueueOffset)
 	if err != nil {
 		return time.Time{}, unlessGone(err)
 	}
@@ -136,7 +136,7 @@ func (l *Leader) resentAt(group string, letter *record.Record, maxBytes int) (ti
 
 // newestWithKey returns the last few records with a unique key, the newest first.
 func (l *Leader) newestWithKey(topic, key string, fromMillis int64, maxBytes int) ([]record.Record, error) {
-	raw, err := l.state.RecordsByKey(fsm.KeyQuery{
+	raw, err := l.state.View().RecordsByKey(fsm.KeyQuery{
 		Topic: topic, Key: key, FromMillis: fromMillis, UntilMillis: math.MaxInt64, MaxMessages: maxCopies, MaxBytes: maxBytes,
 	})
 	if err != nil {

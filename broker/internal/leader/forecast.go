@@ -22,7 +22,7 @@ func (c *call) forecast() error {
 			h.Buckets, h.StepMillis, transport.MaxForecastBuckets))
 	}
 	return query(c, func() (transport.Forecast, error) {
-		return c.state.Forecast(fsm.ForecastQuery{
+		return c.state.View().Forecast(fsm.ForecastQuery{
 			Topic: h.Topic, Now: c.cluster.Now().Truncate(time.Millisecond),
 			Step: time.Duration(h.StepMillis) * time.Millisecond, Buckets: int(h.Buckets), MaxCounted: maxForecastCount,
 		})

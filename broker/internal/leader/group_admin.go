@@ -19,7 +19,7 @@ func configOf(g fsm.Group) remoting.GroupConfig {
 
 func (c *call) groupList() error {
 	return c.background(func() error {
-		groups, err := c.state.AllGroups()
+		groups, err := c.state.View().AllGroups()
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (c *call) groupConfig() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	g, err := c.state.Group(h.Group)
+	g, err := c.state.View().Group(h.Group)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (c *call) consumerConnections() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	members := c.state.Members(h.Group)
+	members := c.state.View().Members(h.Group)
 	if len(members) == 0 {
 		return transport.Errorf(transport.ReplyNotOnline, "the group %.130q has no consumer online", h.Group)
 	}
@@ -136,11 +136,11 @@ func (c *call) consumeStats() error {
 }
 
 func (c *call) lagsOf(h remoting.ConsumeStatsHeader) ([]fsm.Lag, error) {
-	if _, err := c.state.Group(h.Group); err != nil {
+	if _, err := c.state.View().Group(h.Group); err != nil {
 		return nil, err
 	}
 	if h.Topic != "" {
-		return c.state.Lags(h.Group, h.Topic)
+		return c.state.View().Lags(h.Group, h.Topic)
 	}
-	return c.state.GroupLags(h.Group)
+	return c.state.View().GroupLags(h.Group)
 }

@@ -77,10 +77,10 @@ func (c *call) memberOf(clientID string, consumer remoting.Consumer) (fsm.Member
 	if err := transport.CheckGroup(consumer.Group); err != nil {
 		return fsm.Member{}, invalid(err)
 	}
-	if err := c.state.CheckTopicLimit(transport.RetryPrefix + consumer.Group); err != nil {
+	if err := c.state.View().CheckTopicLimit(transport.RetryPrefix + consumer.Group); err != nil {
 		return fsm.Member{}, err
 	}
-	if members := c.state.Members(consumer.Group); len(members) >= maxGroupMembers &&
+	if members := c.state.View().Members(consumer.Group); len(members) >= maxGroupMembers &&
 		!slices.ContainsFunc(members, func(m fsm.Member) bool { return m.ClientID == clientID }) {
 		return fsm.Member{}, invalid(fmt.Errorf("the group %q has %d members, which is the limit", consumer.Group, len(members)))
 	}
@@ -123,7 +123,7 @@ func (c *call) consumerList() error {
 		return err
 	}
 	var list remoting.ConsumerList
-	for _, m := range c.state.Members(h.Group) {
+	for _, m := range c.state.View().Members(h.Group) {
 		list.ClientIDs = append(list.ClientIDs, m.ClientID)
 	}
 	if len(list.ClientIDs) == 0 {

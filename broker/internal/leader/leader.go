@@ -78,7 +78,7 @@ func (l *Leader) ExpireMembers() error {
 
 // DropStaleLocks removes the queue locks that have expired.
 func (l *Leader) DropStaleLocks() error {
-	stale, err := l.state.HasStaleLocks(l.cluster.Now())
+	stale, err := l.state.View().HasStaleLocks(l.cluster.Now())
 	if stale {
 		_, err = l.term.Apply(&fsm.DropStaleLocks{})
 	}

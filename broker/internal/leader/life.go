@@ -56,7 +56,7 @@ func (c *call) search(topic, word string) ([]match, error) {
 		return found, err
 	}
 	if topic != "" {
-		if _, exists := c.state.Topic(topic); !exists {
+		if _, exists := c.state.View().Topic(topic); !exists {
 			return nil, fmt.Errorf("%w: %.130q", fsm.ErrNoTopic, topic)
 		}
 		return c.searchTopics(word, topic)
@@ -116,7 +116,7 @@ func (l *Leader) recordNamed(id string) (record.Record, error) {
 	if err != nil || position < 0 {
 		return record.Record{}, fsm.ErrNotFound
 	}
-	raw, err := l.state.RecordAt(position)
+	raw, err := l.state.View().RecordAt(position)
 	if err != nil {
 		return record.Record{}, err
 	}
@@ -129,7 +129,7 @@ func (l *Leader) recordNamed(id string) (record.Record, error) {
 
 func (c *call) searchTopics(word string, topics ...string) (found []match, _ error) {
 	for _, topic := range topics {
-		traces, err := c.state.Traces(topic, word, maxLives)
+		traces, err := c.state.View().Traces(topic, word, maxLives)
 		if err := cmp.Or(unlessGone(err), c.client.ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -178,7 +178,7 @@ func (l *Leader) lifeOf(s match) (transport.Life, error) {
 		if !life.Due.IsZero() {
 			life.LateMillis = lateAt(s.Ended)
 		}
-		groups, err := l.state.TopicGroups(s.topic)
+		groups, err := l.state.View().TopicGroups(s.topic)
 		for _, group := range groups {
 			in, err := l.lifeInGroup(group, &s.Trace)
 			if err == nil {

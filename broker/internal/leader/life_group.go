@@ -68,7 +68,7 @@ func fateByDrop(life *transport.GroupLife, t *fsm.Trace) bool {
 
 // lastCopy returns the newest copy of a message in a group's topic, or nil.
 func (l *Leader) lastCopy(topic string, original *record.Record) (*fsm.Trace, error) {
-	traces, err := l.state.Traces(topic, original.Properties.Get(record.PropertyUniqueKey), maxCopies)
+	traces, err := l.state.View().Traces(topic, original.Properties.Get(record.PropertyUniqueKey), maxCopies)
 	i := slices.IndexFunc(traces, func(t fsm.Trace) bool { return t.ID > original.Position && l.sameOrigin(&t.Record, original) })
 	if i < 0 {
 		return nil, unlessGone(err)
@@ -109,7 +109,7 @@ func resentMillis(r *record.Record) int64 {
 
 // fateOfOriginal finds the fate of a message on which the group has never failed.
 func (l *Leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) error {
-	reader, err := l.state.LastSubscriber(life.Group, r.Topic)
+	reader, err := l.state.View().LastSubscriber(life.Group, r.Topic)
 	if isGone(err) { // it commits offsets without ever joining
 		return l.fateByOffset(life, r)
 	} else if err != nil {
@@ -128,8 +128,8 @@ func (l *Leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) err
 		return err
 	}
 	queue := fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
-	start, startErr := l.state.Start(life.Group, queue)
-	lowest, wasReset, err := l.state.RewoundTo(life.Group, queue)
+	start, startErr := l.state.View().Start(life.Group, queue)
+	lowest, wasReset, err := l.state.View().RewoundTo(life.Group, queue)
 	if r.QueueOffset < start && (!wasReset || r.QueueOffset < lowest) {
 		life.Fate, life.Detail = transport.FateSkipped, "the group started after it"
 	}
@@ -138,12 +138,12 @@ func (l *Leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) err
 
 // fateByOffset says whether the group has passed a record, and if not, why.
 func (l *Leader) fateByOffset(life *transport.GroupLife, r *record.Record) error {
-	g, groupErr := l.state.Group(life.Group)
-	lags, err := l.state.Lags(life.Group, r.Topic)
+	g, groupErr := l.state.View().Group(life.Group)
+	lags, err := l.state.View().Lags(life.Group, r.Topic)
 	if err := cmp.Or(groupErr, err); err != nil {
 		return err
 	}
-	t, _ := l.state.Topic(r.Topic)
+	t, _ := l.state.View().Topic(r.Topic)
 	readable := t.Perm&transport.PermRead != 0 && int(r.QueueID) < len(lags)
 	if int(r.QueueID) < len(lags) {
 		life.Ahead = r.QueueOffset - lags[r.QueueID].Next
@@ -156,7 +156,7 @@ func (l *Leader) fateByOffset(life *transport.GroupLife, r *record.Record) error
 		life.Obstacle, life.Detail = transport.ObstacleOff, g.Off
 	case !readable:
 		life.Obstacle = transport.ObstacleUnreadable
-	case !slices.ContainsFunc(l.state.Members(life.Group), func(m fsm.Member) bool { return m.Subscribes(r.Topic) }):
+	case !slices.ContainsFunc(l.state.View().Members(life.Group), func(m fsm.Member) bool { return m.Subscribes(r.Topic) }):
 		life.Obstacle = transport.ObstacleNoMembers
 	default:
 		life.Obstacle = transport.ObstacleBehind

@@ -83,28 +83,28 @@ func (c *call) reportTopics() error {
 // messageTopics leaves out the broker's own topics, but for one that has messages
 // to read. Those that are parked count as pending in the topic that they go to.
 func (l *Leader) messageTopics() []string {
-	return slices.DeleteFunc(l.state.TopicNames(), func(name string) bool {
+	return slices.DeleteFunc(l.state.View().TopicNames(), func(name string) bool {
 		if fsm.NewTopic(name, 1).Check() == nil {
 			return false
 		}
-		bounds, err := l.state.Bounds(fsm.QueueID{Topic: name})
+		bounds, err := l.state.View().Bounds(fsm.QueueID{Topic: name})
 		return name == transport.ScheduleTopic || err != nil || bounds.Max == 0
 	})
 }
 
 func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport, error) {
-	t, exists := l.state.Topic(name)
+	t, exists := l.state.View().Topic(name)
 	if !exists {
 		return transport.TopicReport{}, fmt.Errorf("%w: %.130q", fsm.ErrNoTopic, name)
 	}
 	report := transport.TopicReport{
 		Name: name, QueueCount: int(max(t.ReadQueues, t.WriteQueues)),
 		Readable: t.Perm&transport.PermRead != 0, Writable: t.Perm&transport.PermWrite != 0,
-		Messages: l.state.Messages(name), MaxAgeMillis: l.state.MaxAge(name).Milliseconds(),
+		Messages: l.state.View().Messages(name), MaxAgeMillis: l.state.View().MaxAge(name).Milliseconds(),
 	}
 	for id := range report.QueueCount {
 		queue := fsm.QueueID{Topic: name, ID: int32(id)}
-		bounds, err := l.state.Bounds(queue)
+		bounds, err := l.state.View().Bounds(queue)
 		if err == nil && detailed {
 			q := transport.QueueReport{ID: id, Min: bounds.Min, Max: bounds.Max}
 			q.LastStored, err = l.timeAt(queue, bounds.Max-1)
@@ -115,11 +115,11 @@ func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 		}
 		report.Total += bounds.Max
 	}
-	first, _, pendingErr := l.state.ListPending(fsm.PendingQuery{Topic: name}, 1)
+	first, _, pendingErr := l.state.View().ListPending(fsm.PendingQuery{Topic: name}, 1)
 	if len(first) > 0 {
 		report.NextDue = first[0].Due
 	}
-	groups, err := l.state.TopicGroups(name)
+	groups, err := l.state.View().TopicGroups(name)
 	report.Groups = append([]string{}, groups...)
 	return report, cmp.Or(pendingErr, err)
 }
@@ -145,7 +145,7 @@ func (l *Leader) GroupReports() ([]transport.GroupReport, error) {
 }
 
 func (l *Leader) groupNames() (names []string, err error) {
-	groups, err := l.state.AllGroups()
+	groups, err := l.state.View().AllGroups()
 	for _, g := range groups {
 		names = append(names, g.Name)
 	}
@@ -153,16 +153,16 @@ func (l *Leader) groupNames() (names []string, err error) {
 }
 
 func (l *Leader) reportGroup(name string, detailed bool) (transport.GroupReport, error) {
-	g, err := l.state.Group(name)
+	g, err := l.state.View().Group(name)
 	if err != nil {
 		return transport.GroupReport{}, err
 	}
 	report := transport.GroupReport{Name: name, On: g.Off == "", Reason: g.Off, Members: []transport.MemberReport{}, Topics: []transport.TopicLag{}}
-	for _, m := range l.state.Members(name) {
+	for _, m := range l.state.View().Members(name) {
 		report.Broadcast = m.Model == transport.ModelBroadcasting
 		report.Members = append(report.Members, transport.MemberReport{ClientID: m.ClientID, Address: l.members.describe(Membership{name, m.ClientID}).Address})
 	}
-	topics, err := l.state.GroupTopics(name)
+	topics, err := l.state.View().GroupTopics(name)
 	if err != nil {
 		return report, err
 	}
@@ -178,8 +178,8 @@ func (l *Leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 		}
 		report.Topics, report.Lag = append(report.Topics, lag), addLag(report.Lag, lag.Lag)
 	}
-	report.DeadLetters = l.state.Messages(transport.DeadLetterPrefix + name)
-	report.Dropped, err = l.state.Dropped(name)
+	report.DeadLetters = l.state.View().Messages(transport.DeadLetterPrefix + name)
+	report.Dropped, err = l.state.View().Dropped(name)
 	return report, err
 }
 
@@ -187,13 +187,13 @@ func wasUsed(q transport.QueueLag) bool { return q.Max > 0 }
 
 func (l *Leader) reportLag(group, topic string) (transport.TopicLag, error) {
 	report := transport.TopicLag{Topic: topic}
-	last, err := l.state.LastSubscriber(group, topic)
+	last, err := l.state.View().LastSubscriber(group, topic)
 	if err == nil && last.Subscriptions[0].Filter != "*" {
 		report.Filter = last.Subscriptions[0].Filter
 	} else if unlessGone(err) != nil {
 		return report, err
 	}
-	lags, err := l.state.Lags(group, topic)
+	lags, err := l.state.View().Lags(group, topic)
 	for _, lag := range lags {
 		oldest, err := l.timeAt(lag.Queue, lag.Next)
 		if err != nil {

@@ -16,7 +16,7 @@ const (
 
 // recordAt finds a record by the position in its id.
 func (c *call) recordAt(position int64) ([]byte, error) {
-	raw, err := c.state.RecordAt(position)
+	raw, err := c.state.View().RecordAt(position)
 	if errors.Is(err, fsm.ErrNotFound) {
 		err = transport.Errorf(transport.ReplySystemError, "%v", err) // the code that clients expect here
 	}
@@ -40,7 +40,7 @@ func (c *call) queryByKey() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	matches, err := c.state.KeyMatches(fsm.KeyQuery{
+	matches, err := c.state.View().KeyMatches(fsm.KeyQuery{
 		Topic: h.Topic, Key: h.Key, FromMillis: h.FromMillis, UntilMillis: h.UntilMillis, MaxMessages: int(min(h.MaxMessages, maxQueryMessages)),
 	})
 	if err != nil {
@@ -53,7 +53,7 @@ func (c *call) queryByKey() error {
 	if len(records) == 0 {
 		return transport.Errorf(transport.ReplyNotFound, "no message in %q has the key %.100q in that time", h.Topic, h.Key)
 	}
-	progress := c.state.Progress()
+	progress := c.state.View().Progress()
 	indexed := remoting.QueryByKeyReply{IndexedMillis: progress.Time.UnixMilli(), IndexedPosition: progress.LogEnd}
 	return c.succeed(&remoting.PartialQueryReply{QueryByKeyReply: indexed, Omitted: omitted}, records)
 }
@@ -65,7 +65,7 @@ func (c *call) readMatches(matches []fsm.KeyMatch) (records []byte, omitted []in
 			omitted = append(omitted, match.Position)
 			continue
 		}
-		raw, err := c.state.RecordAt(match.Position)
+		raw, err := c.state.View().RecordAt(match.Position)
 		if err != nil && !errors.Is(err, fsm.ErrNotFound) { // retention may have just removed it
 			return nil, nil, err
 		}

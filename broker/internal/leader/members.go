@@ -52,8 +52,8 @@ type presence struct {
 // find this leader.
 func newMembers(state *fsm.State, log log, logger *zap.Logger, now time.Time) *members {
 	m := &members{log: log, logger: logger, groups: make(map[string]map[string]*presence), byClient: make(map[*Client][]Membership)}
-	for _, group := range state.Groups() {
-		for _, member := range state.Members(group) {
+	for _, group := range state.View().Groups() {
+		for _, member := range state.View().Members(group) {
 			m.add(group, member).graceUntil = now.Add(graceAfterLoss)
 		}
 	}

@@ -38,7 +38,7 @@ func (s *stage) elect() { s.members = newMembers(s.state, s, zap.NewNop(), time.
 func (s *stage) Propose(command fsm.Command, done func(fsm.Result, error)) {
 	s.waiting = append(s.waiting, func() {
 		entry := fsm.Entry{Commands: []fsm.EncodedCommand{fsm.Encode(command)}}
-		results, err := s.state.Apply([]fsm.Committed{{Index: s.state.Progress().AppliedIndex + 1, Data: entry.Encode()}})
+		results, err := s.state.Apply([]fsm.Committed{{Index: s.state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 		require.NoError(s.t, err)
 		done(results[0][0], nil)
 	})
@@ -56,7 +56,7 @@ func (s *stage) listed() (ids []string) {
 	for ; len(s.waiting) > 0; s.waiting = s.waiting[1:] {
 		s.waiting[0]()
 	}
-	for _, m := range s.state.Members("g") {
+	for _, m := range s.state.View().Members("g") {
 		ids = append(ids, m.ClientID)
 	}
 	return ids

@@ -48,7 +48,7 @@ func (c *call) queryOffset() error {
 	}
 	return c.afterBarrier(func() error {
 		queue := queueOf(h.QueueHeader)
-		offset, err := c.state.Offset(h.Group, queue)
+		offset, err := c.state.View().Offset(h.Group, queue)
 		// Java 5.0.0 always asks for the stored one only, and then skips like any other.
 		if errors.Is(err, fsm.ErrNotFound) && (!h.StoredOnly || !c.request.IsFromTminus()) {
 			offset, err = c.suggestOffset(h.Group, queue, err)
@@ -62,7 +62,7 @@ func (c *call) minOffset() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	bounds, err := c.state.Bounds(queueOf(h))
+	bounds, err := c.state.View().Bounds(queueOf(h))
 	return c.answerOffset(bounds.Min, err)
 }
 
@@ -73,9 +73,9 @@ func (c *call) searchOffset() error {
 	}
 	queue := queueOf(h.QueueHeader)
 	if !strings.EqualFold(h.Boundary, "UPPER") {
-		return c.answerOffset(c.state.OffsetAt(queue, h.Millis))
+		return c.answerOffset(c.state.View().OffsetAt(queue, h.Millis))
 	}
-	after, err := c.state.OffsetAt(queue, min(h.Millis, math.MaxInt64-1)+1)
+	after, err := c.state.View().OffsetAt(queue, min(h.Millis, math.MaxInt64-1)+1)
 	return c.answerOffset(max(after-1, 0), err)
 }
 
@@ -84,7 +84,7 @@ func (c *call) earliestTime() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	bounds, err := c.state.Bounds(queueOf(h))
+	bounds, err := c.state.View().Bounds(queueOf(h))
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (c *call) deleteDeadLetters() error {
 	}
 	return c.afterBarrier(func() error {
 		if h.BeforeMillis == 0 {
-			h.BeforeMillis = c.state.Progress().Time.UnixMilli() + 1
+			h.BeforeMillis = c.state.View().Progress().Time.UnixMilli() + 1
 		}
 		command, err := c.lettersToDelete(h)
 		if err != nil {
@@ -98,15 +98,15 @@ func (l *Leader) lettersToDelete(h remoting.DeleteDeadLettersHeader) (*fsm.Delet
 		letter, err := l.findLetter(h.Group, h.ID)
 		return &fsm.DeleteDeadLetters{Queue: queueOfRecord(&letter), From: letter.QueueOffset, Until: letter.QueueOffset + 1, Quota: deletionQuota}, err
 	}
-	t, exists := l.state.Topic(transport.DeadLetterPrefix + h.Group)
+	t, exists := l.state.View().Topic(transport.DeadLetterPrefix + h.Group)
 	if !exists {
-		_, err := l.state.Group(h.Group)
+		_, err := l.state.View().Group(h.Group)
 		return nil, err
 	}
 	for id := range max(t.ReadQueues, t.WriteQueues) {
 		queue := fsm.QueueID{Topic: t.Name, ID: id}
-		bounds, boundsErr := l.state.Bounds(queue)
-		until, err := l.state.OffsetAt(queue, h.BeforeMillis)
+		bounds, boundsErr := l.state.View().Bounds(queue)
+		until, err := l.state.View().OffsetAt(queue, h.BeforeMillis)
 		if err := errors.Join(boundsErr, err); err != nil {
 			return nil, err
 		} else if until > bounds.Min {

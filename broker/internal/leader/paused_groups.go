@@ -53,7 +53,7 @@ func (l *Leader) ReviewPausedGroups() error {
 	r := &l.pausedGroups
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	names, err := l.state.PausedGroups()
+	names, err := l.state.View().PausedGroups()
 	if err != nil {
 		return err
 	}
@@ -82,12 +82,12 @@ func (p *pull) checkPaused() (answered bool, err error) {
 	if !p.pausedGroups.covers(h.Group) {
 		return false, nil
 	}
-	if g, err := p.state.Group(h.Group); err == nil && g.Off != "" {
+	if g, err := p.state.View().Group(h.Group); err == nil && g.Off != "" {
 		return false, transport.Errorf(transport.ReplyNoPermission,
 			`the group %q is switched off: %s; "tminus group on" or "mqadmin updateSubGroup" switches it on`, h.Group, g.Off)
 	}
 	for {
-		offset, waiting, err := p.state.WaitingReset(h.Group, p.queue)
+		offset, waiting, err := p.state.View().WaitingReset(h.Group, p.queue)
 		if err != nil || !waiting {
 			return false, err
 		}
@@ -108,7 +108,7 @@ func (p *pull) moveTo(offset int64) error {
 	if _, err := p.term.Apply(&fsm.Barrier{}); err != nil {
 		return err
 	}
-	bounds, err := p.state.Bounds(p.queue)
+	bounds, err := p.state.View().Bounds(p.queue)
 	if err != nil {
 		return err
 	}

@@ -89,10 +89,10 @@ func (c *call) listPending() error {
 func (c *call) pendingPage(query fsm.PendingQuery, limit int) (page transport.PendingPage, err error) {
 	page.Messages = []transport.PendingMessage{}
 	if c.request.Code == remoting.RequestCountPending {
-		page.Count, err = c.state.CountPending(query)
+		page.Count, err = c.state.View().CountPending(query)
 		return page, err
 	}
-	messages, next, err := c.state.ListPending(query, limit)
+	messages, next, err := c.state.View().ListPending(query, limit)
 	page.Messages = append(page.Messages, messages...)
 	if next != nil {
 		page.Next = fmt.Sprintf(cursorFormat, next.Due, next.ID)

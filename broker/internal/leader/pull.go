@@ -46,14 +46,14 @@ func (c *call) pull() error {
 	if h.Flags&remoting.PullClassFilter != 0 {
 		return errClassFilter
 	}
-	if t, exists := c.state.Topic(h.Topic); exists && t.Perm&transport.PermRead == 0 {
+	if t, exists := c.state.View().Topic(h.Topic); exists && t.Perm&transport.PermRead == 0 {
 		return transport.Errorf(transport.ReplyNoPermission, "the topic %q does not allow reading", h.Topic)
 	}
 	p.queue = queueOf(h.QueueHeader)
 	p.checkStart()
 	if h.Flags&remoting.PullCommits != 0 {
 		// The pull may have waited out an election, and its offset be old by now.
-		if stored, err := c.state.Offset(h.Group, p.queue); err != nil || stored < h.CommitOffset {
+		if stored, err := c.state.View().Offset(h.Group, p.queue); err != nil || stored < h.CommitOffset {
 			c.term.ProposeLazily(&fsm.CommitOffset{Group: h.Group, Queue: p.queue, Offset: h.CommitOffset, ForwardOnly: true})
 		}
 	}
@@ -113,7 +113,7 @@ func (p *pull) look(ctx context.Context, page *fsm.Page, deep bool) (answered bo
 	if p.client.notifier.WaitWritable(ctx) != nil || deep && !acquire(ctx, p.scans) {
 		return false, nil
 	}
-	read, err := p.state.Read(p.readRequest(page.Next))
+	read, err := p.state.View().Read(p.readRequest(page.Next))
 	if deep {
 		<-p.scans
 	}

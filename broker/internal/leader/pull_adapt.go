@@ -25,7 +25,7 @@ func (p *pull) adapt(code transport.Code, page *fsm.Page) (err error) {
 		p.announceReset(code, page.Next)
 		usesStoreHost = true
 	case p.request.Language() == remoting.LanguageGo && !p.request.IsFromTminus() && len(page.Records) > 0:
-		usesStoreHost, err = p.state.HoldsLocks(p.header.Group)
+		usesStoreHost, err = p.state.View().HoldsLocks(p.header.Group)
 	}
 	if usesStoreHost {
 		page.Records, err = record.WithStoreHost(page.Records, p.term.Host())

@@ -71,7 +71,7 @@ func (c *call) recall() error {
 // offset id alone would not do: a cluster that was made again, or restored, gives
 // the same ids to other messages.
 func (l *Leader) checkIssued(handle recallHandle) error {
-	traces, err := l.state.Traces(handle.topic, handle.offsetID, maxLives)
+	traces, err := l.state.View().Traces(handle.topic, handle.offsetID, maxLives)
 	if err != nil {
 		return err
 	}

@@ -54,13 +54,13 @@ func exactOffset(h remoting.ResetOffsetHeader) bool {
 }
 
 func (c *call) queuesToReset(h remoting.ResetOffsetHeader) ([]fsm.Lag, error) {
-	if _, err := c.state.Group(h.Group); err != nil {
+	if _, err := c.state.View().Group(h.Group); err != nil {
 		return nil, err
 	}
-	if last, err := c.state.LastSubscriber(h.Group, h.Topic); err == nil && last.Model == transport.ModelBroadcasting {
+	if last, err := c.state.View().LastSubscriber(h.Group, h.Topic); err == nil && last.Model == transport.ModelBroadcasting {
 		return nil, invalid(fmt.Errorf("the group %q broadcasts, so each of its consumers keeps its own offsets; remove them there", h.Group))
 	}
-	lags, err := c.state.Lags(h.Group, h.Topic)
+	lags, err := c.state.View().Lags(h.Group, h.Topic)
 	if err != nil || !oneQueue(h) {
 		return lags, err
 	}
@@ -79,5 +79,5 @@ func (c *call) resetTarget(h remoting.ResetOffsetHeader, lag fsm.Lag) (int64, er
 	case h.Millis == remoting.ResetToEnd:
 		return lag.Max, nil
 	}
-	return c.state.OffsetAt(lag.Queue, h.Millis)
+	return c.state.View().OffsetAt(lag.Queue, h.Millis)
 }

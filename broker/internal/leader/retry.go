@@ -77,7 +77,7 @@ func (c *call) routeFallback(send *fsm.Send, group string, askedLimit *int32) (e
 	limit := retryLimit(askedLimit)
 	exhausted := send.ReconsumeTimes > limit
 	if send.ReconsumeTimes == limit {
-		exhausted, err = c.state.HoldsLocks(group)
+		exhausted, err = c.state.View().HoldsLocks(group)
 	}
 	addressRetry(send, group, exhausted)
 	return err

@@ -24,7 +24,7 @@ func Route(node *cluster.Node, file conf.File, name string) (remoting.Route, boo
 
 // routedTopic returns the topic of this Raft group that clients are told of, if any.
 func routedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool) {
-	if t, exists := state.Topic(name); exists {
+	if t, exists := state.View().Topic(name); exists {
 		return t, true
 	}
 	if name == transport.TemplateTopic && file.AutoCreateTopics {
@@ -64,7 +64,7 @@ func (c *call) route() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	if _, exists := c.state.Topic(h.Topic); !exists && h.Topic == transport.TraceTopic {
+	if _, exists := c.state.View().Topic(h.Topic); !exists && h.Topic == transport.TraceTopic {
 		// A tracing client asks for this route first, and drops its records in
 		// silence if it cannot send them. So this topic never waits for an operator.
 		return c.propose(&fsm.PutTopic{Topic: fsm.NewTopic(h.Topic, 1)}, func(fsm.Result) error { return c.background(c.answerRoute) })

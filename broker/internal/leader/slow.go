@@ -19,7 +19,7 @@ type backlogStart struct {
 // backlogStarts leaves out the queues in which the group has never committed. It
 // may yet choose to start at their end.
 func (l *Leader) backlogStarts(group string) (starts []backlogStart, err error) {
-	lags, err := l.state.GroupLags(group)
+	lags, err := l.state.View().GroupLags(group)
 	for _, lag := range lags {
 		if !lag.Committed || lag.Messages() == 0 {
 			continue
@@ -38,7 +38,7 @@ func (l *Leader) backlogStarts(group string) (starts []backlogStart, err error) 
 // of the commit log. That is RocketMQ's measure: it says how cold the reads are.
 func (l *Leader) bytesBehind(group string) (most int64, err error) {
 	starts, err := l.backlogStarts(group)
-	end := l.state.Progress().LogEnd
+	end := l.state.View().Progress().LogEnd
 	for _, start := range starts {
 		most = max(most, end-start.position)
 	}
@@ -48,11 +48,11 @@ func (l *Leader) bytesBehind(group string) (most int64, err error) {
 // StopSlowGroups switches off the running groups that are too far behind, if the
 // settings ask for that.
 func (l *Leader) StopSlowGroups() error {
-	limit, enforced := l.state.SlowGroupLimit()
-	if !enforced || l.state.Progress().LogEnd <= limit {
+	limit, enforced := l.state.View().SlowGroupLimit()
+	if !enforced || l.state.View().Progress().LogEnd <= limit {
 		return nil
 	}
-	for _, name := range l.state.Groups() {
+	for _, name := range l.state.View().Groups() {
 		reason, err := l.whyTooSlow(name, limit)
 		if err == nil && reason != "" {
 			if err = l.applyPausing(name, &fsm.PutGroup{Name: name, Off: reason}); err == nil {
@@ -67,12 +67,12 @@ func (l *Leader) StopSlowGroups() error {
 }
 
 func (l *Leader) whyTooSlow(name string, limit int64) (reason string, err error) {
-	g, err := l.state.Group(name)
+	g, err := l.state.View().Group(name)
 	if err != nil || g.Off != "" {
 		return "", err
 	}
 	starts, err := l.backlogStarts(name)
-	end, members := l.state.Progress().LogEnd, l.state.Members(name)
+	end, members := l.state.View().Progress().LogEnd, l.state.View().Members(name)
 	for _, start := range starts {
 		behind, pardoned := end-start.position, int64(0)
 		if start.position < g.LagAllowance.Until {

@@ -110,7 +110,7 @@ func (c *call) callersStartPolicy(group, topic string) (policy string, isMember 
 	if m, found := c.members.subscriberAt(c.client, group, topic); found {
 		return startPolicyOf(m), true
 	}
-	for _, m := range c.state.Members(group) {
+	for _, m := range c.state.View().Members(group) {
 		if !m.Subscribes(topic) {
 			continue
 		} else if isMember && startPolicyOf(m) != policy {
@@ -124,7 +124,7 @@ func (c *call) callersStartPolicy(group, topic string) (policy string, isMember 
 // suggestOffset answers the query of a group that has committed nothing in a queue.
 // It fails with [fsm.ErrNotFound] if the client is to decide.
 func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (int64, error) {
-	bounds, err := c.state.Bounds(queue)
+	bounds, err := c.state.View().Bounds(queue)
 	policy, isMember := c.callersStartPolicy(group, queue.Topic)
 	switch {
 	case err != nil, isRetryTopic(queue.Topic), policy == transport.FromFirstOffset:
@@ -146,14 +146,14 @@ func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (i
 
 // startOf returns a group's start, which is fixed now if the group is new to the topic.
 func (l *Leader) startOf(group string, queue fsm.QueueID) (int64, error) {
-	start, err := l.state.Start(group, queue)
+	start, err := l.state.View().Start(group, queue)
 	if !errors.Is(err, fsm.ErrNotFound) {
 		return start, err
 	}
 	if _, err := l.term.Apply(&fsm.NoteStart{Group: group, Topic: queue.Topic}); err != nil {
 		return 0, err
 	}
-	return l.state.Start(group, queue)
+	return l.state.View().Start(group, queue)
 }
 
 // maxOffset answers with a queue's end, unless the client asks in order to start there.
@@ -170,9 +170,9 @@ func (c *call) maxOffset() error {
 	// A member of a broadcast asks for no offset, and each is new in its own right.
 	// Our own client's is "tminus consume", which shows only what comes from now on.
 	if !pulled && !c.request.IsFromTminus() && c.members.startsBroadcast(c.client, queue.Topic) {
-		return c.answerOffset(c.state.OffsetAt(queue, c.cluster.Now().Add(-fsm.StartMargin).UnixMilli()))
+		return c.answerOffset(c.state.View().OffsetAt(queue, c.cluster.Now().Add(-fsm.StartMargin).UnixMilli()))
 	}
-	bounds, err := c.state.Bounds(queue)
+	bounds, err := c.state.View().Bounds(queue)
 	return c.answerOffset(bounds.Max, err)
 }
 
@@ -181,7 +181,7 @@ func (c *call) maxOffset() error {
 // It shows this by having no offset to commit.
 func (p *pull) checkStart() {
 	h := &p.header
-	if _, err := p.state.Bounds(p.queue); err != nil || !p.client.starts.notePull(p.queue) {
+	if _, err := p.state.View().Bounds(p.queue); err != nil || !p.client.starts.notePull(p.queue) {
 		return
 	}
 	if p.request.Language() != remoting.LanguageCPP || h.Flags&remoting.PullCommits != 0 {
@@ -191,9 +191,9 @@ func (p *pull) checkStart() {
 	if member.Type != transport.ConsumePush || member.Model == transport.ModelBroadcasting {
 		return
 	}
-	offset, err := p.state.Offset(h.Group, p.queue)
+	offset, err := p.state.View().Offset(h.Group, p.queue)
 	if errors.Is(err, fsm.ErrNotFound) && member.From == transport.FromLastOffset {
-		offset, err = p.state.Start(h.Group, p.queue)
+		offset, err = p.state.View().Start(h.Group, p.queue)
 	}
 	if err == nil {
 		h.Offset = min(h.Offset, offset)

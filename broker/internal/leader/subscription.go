@@ -98,7 +98,7 @@ func (p *pull) subscription() (fsm.Subscription, error) {
 	}
 	var chosen *fsm.Subscription
 	clientID := p.members.idOf(p.client, h.Group)
-	for _, m := range p.state.Members(h.Group) {
+	for _, m := range p.state.View().Members(h.Group) {
 		if clientID != "" && m.ClientID != clientID {
 			continue
 		}

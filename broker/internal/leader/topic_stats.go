@@ -15,7 +15,7 @@ func (l *Leader) wireQueue(q fsm.QueueID) remoting.Queue {
 
 // messageAt returns the message at an offset, if the queue holds that offset.
 func (l *Leader) messageAt(queue fsm.QueueID, offset int64) (r record.Record, found bool, err error) {
-	page, err := l.state.Read(fsm.ReadRequest{Queue: queue, From: offset, MaxMessages: 1})
+	page, err := l.state.View().Read(fsm.ReadRequest{Queue: queue, From: offset, MaxMessages: 1})
 	if err != nil || len(page.Records) == 0 {
 		return r, false, err
 	}
@@ -52,8 +52,8 @@ func (c *call) topicGroups() error {
 	return c.background(func() error {
 		names := remoting.GroupNames{Groups: []string{}}
 		// mqadmin asks this of each topic that has a route, and gives up at an error.
-		if _, stored := c.state.Topic(t.Name); stored {
-			groups, err := c.state.TopicGroups(t.Name)
+		if _, stored := c.state.View().Topic(t.Name); stored {
+			groups, err := c.state.View().TopicGroups(t.Name)
 			if err != nil {
 				return err
 			}
@@ -72,11 +72,11 @@ func (c *call) topicStats() error {
 		stats := remoting.TopicStats{Queues: remoting.QueueTable[remoting.QueueStats]{}}
 		for id := range max(t.ReadQueues, t.WriteQueues) {
 			queue := fsm.QueueID{Topic: t.Name, ID: id}
-			bounds, err := c.state.Bounds(queue)
+			bounds, err := c.state.View().Bounds(queue)
 			if err != nil {
 				return err
 			}
-			if t.Name == transport.ScheduleTopic && bounds.Max == 0 && int(id) >= len(c.state.LevelTable()) {
+			if t.Name == transport.ScheduleTopic && bounds.Max == 0 && int(id) >= len(c.state.View().LevelTable()) {
 				continue // a level that is not in the table, and was never used
 			}
 			last, _, err := c.messageAt(queue, bounds.Max-1)

@@ -98,13 +98,13 @@ func (l *Leader) Rates(span time.Duration) (in, out float64) {
 
 // SampleRates takes a sample for [Leader.Rates] and for each running group.
 func (l *Leader) SampleRates() error {
-	traffic, err := l.state.Traffic()
+	traffic, err := l.state.View().Traffic()
 	if err != nil {
 		return err
 	}
 	now, consumed := time.Now(), make(map[string]int64)
-	for _, group := range l.state.Groups() {
-		lags, err := l.state.GroupLags(group)
+	for _, group := range l.state.View().Groups() {
+		lags, err := l.state.View().GroupLags(group)
 		if err != nil {
 			return err
 		}

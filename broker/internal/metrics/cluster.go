@@ -51,9 +51,9 @@ func (m *Meter) readCluster(s scrape) error {
 	}
 
 	state := m.node.Replica().State()
-	s.putBacklog(timers, state.TimerBacklog(), now, leads)
+	s.putBacklog(timers, state.View().TimerBacklog(), now, leads)
 	for _, level := range status.Levels {
-		backlog, err := state.LevelBacklog(level.Level)
+		backlog, err := state.View().LevelBacklog(level.Level)
 		if err != nil {
 			return err
 		}

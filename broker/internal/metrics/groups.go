@@ -81,9 +81,9 @@ func mostTroubled(groups []transport.GroupReport) []transport.GroupReport {
 
 // everStored counts the messages that have entered a topic, which may not exist.
 func everStored(state *fsm.State, name string) (total int64, err error) {
-	topic, _ := state.Topic(name)
+	topic, _ := state.View().Topic(name)
 	for id := range max(topic.ReadQueues, topic.WriteQueues) {
-		bounds, err := state.Bounds(fsm.QueueID{Topic: name, ID: id})
+		bounds, err := state.View().Bounds(fsm.QueueID{Topic: name, ID: id})
 		if err != nil && !errors.Is(err, fsm.ErrNoTopic) && !errors.Is(err, fsm.ErrNoQueue) { // it has just been changed
 			return 0, err
 		}

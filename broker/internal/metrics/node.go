@@ -81,8 +81,8 @@ func (m *Meter) readReplica(s scrape) error {
 
 func (m *Meter) readDisk(s scrape) error {
 	state := m.node.Replica().State()
-	s.put(logBytes, float64(state.Storage().Bytes))
-	s.put(pendingBytes, float64(state.Progress().PendingBytes))
+	s.put(logBytes, float64(state.View().Storage().Bytes))
+	s.put(pendingBytes, float64(state.View().Progress().PendingBytes))
 	s.put(diskFull, oneIf(m.node.CheckRoom() != nil))
 
 	disk, err := vfs.Default.GetDiskUsage(m.dataDir)

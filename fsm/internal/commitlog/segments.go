@@ -91,13 +91,14 @@ func (l *Log) Find(position int64) (base int64, before int) {
 	return l.segments[i].Base, i
 }
 
-// Closed returns all segments but the last, and where that one starts.
-func (l *Log) Closed() (closed []Extent, lastBase int64) {
+// Closed returns the segments that were closed when the log had an end, and where
+// the last one started.
+func (l *Log) Closed(end int64) (closed []Extent, lastBase int64) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	for _, s := range l.segments {
+	for _, s := range l.segments[:l.holding(end-1)+1] {
 		lastBase = s.Base
-		if s.End != growing {
+		if s.End < end {
 			closed = append(closed, s.Extent)
 		}
 	}
