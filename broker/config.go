@@ -11,7 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/conf"
 	"github.com/tminusmq/tminus/cluster"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // Config describes a node. Its fields are the flags of "tminus serve". One that is
@@ -97,17 +97,17 @@ func (c *Config) resolve() (file conf.File, resolved cluster.Config, err error) 
 	return file, resolved, cmp.Or(resolveAddresses(&file, &resolved), resolveGroup(&file, &resolved))
 }
 
-func (c *Config) flags() (given []fsm.Setting, err error) {
+func (c *Config) flags() (given []command.Setting, err error) {
 	for _, pair := range c.Settings {
 		key, value, isPair := strings.Cut(pair, "=")
 		if !isPair {
 			return nil, fmt.Errorf("--set %.60q is not KEY=VALUE", pair)
 		}
-		given = append(given, fsm.Setting{Name: strings.TrimSpace(key), Value: strings.TrimSpace(value)})
+		given = append(given, command.Setting{Name: strings.TrimSpace(key), Value: strings.TrimSpace(value)})
 	}
 	add := func(key, value string) {
 		if value != "" {
-			given = append(given, fsm.Setting{Name: key, Value: value})
+			given = append(given, command.Setting{Name: key, Value: value})
 		}
 	}
 	add("data", c.DataDir)

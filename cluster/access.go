@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster/internal/routing"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -24,8 +24,8 @@ type LockWatch struct {
 	node       *Node
 	beganEmpty bool
 
-	heard   atomic.Pointer[fsm.Access] // the latest lock of any other node; nil before the first round
-	settled atomic.Bool                // all that must answer have
+	heard   atomic.Pointer[command.Access] // the latest lock of any other node; nil before the first round
+	settled atomic.Bool                    // all that must answer have
 }
 
 // NewLockWatch returns a watch, which the caller must run. The node must not run yet.
@@ -34,7 +34,7 @@ func NewLockWatch(n *Node) *LockWatch {
 }
 
 // MayBeLocked reports whether a replica that is open, and has own, must serve no anonymous client.
-func (w *LockWatch) MayBeLocked(own fsm.Access) bool {
+func (w *LockWatch) MayBeLocked(own command.Access) bool {
 	return !w.knows() || w.heard.Load().Supersedes(own)
 }
 
@@ -79,7 +79,7 @@ func (w *LockWatch) Run(ctx context.Context) {
 }
 
 func (w *LockWatch) note(reports []routing.AccessReport) {
-	var latest fsm.Access
+	var latest command.Access
 	if last := w.heard.Load(); last != nil {
 		latest = *last
 	}
@@ -139,5 +139,5 @@ func (ts *topicSyncer) adoptUsers(other routing.RemoteBroker) error {
 		return err
 	}
 	ts.config.Logger.Info("adopting the users of another Raft group, which is locked", zap.String("broker", other.Name), zap.Int("users", len(report.Users)))
-	return ts.apply(&fsm.AdoptUsers{From: report.Access, Users: report.Users})
+	return ts.apply(&command.AdoptUsers{From: report.Access, Users: report.Users})
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 func TestWhoBootstrapsTheGroup(t *testing.T) {
@@ -36,8 +36,8 @@ func TestWhoBootstrapsTheGroup(t *testing.T) {
 }
 
 func TestAFileIsAdoptedOnlyWhenEditedEverywhere(t *testing.T) {
-	old, edited := []fsm.Setting{{Name: "k", Value: "1"}}, []fsm.Setting{{Name: "k", Value: "2"}}
-	files := func(all ...[]fsm.Setting) (voters []report) {
+	old, edited := []command.Setting{{Name: "k", Value: "1"}}, []command.Setting{{Name: "k", Value: "2"}}
+	files := func(all ...[]command.Setting) (voters []report) {
 		for _, file := range all {
 			voters = append(voters, report{FileSettings: file})
 		}

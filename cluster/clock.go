@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster/internal/clock"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -72,7 +72,7 @@ func (n *Node) AcceptClocks(term *raftnode.Term) error {
 		if err := n.clock.Accept(); err != nil {
 			return err
 		}
-		if _, err := term.Apply(&fsm.Barrier{}); err != nil {
+		if _, err := term.Apply(&command.Barrier{}); err != nil {
 			return err
 		}
 		if !n.raft.State().View().Progress().Time.Before(target) {

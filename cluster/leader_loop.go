@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster/internal/roster"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -80,15 +80,15 @@ func (n *Node) reconcile(term *raftnode.Term, round *probeRound) (changed bool, 
 		return true, term.PutMember(m)
 	}
 
-	command := n.nextCommand(round)
-	if command != nil {
-		_, err = term.Apply(command)
+	cmd := n.nextCommand(round)
+	if cmd != nil {
+		_, err = term.Apply(cmd)
 	}
-	return command != nil, err
+	return cmd != nil, err
 }
 
 // nextCommand returns what the group should agree on next, or nil.
-func (n *Node) nextCommand(round *probeRound) fsm.Command {
+func (n *Node) nextCommand(round *probeRound) command.Command {
 	state := n.raft.State()
 	voting, voters := round.ofVoters(n.raft.Members())
 	if !n.formed() {
@@ -96,19 +96,19 @@ func (n *Node) nextCommand(round *probeRound) fsm.Command {
 			return nil
 		}
 		n.config.Logger.Info("the cluster has formed", zap.String("cluster", n.raft.ClusterID()), zap.Int("voters", voters))
-		return &fsm.Form{ClusterID: n.raft.ClusterID(), Settings: state.Version().Known(n.config.FileSettings)}
+		return &command.Form{ClusterID: n.raft.ClusterID(), Settings: state.Version().Known(n.config.FileSettings)}
 	}
 	// Settings come first, since one of them may hold the version back.
 	if len(voting) == voters {
 		_, lastFile := state.View().Settings()
 		if edits := state.Version().Known(agreedEdits(lastFile, voting)); len(edits) > 0 {
 			n.config.Logger.Info("adopting settings that every voter's file agrees on", zap.Reflect("settings", edits))
-			return &fsm.Configure{Settings: edits, FromFile: true}
+			return &command.Configure{Settings: edits, FromFile: true}
 		}
 	}
 	if next, possible := n.nextVersion(round); possible {
 		n.config.Logger.Info("raising the active version, which every member supports", zap.Int("version", int(next)))
-		return &fsm.RaiseVersion{To: next}
+		return &command.RaiseVersion{To: next}
 	}
 	return nil
 }
@@ -137,6 +137,6 @@ func (n *Node) Remove(term *raftnode.Term, nodeID string) error {
 	if err := n.view(n.lastRound.Load()).CheckRemoval(nodeID); err != nil {
 		return fmt.Errorf("%w: %w", ErrCannotRemove, err)
 	}
-	_, err := term.Apply(&fsm.Retire{NodeID: nodeID})
+	_, err := term.Apply(&command.Retire{NodeID: nodeID})
 	return err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/clock"
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/cluster/internal/routing"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -40,7 +40,7 @@ type Config struct {
 
 	// FileSettings are all the replicated settings as this node's configuration
 	// file has them, or nil if it has no file.
-	FileSettings []fsm.Setting
+	FileSettings []command.Setting
 
 	DiskReserveBytes int64
 	SnapshotBytes    int64

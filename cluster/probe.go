@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/clock"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -28,21 +29,21 @@ type report struct {
 	PeerAddress   string `json:"peerAddress"`
 	Bootstrapper  string `json:"founder"`
 
-	Release        string      `json:"release"`
-	LowestVersion  fsm.Version `json:"lowestVersion"`
-	HighestVersion fsm.Version `json:"highestVersion"`
-	ActiveVersion  fsm.Version `json:"activeVersion"`
-	Hashes         []fsm.Hash  `json:"hashes"`
+	Release        string          `json:"release"`
+	LowestVersion  command.Version `json:"lowestVersion"`
+	HighestVersion command.Version `json:"highestVersion"`
+	ActiveVersion  command.Version `json:"activeVersion"`
+	Hashes         []fsm.Hash      `json:"hashes"`
 
 	Serving      bool   `json:"serving"`
 	Draining     bool   `json:"draining"`
 	AppliedIndex uint64 `json:"appliedIndex"`
 
-	FreeBytes    int64         `json:"freeBytes"`
-	UsedBytes    int64         `json:"usedBytes"`
-	ReserveBytes int64         `json:"reserveBytes"`
-	CanFree      bool          `json:"canFree"`
-	FileSettings []fsm.Setting `json:"fileSettings"`
+	FreeBytes    int64             `json:"freeBytes"`
+	UsedBytes    int64             `json:"usedBytes"`
+	ReserveBytes int64             `json:"reserveBytes"`
+	CanFree      bool              `json:"canFree"`
+	FileSettings []command.Setting `json:"fileSettings"`
 
 	Wall         time.Time `json:"wall"`
 	Agreed       time.Time `json:"agreed"`
@@ -67,8 +68,8 @@ func (n *Node) report() report {
 		PeerAddress:    n.config.AdvertisePeer.At(PortPeer),
 		Bootstrapper:   *n.bootstrapper.Load(),
 		Release:        n.config.Release,
-		LowestVersion:  fsm.LowestVersion,
-		HighestVersion: fsm.HighestVersion,
+		LowestVersion:  command.LowestVersion,
+		HighestVersion: command.HighestVersion,
 		ActiveVersion:  n.raft.State().Version(),
 		Hashes:         n.raft.State().View().Hashes(),
 		Serving:        n.servesAndCommits(),

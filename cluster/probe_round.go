@@ -9,7 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/clock"
 	"github.com/tminusmq/tminus/cluster/internal/routing"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -60,7 +60,7 @@ func (n *Node) probeLoop(ctx context.Context) {
 		next.stage = stage.read()
 		wall := clock.Reading{Wall: wallClock(), At: time.Now()}
 
-		var active fsm.Version // a node that is in no cluster yet has no other way to know
+		var active command.Version // a node that is in no cluster yet has no other way to know
 		for _, r := range n.probeAll(ctx, n.peers()) {
 			if r.BrokerName == n.config.BrokerName && r.ClusterID != "" && (r.ClusterID == n.raft.ClusterID() || n.raft.ClusterID() == "") {
 				active = max(active, r.ActiveVersion)

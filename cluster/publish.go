@@ -12,6 +12,7 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 )
@@ -102,9 +103,9 @@ func (w *stageWatch) read() routing.Stage {
 }
 
 // changedSettings returns those that are not as the configuration file has them.
-func (n *Node) changedSettings() []fsm.Setting {
+func (n *Node) changedSettings() []command.Setting {
 	inForce, lastFile := n.raft.State().View().Settings()
-	return slices.DeleteFunc(inForce, func(s fsm.Setting) bool { return slices.Contains(lastFile, s) })
+	return slices.DeleteFunc(inForce, func(s command.Setting) bool { return slices.Contains(lastFile, s) })
 }
 
 func (n *Node) answerFetches(ctx context.Context) {

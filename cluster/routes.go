@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/cluster/internal/routing"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Route returns the route of a topic that this group has, or makes when needed.
-func (n *Node) Route(t fsm.Topic) remoting.Route {
+func (n *Node) Route(t command.Topic) remoting.Route {
 	own := n.ownBroker()
-	own.Topic = func(string) (fsm.Topic, bool) { return t, true }
+	own.Topic = func(string) (command.Topic, bool) { return t, true }
 	if route := routing.Route(n.routedBrokers(own), t); len(route.Brokers) > 0 {
 		return route
 	}

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // agreedEdits returns the settings that differ from the last file's, and that
 // every voter's file now has. Comparing with the last file, not with the values
 // in force, is what keeps a restart from undoing "tminus config set".
-func agreedEdits(lastFile []fsm.Setting, voters []report) []fsm.Setting {
-	var edits []fsm.Setting
+func agreedEdits(lastFile []command.Setting, voters []report) []command.Setting {
+	var edits []command.Setting
 	for _, setting := range voters[0].FileSettings {
 		dissents := func(r report) bool { return !slices.Contains(r.FileSettings, setting) }
 		if !slices.Contains(lastFile, setting) && !slices.ContainsFunc(voters, dissents) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
@@ -93,7 +94,7 @@ func (n *Node) Status(withNames bool) (transport.Status, error) {
 		status.Nodes = append(status.Nodes, n.nodeStatus(m, status))
 	}
 	table := state.View().LevelTable()
-	for level := 1; level <= fsm.MaxLevels; level++ {
+	for level := 1; level <= command.MaxLevels; level++ {
 		backlog, err := state.View().LevelBacklog(level)
 		if err != nil {
 			return transport.Status{}, err

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster/internal/routing"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
@@ -48,8 +48,8 @@ func (n *Node) syncTopics(term *raftnode.Term) {
 	}
 }
 
-func (ts *topicSyncer) apply(command fsm.Command) error {
-	_, err := ts.term.Apply(command)
+func (ts *topicSyncer) apply(cmd command.Command) error {
+	_, err := ts.term.Apply(cmd)
 	return err
 }
 
@@ -77,7 +77,7 @@ func (ts *topicSyncer) step() error {
 		// This comes after the topics, since routes take it to mean that they are here.
 		isNew := func(peer string) bool { return !slices.Contains(known.Peers, peer) }
 		if removed || known.ClusterID != remote.ClusterID || slices.ContainsFunc(remote.Peers, isNew) {
-			if err := ts.putNeighbour(fsm.Neighbour{Name: remote.Name, ClusterID: remote.ClusterID, Peers: remote.Peers, Removed: removed}); err != nil {
+			if err := ts.putNeighbour(command.Neighbour{Name: remote.Name, ClusterID: remote.ClusterID, Peers: remote.Peers, Removed: removed}); err != nil {
 				return err
 			}
 		}
@@ -90,39 +90,39 @@ func (ts *topicSyncer) step() error {
 	return ts.forgetDeletedTopics()
 }
 
-func (ts *topicSyncer) putNeighbour(neighbour fsm.Neighbour) error {
+func (ts *topicSyncer) putNeighbour(neighbour command.Neighbour) error {
 	ts.config.Logger.Info("recording another Raft group", zap.String("broker", neighbour.Name),
 		zap.Strings("peers", neighbour.Peers), zap.Bool("removed", neighbour.Removed))
-	return ts.apply(&fsm.PutNeighbour{Neighbour: neighbour})
+	return ts.apply(&command.PutNeighbour{Neighbour: neighbour})
 }
 
 // adoptFrom takes over what another group has and this one lacks.
 func (ts *topicSyncer) adoptFrom(own, theirs *routing.Table) error {
 	if self, _ := theirs.Neighbour(ts.config.BrokerName); self.Removed && self.ClusterID == ts.raft.ClusterID() {
-		return ts.apply(&fsm.SetMode{Mode: transport.ModeRemoved}) // by force, while this group was down
+		return ts.apply(&command.SetMode{Mode: transport.ModeRemoved}) // by force, while this group was down
 	}
 	state := ts.raft.State()
 	isNew := len(state.View().BrokerState().Neighbours) == 0 && state.View().Progress().LogEnd == 0 && len(ts.changedSettings()) == 0
 	if isNew && len(theirs.Changed) > 0 {
-		if err := ts.apply(&fsm.Configure{Settings: state.Version().Known(theirs.Changed)}); err != nil {
+		if err := ts.apply(&command.Configure{Settings: state.Version().Known(theirs.Changed)}); err != nil {
 			return err
 		}
 	}
 
 	missing := theirs.MissingFrom(own)
 	// Consumer groups come first, so that they subscribe before anything is sent.
-	slices.SortFunc(missing, func(a, b fsm.SharedTopic) int {
+	slices.SortFunc(missing, func(a, b command.SharedTopic) int {
 		return cmp.Or(cmp.Compare(len(b.Reads), len(a.Reads)), strings.Compare(a.Name, b.Name))
 	})
 	for topics := range slices.Chunk(missing, adoptionBatch) {
-		if err := ts.apply(&fsm.Adopt{Topics: topics}); err != nil {
+		if err := ts.apply(&command.Adopt{Topics: topics}); err != nil {
 			return err
 		}
 	}
 
 	for _, t := range missing {
 		if _, adopted := state.View().Topic(t.Name); adopted && t.MaxAge != 0 {
-			if err := ts.apply(&fsm.SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge}); err != nil {
+			if err := ts.apply(&command.SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge}); err != nil {
 				return err
 			}
 		}
@@ -174,7 +174,7 @@ func (ts *topicSyncer) forgetDeletedTopics() error {
 		return err
 	}
 	clear(ts.syncedVersions) // one of them may have been made again just now
-	return ts.apply(&fsm.MarkTopicsDeleted{Topics: free, Undo: true})
+	return ts.apply(&command.MarkTopicsDeleted{Topics: free, Undo: true})
 }
 
 func (n *Node) checkNeighbours() error {

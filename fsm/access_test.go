@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -28,15 +29,15 @@ func newAccessGroup(t *testing.T, now *time.Time) accessGroup {
 	return accessGroup{t, state, now}
 }
 
-func (g accessGroup) apply(version Version, command Command) error {
+func (g accessGroup) accessGroup(version command.Version, cmd command.Command) error {
 	*g.now = g.now.Add(time.Second)
-	entry := Entry{Version: version, Time: *g.now, Commands: []EncodedCommand{Encode(command)}}
+	entry := command.Entry{Version: version, Time: *g.now, Commands: []command.EncodedCommand{command.Encode(cmd)}}
 	results, err := g.state.Apply([]Committed{{Index: g.state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	require.NoError(g.t, err)
 	return results[0][0].Err
 }
 
-func (g accessGroup) access() Access {
+func (g accessGroup) access() command.Access {
 	access, err := g.state.View().Access()
 	require.NoError(g.t, err)
 	return access
@@ -45,41 +46,41 @@ func (g accessGroup) access() Access {
 func (g accessGroup) adopt(from accessGroup) {
 	users, err := from.state.View().Users()
 	require.NoError(g.t, err)
-	require.NoError(g.t, g.apply(version2, &AdoptUsers{From: from.access(), Users: users}))
+	require.NoError(g.t, g.accessGroup(command.Version2, &command.AdoptUsers{From: from.access(), Users: users}))
 }
 
 func TestRemovingTheLastUserOpensAGroupOnlyInVersion1(t *testing.T) {
 	g := newAccessGroup(t, new(epoch))
-	require.NoError(t, g.apply(version1, &PutUser{User: rootUser}))
-	require.NoError(t, g.apply(version1, &DeleteUser{Name: rootUser.Name}))
+	require.NoError(t, g.accessGroup(command.Version1, &command.PutUser{User: rootUser}))
+	require.NoError(t, g.accessGroup(command.Version1, &command.DeleteUser{Name: rootUser.Name}))
 	assert.Zero(t, g.access())
 
-	require.NoError(t, g.apply(version1, &PutUser{User: rootUser}))
+	require.NoError(t, g.accessGroup(command.Version1, &command.PutUser{User: rootUser}))
 	assert.True(t, g.access().Locked)
-	assert.ErrorIs(t, g.apply(version2, &DeleteUser{Name: rootUser.Name}), ErrInvalid)
-	require.NoError(t, g.apply(version2, &DeleteUser{Name: rootUser.Name, OutsideAdmin: true}))
+	assert.ErrorIs(t, g.accessGroup(command.Version2, &command.DeleteUser{Name: rootUser.Name}), command.ErrInvalid)
+	require.NoError(t, g.accessGroup(command.Version2, &command.DeleteUser{Name: rootUser.Name, OutsideAdmin: true}))
 	assert.True(t, g.access().Locked)
 	assert.False(t, g.access().HasUsers)
 }
 
 func TestRemovingAUserThatIsNotThereLocksNothing(t *testing.T) {
 	g := newAccessGroup(t, new(epoch))
-	require.NoError(t, g.apply(version2, &DeleteUser{Name: "absent"}))
+	require.NoError(t, g.accessGroup(command.Version2, &command.DeleteUser{Name: "absent"}))
 	assert.Zero(t, g.access())
 }
 
 func TestAdoptionUndoesNoChangeThatIsUnderWay(t *testing.T) {
-	for name, change := range map[string]Command{
-		"unlocking": &SetLocked{Locked: false}, "removing the last user": &DeleteUser{Name: rootUser.Name, OutsideAdmin: true},
+	for name, change := range map[string]command.Command{
+		"unlocking": &command.SetLocked{Locked: false}, "removing the last user": &command.DeleteUser{Name: rootUser.Name, OutsideAdmin: true},
 	} {
 		now := new(epoch)
 		a, b := newAccessGroup(t, now), newAccessGroup(t, now)
-		require.NoError(t, a.apply(version2, &PutUser{User: rootUser}))
-		require.NoError(t, b.apply(version2, &SetLocked{Locked: true}))
+		require.NoError(t, a.accessGroup(command.Version2, &command.PutUser{User: rootUser}))
+		require.NoError(t, b.accessGroup(command.Version2, &command.SetLocked{Locked: true}))
 		b.adopt(a)
 		require.True(t, b.access().HasUsers)
 
-		require.NoError(t, a.apply(version2, change))
+		require.NoError(t, a.accessGroup(command.Version2, change))
 		a.adopt(b)
 		assert.False(t, a.access().HasUsers, name)
 	}

@@ -9,23 +9,24 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
 // load applies so many messages of 1 KiB, to four queues.
-func (r *replica) load(count int, keyed bool, delay func() Delay) {
+func (r *replica) load(count int, keyed bool, delay func() command.Delay) {
 	const perEntry = 256
 	body := make([]byte, 1024)
 	for sent := 0; sent < count; {
-		var sends []Command
+		var sends []command.Command
 		for ; len(sends) < perEntry && sent < count; sent++ {
 			n := strconv.Itoa(sent)
 			properties := record.Properties("").With(record.PropertyUniqueKey, "0A0000010000269400000000"+n)
 			if keyed {
 				properties = properties.With(record.PropertyKeys, "order-"+n)
 			}
-			message := Message{Properties: properties, Body: body, Delay: delay()}
-			sends = append(sends, &Send{Queue: QueueID{orders.Topic, int32(sent % 4)}, CreateQueues: 4, Messages: []Message{message}})
+			message := command.Message{Properties: properties, Body: body, Delay: delay()}
+			sends = append(sends, &command.Send{Queue: command.QueueID{Topic: orders.Topic, ID: int32(sent % 4)}, CreateQueues: 4, Messages: []command.Message{message}})
 		}
 		require.NoError(r.t, r.commit(encodeEntry(epoch, sends...))[0][0].Err)
 		r.log[len(r.log)-1].Data = nil
@@ -35,21 +36,23 @@ func (r *replica) load(count int, keyed bool, delay func() Delay) {
 // BenchmarkApply reports what one message costs one replica.
 func BenchmarkApply(b *testing.B) {
 	random := rand.New(rand.NewPCG(1, 1))
-	level := func() Delay { return Delay{Level: 1} }
-	timer := func() Delay { return Delay{After: time.Duration(1+random.IntN(1000)) * time.Millisecond} }
-	instant := func() Delay { return Delay{After: time.Second} }
-	quota := Quota{1024, 2 << 20}
+	level := func() command.Delay { return command.Delay{Level: 1} }
+	timer := func() command.Delay {
+		return command.Delay{After: time.Duration(1+random.IntN(1000)) * time.Millisecond}
+	}
+	instant := func() command.Delay { return command.Delay{After: time.Second} }
+	quota := command.Quota{Messages: 1024, Bytes: 2 << 20}
 	for _, c := range []struct {
 		name    string
-		delay   func() Delay
-		release func(done int) Command
+		delay   func() command.Delay
+		release func(done int) command.Command
 	}{
-		{"send", func() Delay { return Delay{} }, nil},
+		{"send", func() command.Delay { return command.Delay{} }, nil},
 		{"park-level", level, nil},
 		{"park-timer", timer, nil},
-		{"deliver", level, func(done int) Command { return &Deliver{1, int64(done), quota} }},
-		{"fire-in-order", instant, func(int) Command { return &Fire{orders.Topic, quota} }},
-		{"fire", timer, func(int) Command { return &Fire{orders.Topic, quota} }},
+		{"deliver", level, func(done int) command.Command { return &command.Deliver{Level: 1, From: int64(done), Quota: quota} }},
+		{"fire-in-order", instant, func(int) command.Command { return &command.Fire{Topic: orders.Topic, Quota: quota} }},
+		{"fire", timer, func(int) command.Command { return &command.Fire{Topic: orders.Topic, Quota: quota} }},
 	} {
 		for _, keyed := range []bool{false, true} {
 			b.Run(fmt.Sprintf("%s/key=%t", c.name, keyed), func(b *testing.B) {
@@ -78,8 +81,8 @@ func BenchmarkBatchOfOne(b *testing.B) {
 			sends := make([][]byte, topics)
 			for i := range sends {
 				name := fmt.Sprint("topic-", i)
-				sends[i] = encodeEntry(epoch, &Send{Queue: QueueID{Topic: name}, CreateQueues: 4, Messages: []Message{{Body: make([]byte, 1024)}}})
-				r.commit(sends[i], encodeEntry(epoch, &Join{name, Member{ClientID: "one"}}, &Join{name, Member{ClientID: "two"}}))
+				sends[i] = encodeEntry(epoch, &command.Send{Queue: command.QueueID{Topic: name}, CreateQueues: 4, Messages: []command.Message{{Body: make([]byte, 1024)}}})
+				r.commit(sends[i], encodeEntry(epoch, &command.Join{Group: name, Member: command.Member{ClientID: "one"}}, &command.Join{Group: name, Member: command.Member{ClientID: "two"}}))
 			}
 			for i := 0; b.Loop(); i++ {
 				r.commit(sends[i%topics])

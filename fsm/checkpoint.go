@@ -11,7 +11,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/tminusmq/tminus/fsm/internal/commitlog"
+	"github.com/tminusmq/tminus/fsm/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 )
 
 // Checkpoint is a durable copy of the state at one Raft index. Its large files
@@ -35,7 +36,7 @@ type File struct {
 }
 
 // IsSegment reports whether the file belongs to the commit log, not to the index.
-func (f File) IsSegment() bool { return path.Dir(f.Name) == logDir }
+func (f File) IsSegment() bool { return path.Dir(f.Name) == store.LogDir }
 
 // Base returns the first position in a segment.
 func (f File) Base() int64 {
@@ -44,7 +45,7 @@ func (f File) Base() int64 {
 }
 
 // Covers reports whether the file is the segment that holds a record.
-func (f File) Covers(at Location) bool {
+func (f File) Covers(at commitlog.Location) bool {
 	return f.IsSegment() && at.Position >= f.Base() && at.Position+int64(at.Size) <= f.Base()+f.Size
 }
 
@@ -59,25 +60,25 @@ func (f File) isTable() bool { return path.Ext(f.Name) == ".sst" }
 // reads that began before that.
 func (s *State) Checkpoint(dir string) (*Checkpoint, error) {
 	c := &Checkpoint{Dir: dir}
-	err := s.withStore(func(st *store) error {
+	err := s.withStore(func(st *store.Store) error {
 		// With no write-ahead log, Pebble's checkpoint holds only what is flushed.
-		if err := st.index.Flush(); err != nil {
+		if err := st.Index.Flush(); err != nil {
 			return err
 		}
-		if err := st.index.Checkpoint(filepath.Join(dir, indexDir)); err != nil {
+		if err := st.Index.Checkpoint(filepath.Join(dir, store.IndexDir)); err != nil {
 			return err
 		}
-		if err := c.listIndex(st.checksums); err != nil {
+		if err := c.listIndex(s.checksums); err != nil {
 			return err
 		}
-		st.checksums = c.tableChecksums()
+		s.checksums = c.tableChecksums()
 		return c.linkLog(st)
 	})
 	return c, err
 }
 
 func (c *Checkpoint) listIndex(known map[string]uint32) error {
-	entries, err := os.ReadDir(filepath.Join(c.Dir, indexDir))
+	entries, err := os.ReadDir(filepath.Join(c.Dir, store.IndexDir))
 	if err != nil {
 		return err
 	}
@@ -86,7 +87,7 @@ func (c *Checkpoint) listIndex(known map[string]uint32) error {
 		if err != nil {
 			return err
 		}
-		f := File{Name: path.Join(indexDir, entry.Name()), Size: info.Size()}
+		f := File{Name: path.Join(store.IndexDir, entry.Name()), Size: info.Size()}
 		if f.Checksum = known[f.Name]; f.Checksum == 0 {
 			if f.Checksum, err = checksumFile(c.Path(f)); err != nil {
 				return err
@@ -99,28 +100,25 @@ func (c *Checkpoint) listIndex(known map[string]uint32) error {
 
 // linkLog adds the commit log, up to the end that the checkpoint's own index
 // records. The live index may be further on by now.
-func (c *Checkpoint) linkLog(st *store) error {
-	index, err := openFrozenIndex(filepath.Join(c.Dir, indexDir))
+func (c *Checkpoint) linkLog(st *store.Store) error {
+	index, err := store.OpenFrozenIndex(filepath.Join(c.Dir, store.IndexDir))
 	if err != nil {
 		return err
 	}
-	covered, err := readProgress(index)
-	kept, keptErr := readKeptBytes(index)
+	covered, err := store.ReadProgress(index)
+	kept, keptErr := store.ReadKeptBytes(index)
 	if err := errors.Join(err, keptErr, index.Close(), c.MakeDirs()); err != nil {
 		return err
 	}
-	c.AppliedIndex = covered.applied
+	c.AppliedIndex = covered.Applied
 	// Only now may files go: an earlier checkpoint of the index would still need
 	// them. The last snapshot has links of its own.
-	if hasUnneededSegment(st.log, covered.logStart, kept) {
-		st.readStates.awaitNoneBefore(covered.applied) // so would a read that began earlier
-		if err := st.log.Drop(covered.logStart, func(base int64) bool { return kept.Get(base) > 0 }); err != nil {
-			return err
-		}
+	if err := st.DropSegments(covered, kept); err != nil {
+		return err
 	}
-	segments, err := st.log.Link(filepath.Join(c.Dir, logDir), covered.logEnd)
+	segments, err := st.Log.Link(filepath.Join(c.Dir, store.LogDir), covered.LogEnd)
 	for _, segment := range segments {
-		c.Files = append(c.Files, File{Name: path.Join(logDir, segment.Name), Size: segment.Size})
+		c.Files = append(c.Files, File{Name: path.Join(store.LogDir, segment.Name), Size: segment.Size})
 	}
 	return err
 }
@@ -129,7 +127,7 @@ func (c *Checkpoint) linkLog(st *store) error {
 func (c *Checkpoint) MakeDirs() error { return makeDirs(c.Dir) }
 
 func makeDirs(dir string) error {
-	return errors.Join(os.MkdirAll(filepath.Join(dir, indexDir), 0o700), os.MkdirAll(filepath.Join(dir, logDir), 0o700))
+	return errors.Join(os.MkdirAll(filepath.Join(dir, store.IndexDir), 0o700), os.MkdirAll(filepath.Join(dir, store.LogDir), 0o700))
 }
 
 // unpack replaces dir by a working copy of c, which may be nil.

@@ -10,6 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/internal/damage"
 )
 
@@ -56,7 +59,7 @@ func TestVerifyFindsATableThatWasDamagedBeforeItsFirstCheckpoint(t *testing.T) {
 
 func TestOpeningADamagedTableIsDamage(t *testing.T) {
 	r := openReplica(t)
-	r.send(0, Message{Body: []byte("body")})
+	r.send(0, command.Message{Body: []byte("body")})
 	r.takeCheckpoint()
 	for _, f := range r.checkpoint.Files {
 		if f.isTable() {
@@ -82,7 +85,7 @@ type twin struct {
 	lies     bool
 }
 
-func (w *twin) Fetch(at Location) ([]byte, error) {
+func (w *twin) Fetch(at commitlog.Location) ([]byte, error) {
 	if w.lies {
 		return make([]byte, at.Size), nil
 	}
@@ -93,12 +96,12 @@ func (w *twin) Repaired(error) { w.repaired++ }
 
 func TestWhoeverReadsADamagedRecordRepairsIt(t *testing.T) {
 	r, peer := openReplica(t), &twin{replica: openReplica(t)}
-	r.store.log.RepairFrom(peer)
+	r.store.Log.RepairFrom(peer)
 	for _, each := range []*replica{r, peer.replica} {
-		each.send(0, Message{Body: []byte("first"), Delay: Delay{Level: 1}})
-		each.send(0, Message{Body: []byte("second")})
+		each.send(0, command.Message{Body: []byte("first"), Delay: command.Delay{Level: 1}})
+		each.send(0, command.Message{Body: []byte("second")})
 	}
-	segment := path.Join(r.dir, logDir, "00000000000000000000.log")
+	segment := path.Join(r.dir, store.LogDir, "00000000000000000000.log")
 	scrub := func() (unrepaired int) {
 		for next := int64(0); ; {
 			step, err := r.Scrub(next, 1)
@@ -114,7 +117,7 @@ func TestWhoeverReadsADamagedRecordRepairsIt(t *testing.T) {
 	}
 
 	overwrite(t, segment, 16, []byte{1})
-	_, err := r.View().Read(ReadRequest{Queue: LevelQueue(1), MaxMessages: 1})
+	_, err := r.View().Read(ReadRequest{Queue: command.LevelQueue(1), MaxMessages: 1})
 	require.NoError(t, err)
 	assert.Equal(t, 1, peer.repaired)
 
@@ -127,7 +130,7 @@ func TestWhoeverReadsADamagedRecordRepairsIt(t *testing.T) {
 
 	overwrite(t, segment, 16, []byte{1})
 	for _, each := range []*replica{r, peer.replica} {
-		require.NoError(t, each.do(time.Hour, &Deliver{1, 0, Quota{1, 1}}).Err)
+		require.NoError(t, each.do(time.Hour, &command.Deliver{Level: 1, From: 0, Quota: command.Quota{Messages: 1, Bytes: 1}}).Err)
 	}
 	assert.Equal(t, 4, peer.repaired)
 	assert.Equal(t, peer.contents(), r.contents())
@@ -137,17 +140,17 @@ func TestADamagedRecordIsNeitherServedNorDelivered(t *testing.T) {
 	r := openReplica(t)
 	var failures []error
 	r.options.Fail = func(err error) { failures = append(failures, err) }
-	r.send(0, Message{Body: []byte("body"), Delay: Delay{Level: 1}})
+	r.send(0, command.Message{Body: []byte("body"), Delay: command.Delay{Level: 1}})
 
-	overwrite(t, path.Join(r.dir, logDir, "00000000000000000000.log"), 16, []byte{1}) // the flag, which the record's own checksum leaves out
+	overwrite(t, path.Join(r.dir, store.LogDir, "00000000000000000000.log"), 16, []byte{1}) // the flag, which the record's own checksum leaves out
 
-	_, err := r.View().Read(ReadRequest{Queue: LevelQueue(1), MaxMessages: 1})
+	_, err := r.View().Read(ReadRequest{Queue: command.LevelQueue(1), MaxMessages: 1})
 	assert.ErrorContains(t, err, "00000000000000000000.log: the record at position 0: it fails its checksum")
-	_, err = r.Apply([]Committed{{2, encodeEntry(epoch.Add(time.Hour), &Deliver{1, 0, Quota{1, 1}})}})
+	_, err = r.Apply([]Committed{{2, encodeEntry(epoch.Add(time.Hour), &command.Deliver{Level: 1, From: 0, Quota: command.Quota{Messages: 1, Bytes: 1}})}})
 	assert.ErrorContains(t, err, "fails its checksum")
 	require.Len(t, failures, 2)
 	for i, ofApply := range []bool{false, true} {
-		var damaged *DamagedRecordError
+		var damaged *commitlog.DamagedRecordError
 		require.ErrorAs(t, failures[i], &damaged)
 		assert.Equal(t, ofApply, damaged.BlocksAppends)
 	}
@@ -155,10 +158,10 @@ func TestADamagedRecordIsNeitherServedNorDelivered(t *testing.T) {
 
 func TestNoReaderSeesABatchThatFailed(t *testing.T) {
 	r := openReplica(t)
-	r.send(0, Message{Body: []byte("first")})
+	r.send(0, command.Message{Body: []byte("first")})
 	before := r.View()
-	stored := encodeEntry(epoch, &Send{Queue: orders, Messages: []Message{{Body: []byte("second")}}})
-	_, err := r.Apply([]Committed{{2, stored}, {3, []byte{byte(HighestVersion + 1)}}})
+	stored := encodeEntry(epoch, &command.Send{Queue: orders, Messages: []command.Message{{Body: []byte("second")}}})
+	_, err := r.Apply([]Committed{{2, stored}, {3, []byte{byte(command.HighestVersion + 1)}}})
 	require.Error(t, err)
 	_, err = r.Apply([]Committed{{4, stored}})
 	require.Error(t, err, "a later batch would publish what is left of it")
@@ -171,11 +174,11 @@ func TestNoReaderSeesABatchThatFailed(t *testing.T) {
 }
 
 func TestAnEntryFromANewerReleaseStopsTheReplica(t *testing.T) {
-	known := encodeEntry(epoch, &Barrier{})
-	newerVersion := append([]byte{byte(HighestVersion + 1)}, known[1:]...)
+	known := encodeEntry(epoch, &command.Barrier{})
+	newerVersion := append([]byte{byte(command.HighestVersion + 1)}, known[1:]...)
 	newerCommand := slices.Concat(known[:len(known)-1], []byte{100})
-	for _, data := range [][]byte{newerVersion, newerCommand, encodeEntry(epoch, &RaiseVersion{HighestVersion + 1})} {
+	for _, data := range [][]byte{newerVersion, newerCommand, encodeEntry(epoch, &command.RaiseVersion{To: command.HighestVersion + 1})} {
 		_, err := openReplica(t).Apply([]Committed{{1, data}})
-		assert.ErrorIs(t, err, ErrNewerVersion)
+		assert.ErrorIs(t, err, command.ErrNewerVersion)
 	}
 }

@@ -5,16 +5,18 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 func TestHashesDifferFromTheFirstEntryThatHadAnotherEffect(t *testing.T) {
 	sound, odd := openReplica(t), openReplica(t)
 	for second := range 4 {
 		if second == 2 {
-			odd.store.settings.levels[0]++
+			odd.store.Settings.Levels[0]++
 		}
 		for _, r := range []*replica{sound, odd} {
-			r.send(time.Duration(second)*time.Second, Message{Body: []byte("x"), Delay: Delay{Level: int32(second%2 + 1)}})
+			r.send(time.Duration(second)*time.Second, command.Message{Body: []byte("x"), Delay: command.Delay{Level: int32(second%2 + 1)}})
 		}
 	}
 	var same []bool

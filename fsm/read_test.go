@@ -9,10 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-var orders = QueueID{Topic: "orders"}
+var orders = command.QueueID{Topic: "orders"}
 
 func openReplica(t *testing.T) *replica {
 	r := newReplica(t, t.TempDir())
@@ -20,14 +21,14 @@ func openReplica(t *testing.T) *replica {
 	return r
 }
 
-func (r *replica) send(now time.Duration, messages ...Message) Receipt {
-	result := r.do(now, &Send{Queue: orders, CreateQueues: 1, Messages: messages})
+func (r *replica) send(now time.Duration, messages ...command.Message) command.Receipt {
+	result := r.do(now, &command.Send{Queue: orders, CreateQueues: 1, Messages: messages})
 	require.NoError(r.t, result.Err)
 	return result.Receipt
 }
 
-func with(name, value, body string) Message {
-	return Message{Properties: record.Properties("").With(name, value), Body: []byte(body)}
+func with(name, value, body string) command.Message {
+	return command.Message{Properties: record.Properties("").With(name, value), Body: []byte(body)}
 }
 
 func bodies(t *testing.T, raw []byte) []string {
@@ -42,7 +43,7 @@ func bodies(t *testing.T, raw []byte) []string {
 
 func TestReadKeepsToItsLimits(t *testing.T) {
 	r := openReplica(t)
-	r.send(0, Message{Body: []byte("a")}, Message{Body: []byte("b")}, Message{Body: []byte("c")})
+	r.send(0, command.Message{Body: []byte("a")}, command.Message{Body: []byte("b")}, command.Message{Body: []byte("c")})
 	for _, c := range []struct {
 		request ReadRequest
 		want    []string
@@ -65,7 +66,7 @@ func TestReadKeepsToItsLimits(t *testing.T) {
 
 func TestAFilteredReadDoesBoundedWork(t *testing.T) {
 	r := openReplica(t)
-	r.send(0, slices.Repeat([]Message{with("TAGS", "other", "x")}, maxScanSlots+5)...)
+	r.send(0, slices.Repeat([]command.Message{with("TAGS", "other", "x")}, maxScanSlots+5)...)
 	r.send(0, with("TAGS", "wanted", "found"))
 	request := ReadRequest{Queue: orders, MaxMessages: 9, Tags: []string{"wanted"}, Match: func(p record.Properties) bool {
 		assert.Equal(t, "wanted", p.Get("TAGS"), "other tags are passed over unread")
@@ -110,24 +111,24 @@ func TestOnlyARealRecordIsFoundByPosition(t *testing.T) {
 	r := openReplica(t)
 	const bodyAt = 88
 	forged := record.Record{Topic: "orders", Position: bodyAt, Body: []byte("forged")}
-	r.send(0, Message{Body: forged.Append(nil)})
-	genuine := r.send(0, Message{Body: []byte("genuine")}).Positions[0]
+	r.send(0, command.Message{Body: forged.Append(nil)})
+	genuine := r.send(0, command.Message{Body: []byte("genuine")}).Positions[0]
 
 	raw, err := r.View().RecordAt(genuine)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"genuine"}, bodies(t, raw))
 	for _, position := range []int64{bodyAt, 1, -1, r.View().Progress().LogEnd, math.MaxInt64, math.MinInt64} {
 		_, err := r.View().RecordAt(position)
-		assert.ErrorIs(t, err, ErrNotFound, "position %d", position)
+		assert.ErrorIs(t, err, command.ErrNotFound, "position %d", position)
 	}
 }
 
 func TestWatchersWakeOnlyForTheirQueue(t *testing.T) {
 	r := openReplica(t)
 	missing := r.WatchQueue(orders)
-	r.do(0, &PutTopic{NewTopic("orders", 2)})
-	mine, other := r.WatchQueue(orders), r.WatchQueue(QueueID{"orders", 1})
-	r.send(0, Message{Body: []byte("a")})
+	r.do(0, &command.PutTopic{Topic: command.NewTopic("orders", 2)})
+	mine, other := r.WatchQueue(orders), r.WatchQueue(command.QueueID{Topic: "orders", ID: 1})
+	r.send(0, command.Message{Body: []byte("a")})
 
 	woken := func(ch <-chan struct{}) bool {
 		select {

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
@@ -28,12 +30,12 @@ type replica struct {
 	root       string
 	log        []Committed
 	checkpoint *Checkpoint
-	version    Version // of the entries that do writes
+	version    command.Version // of the entries that do writes
 }
 
 // newReplica keeps its files under root. The caller must close it.
 func newReplica(t require.TestingT, root string) *replica {
-	r := &replica{t: t, root: root, version: HighestVersion}
+	r := &replica{t: t, root: root, version: command.HighestVersion}
 	r.open()
 	return r
 }
@@ -46,20 +48,20 @@ func (r *replica) open() {
 
 func (r *replica) close() { require.NoError(r.t, r.Close()) }
 
-func encodeEntry(now time.Time, commands ...Command) []byte {
-	return encodeEntryOf(HighestVersion, now, commands...)
+func encodeEntry(now time.Time, commands ...command.Command) []byte {
+	return encodeEntryOf(command.HighestVersion, now, commands...)
 }
 
-func encodeEntryOf(v Version, now time.Time, commands ...Command) []byte {
-	entry := Entry{Version: v, Time: now, Host: leaderHost}
-	for _, command := range commands {
-		entry.Commands = append(entry.Commands, Encode(command))
+func encodeEntryOf(v command.Version, now time.Time, commands ...command.Command) []byte {
+	entry := command.Entry{Version: v, Time: now, Host: leaderHost}
+	for _, cmd := range commands {
+		entry.Commands = append(entry.Commands, command.Encode(cmd))
 	}
 	return entry.Encode()
 }
 
 // commit appends entries to the log, and applies them as one batch.
-func (r *replica) commit(entries ...[]byte) [][]Result {
+func (r *replica) commit(entries ...[]byte) [][]command.Result {
 	from := len(r.log)
 	for _, data := range entries {
 		r.log = append(r.log, Committed{Index: uint64(len(r.log) + 1), Data: data})
@@ -69,8 +71,8 @@ func (r *replica) commit(entries ...[]byte) [][]Result {
 	return results
 }
 
-func (r *replica) do(now time.Duration, command Command) Result {
-	return r.commit(encodeEntryOf(r.version, epoch.Add(now), command))[0][0]
+func (r *replica) do(now time.Duration, cmd command.Command) command.Result {
+	return r.commit(encodeEntryOf(r.version, epoch.Add(now), cmd))[0][0]
 }
 
 func (r *replica) takeCheckpoint() {
@@ -93,7 +95,7 @@ func (r *replica) replay() {
 	require.NoError(r.t, err)
 }
 
-func (r *replica) records(queue QueueID) []record.Record {
+func (r *replica) records(queue command.QueueID) []record.Record {
 	var all []record.Record
 	bounds, err := r.View().Bounds(queue)
 	require.NoError(r.t, err)
@@ -115,28 +117,28 @@ func (r *replica) contents() []string {
 	r.takeCheckpoint() // which removes the files that retention has passed
 	st := r.store
 	var lines []string
-	require.NoError(r.t, scan(st.index, span{}, func(k key, value []byte) (bool, error) {
+	require.NoError(r.t, store.Scan(st.Index, store.Span{}, func(k store.Key, value []byte) (bool, error) {
 		lines = append(lines, fmt.Sprintf("%q=%q", []byte(k), value))
 		return true, nil
 	}))
-	segments, err := filepath.Glob(filepath.Join(r.dir, logDir, "*"))
+	segments, err := filepath.Glob(filepath.Join(r.dir, store.LogDir, "*"))
 	require.NoError(r.t, err)
 	for _, name := range segments {
 		content, err := os.ReadFile(name)
 		require.NoError(r.t, err)
 		lines = append(lines, fmt.Sprintf("%s %x", filepath.Base(name), sha256.Sum256(content)))
 	}
-	return append(lines, describeTables(&st.tables)...)
+	return append(lines, describeTables(&st.Tables)...)
 }
 
-func describeTables(t *tables) (lines []string) {
-	for _, topic := range t.topics.All() {
-		lines = append(lines, fmt.Sprint(*topic, *t.topicsByID.Get(topic.id)))
+func describeTables(t *store.Tables) (lines []string) {
+	for _, topic := range t.Topics.All() {
+		lines = append(lines, fmt.Sprint(*topic, *t.TopicsByID.Get(topic.ID)))
 	}
-	for topic, groups := range t.subscribers.All() {
+	for topic, groups := range t.Subscribers.All() {
 		lines = append(lines, fmt.Sprint(topic, maps.Collect(groups.All())))
 	}
 	slices.Sort(lines)
-	return append(lines, fmt.Sprint(t.progress, t.control, t.settings, *t.tallies, t.versionState, t.topicsByID.Len(),
-		maps.Collect(t.bounds.All()), maps.Collect(t.timerHeads.All()), maps.Collect(t.groups.All()), maps.Collect(t.kept.All())))
+	return append(lines, fmt.Sprint(t.Progress, t.Control, t.Settings, *t.Tallies, t.VersionState, t.TopicsByID.Len(),
+		maps.Collect(t.Bounds.All()), maps.Collect(t.TimerHeads.All()), maps.Collect(t.Members.All()), maps.Collect(t.Kept.All())))
 }

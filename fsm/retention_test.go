@@ -14,33 +14,35 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/internal/meta"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
 // retentionStep has the steps of a script that concern retention.
-func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group string, quota Quota) string {
+func (s *script) retentionStep(d *datadriven.TestData, queue command.QueueID, group string, quota command.Quota) string {
 	a := s.args
-	pressure := map[string]Pressure{"consumed": RemoveConsumed, "unread": RemoveUnread}[a.text("pressure", "")]
-	scope, offset := Scope{pressure, s.View().Progress().LogEnd}, int64(a.number("offset", 0))
+	pressure := map[string]command.Pressure{"consumed": command.RemoveConsumed, "unread": command.RemoveUnread}[a.text("pressure", "")]
+	scope, offset := command.Scope{Pressure: pressure, Until: s.View().Progress().LogEnd}, int64(a.number("offset", 0))
 	switch d.Cmd {
 	case "sweep":
-		return withDrops(s.do(s.now, &Sweep{scope, quota}))
+		return withDrops(s.do(s.now, &command.Sweep{Scope: scope, Quota: quota}))
 	case "expire":
 		can, err := s.View().CanExpire(queue.Topic, scope, epoch.Add(s.now))
 		require.NoError(s.t, err)
-		result := s.do(s.now, &Expire{queue.Topic, scope, quota})
+		result := s.do(s.now, &command.Expire{Topic: queue.Topic, Scope: scope, Quota: quota})
 		require.Equal(s.t, can, result.Count > 0)
 		return withDrops(result)
 	case "compact":
-		return counted(s.do(s.now, &Compact{0, math.MaxInt64, quota}))
+		return counted(s.do(s.now, &command.Compact{From: 0, Until: math.MaxInt64, Quota: quota}))
 	case "max-age":
-		return outcome(s.do(s.now, &SetMaxAge{queue.Topic, a.duration("age", 0)}).Err, "ok")
+		return outcome(s.do(s.now, &command.SetMaxAge{Topic: queue.Topic, MaxAge: a.duration("age", 0)}).Err, "ok")
 	case "resend":
-		retry := Send{Queue: QueueID{transport.RetryPrefix + group, 0}, CreateQueues: 1, Messages: []Message{{Body: []byte("again")}}}
-		return counted(s.do(s.now, &Resend{queue, offset, retry}))
+		retry := command.Send{Queue: command.QueueID{Topic: transport.RetryPrefix + group, ID: 0}, CreateQueues: 1, Messages: []command.Message{{Body: []byte("again")}}}
+		return counted(s.do(s.now, &command.Resend{Queue: queue, Offset: offset, Copy: retry}))
 	case "delete-letters":
-		return counted(s.do(s.now, &DeleteDeadLetters{queue, offset, int64(a.number("until", int(offset+1))), quota}))
+		return counted(s.do(s.now, &command.DeleteDeadLetters{Queue: queue, From: offset, Until: int64(a.number("until", int(offset+1))), Quota: quota}))
 	case "unread":
 		all, err := s.View().Unread(queue.Topic)
 		out := fmt.Sprintf("the topic holds %d\n", s.View().Messages(queue.Topic))
@@ -51,7 +53,7 @@ func (s *script) retentionStep(d *datadriven.TestData, queue QueueID, group stri
 	case "view":
 		raw, err := s.View().RecordAt(s.positions[a.text("id", "")])
 		if err != nil {
-			require.ErrorIs(s.t, err, ErrNotFound)
+			require.ErrorIs(s.t, err, command.ErrNotFound)
 			return "not found"
 		}
 		r, _, err := record.Decode(raw)
@@ -79,7 +81,7 @@ func (s *script) trace(topic string) string {
 	return outcome(err, out)
 }
 
-func withDrops(r Result) string {
+func withDrops(r command.Result) string {
 	out := counted(r)
 	for _, drop := range r.Drops {
 		out += fmt.Sprintf("\n%s lost %d of %s, as %s", drop.Group, drop.Messages, drop.Topic, drop.Reason)
@@ -96,22 +98,22 @@ func TestNothingThatIsWaitedForIsLost(t *testing.T) {
 		require.NoError(t, err)
 		r := newReplica(t, dir)
 		defer func() { r.close() }()
-		r.do(0, &Configure{Settings: []Setting{{"mappedFileSizeCommitLog", "65536"}, {"fileReservedTime", "2s"}}})
-		r.do(0, &PutTopic{NewTopic(orders.Topic, 1)})
-		r.do(0, &Join{"g", Member{ClientID: "c", Subscriptions: []Subscription{{Topic: orders.Topic}}}})
+		r.do(0, &command.Configure{Settings: []command.Setting{{Name: "mappedFileSizeCommitLog", Value: "65536"}, {Name: "fileReservedTime", Value: "2s"}}})
+		r.do(0, &command.PutTopic{Topic: command.NewTopic(orders.Topic, 1)})
+		r.do(0, &command.Join{Group: "g", Member: command.Member{ClientID: "c", Subscriptions: []command.Subscription{{Topic: orders.Topic}}}})
 
 		var stored []record.Record
 		var next int64
 		for step := range 60 {
-			now, quota := time.Duration(step)*time.Second, Quota{pick(t, "quota", 2, 100), 1 << 20}
-			scope := Scope{pick(t, "pressure", NoPressure, RemoveConsumed, RemoveUnread), r.store.logEnd} // force is not enabled
-			message := Message{Body: bytes.Repeat([]byte{byte(step)}, pick(t, "size", 10, 40_000)), Properties: "KEYS\x01k", Delay: pick(t, "delay", Delay{}, Delay{After: time.Second})}
-			send := &Send{Queue: QueueID{pick(t, "topic", orders.Topic, "other"), 0}, CreateQueues: 1, Messages: []Message{message, message}}
+			now, quota := time.Duration(step)*time.Second, command.Quota{Messages: pick(t, "quota", 2, 100), Bytes: 1 << 20}
+			scope := command.Scope{Pressure: pick(t, "pressure", command.NoPressure, command.RemoveConsumed, command.RemoveUnread), Until: r.store.LogEnd} // force is not enabled
+			message := command.Message{Body: bytes.Repeat([]byte{byte(step)}, pick(t, "size", 10, 40_000)), Properties: "KEYS\x01k", Delay: pick(t, "delay", command.Delay{}, command.Delay{After: time.Second})}
+			send := &command.Send{Queue: command.QueueID{Topic: pick(t, "topic", orders.Topic, "other"), ID: 0}, CreateQueues: 1, Messages: []command.Message{message, message}}
 			consumed := min(next+pick[int64](t, "consumed", 1, 5), int64(len(stored)))
-			command := pick[Command](t, "command", send, send, &Fire{orders.Topic, quota}, &Sweep{scope, quota}, &Sweep{scope, quota},
-				&Expire{orders.Topic, scope, quota}, &Compact{0, math.MaxInt64, quota}, &CommitOffset{"g", orders, consumed, false})
-			require.NoError(t, r.do(now, command).Err)
-			if _, commits := command.(*CommitOffset); commits {
+			cmd := pick[command.Command](t, "command", send, send, &command.Fire{Topic: orders.Topic, Quota: quota}, &command.Sweep{Scope: scope, Quota: quota}, &command.Sweep{Scope: scope, Quota: quota},
+				&command.Expire{Topic: orders.Topic, Scope: scope, Quota: quota}, &command.Compact{From: 0, Until: math.MaxInt64, Quota: quota}, &command.CommitOffset{Group: "g", Queue: orders, Offset: consumed, ForwardOnly: false})
+			require.NoError(t, r.do(now, cmd).Err)
+			if _, commits := cmd.(*command.CommitOffset); commits {
 				next = consumed
 			}
 			if step%8 == 7 {
@@ -141,58 +143,58 @@ func TestNothingThatIsWaitedForIsLost(t *testing.T) {
 	})
 }
 
-func withKeys(count int, delay Delay) Message {
-	return Message{Body: []byte("x"), Delay: delay, Properties: record.Properties("").With(record.PropertyKeys, "shared"+strings.Repeat(" k", count-1))}
+func withKeys(count int, delay command.Delay) command.Message {
+	return command.Message{Body: []byte("x"), Delay: delay, Properties: record.Properties("").With(record.PropertyKeys, "shared"+strings.Repeat(" k", count-1))}
 }
 
 func TestKeysCountTowardsEveryStepsQuota(t *testing.T) {
-	const messages, keys = 20, 100 * OrdinaryKeys
-	quota := Quota{300, 1 << 30}
+	const messages, keys = 20, 100 * command.OrdinaryKeys
+	quota := command.Quota{Messages: 300, Bytes: 1 << 30}
 	for name, c := range map[string]struct {
-		delay Delay
-		step  Command
+		delay command.Delay
+		step  command.Command
 	}{
-		"fire":         {Delay{After: time.Second}, &Fire{orders.Topic, quota}},
-		"deliver":      {Delay{Level: 1}, &Deliver{1, 0, quota}},
-		"delete topic": {Delay{Level: 1}, &DeleteTopic{Name: orders.Topic, Quota: quota}},
-		"sweep":        {Delay{}, &Sweep{Scope{Until: math.MaxInt64}, quota}},
+		"fire":         {command.Delay{After: time.Second}, &command.Fire{Topic: orders.Topic, Quota: quota}},
+		"deliver":      {command.Delay{Level: 1}, &command.Deliver{Level: 1, From: 0, Quota: quota}},
+		"delete topic": {command.Delay{Level: 1}, &command.DeleteTopic{Name: orders.Topic, Quota: quota}},
+		"sweep":        {command.Delay{}, &command.Sweep{Scope: command.Scope{Until: math.MaxInt64}, Quota: quota}},
 	} {
 		r := openReplica(t)
 		for range messages {
 			r.send(0, withKeys(keys, c.delay))
 		}
-		assert.Equal(t, 3, r.do(MaxDelay, c.step).Count, name)
+		assert.Equal(t, 3, r.do(command.MaxDelay, c.step).Count, name)
 	}
 }
 
 func TestOneCommandCancelsABoundedNumberOfKeys(t *testing.T) {
 	r := openReplica(t)
 	for range 33 {
-		r.send(0, withKeys(1024, Delay{After: time.Hour}))
+		r.send(0, withKeys(1024, command.Delay{After: time.Hour}))
 	}
-	replacing := withKeys(1, Delay{After: time.Hour})
+	replacing := withKeys(1, command.Delay{After: time.Hour})
 	replacing.ReplaceKey = "shared"
-	for _, command := range []Command{&Amend{Topic: orders.Topic, Selector: Selector{Key: "shared"}, Cancel: true}, &Send{Queue: orders, Messages: []Message{replacing}}} {
-		assert.ErrorContains(t, r.do(0, command).Err, "more than 32768 keys in all")
+	for _, cmd := range []command.Command{&command.Amend{Topic: orders.Topic, Selector: command.Selector{Key: "shared"}, Cancel: true}, &command.Send{Queue: orders, Messages: []command.Message{replacing}}} {
+		assert.ErrorContains(t, r.do(0, cmd).Err, "more than 32768 keys in all")
 	}
-	assert.Equal(t, 33, r.do(0, &Amend{Topic: orders.Topic, Selector: Selector{Key: "shared"}}).AmendResult.Changed, "a move writes no key")
+	assert.Equal(t, 33, r.do(0, &command.Amend{Topic: orders.Topic, Selector: command.Selector{Key: "shared"}}).AmendResult.Changed, "a move writes no key")
 }
 
 func TestTheLimitOnTopicsHoldsWithinOneEntry(t *testing.T) {
 	r := openReplica(t)
-	var fill []Command
-	for i := r.View().Progress().Topics; i < maxTopics-1; i++ {
-		fill = append(fill, &PutTopic{NewTopic(fmt.Sprint("t", i), 1)})
+	var fill []command.Command
+	for i := r.View().Progress().Topics; i < meta.MaxTopics-1; i++ {
+		fill = append(fill, &command.PutTopic{Topic: command.NewTopic(fmt.Sprint("t", i), 1)})
 	}
 	r.commit(encodeEntry(epoch, fill...))
 	results := r.commit(encodeEntry(epoch,
-		&PutTopic{NewTopic("last", 1)},
-		&PutTopic{NewTopic("last", 2)},
-		&Adopt{[]SharedTopic{{Topic: NewTopic("adopted", 1)}}},
-		&PutTopic{NewTopic("put", 1)},
-		&Send{Queue: QueueID{"sent", 0}, CreateQueues: 1, Messages: repeated(1, Delay{})},
-		&PutGroup{Name: "put"},
-		&Join{"joined", Member{ClientID: "c"}},
+		&command.PutTopic{Topic: command.NewTopic("last", 1)},
+		&command.PutTopic{Topic: command.NewTopic("last", 2)},
+		&command.Adopt{Topics: []command.SharedTopic{{Topic: command.NewTopic("adopted", 1)}}},
+		&command.PutTopic{Topic: command.NewTopic("put", 1)},
+		&command.Send{Queue: command.QueueID{Topic: "sent", ID: 0}, CreateQueues: 1, Messages: repeated(1, command.Delay{})},
+		&command.PutGroup{Name: "put"},
+		&command.Join{Group: "joined", Member: command.Member{ClientID: "c"}},
 	))[0]
 	for i, result := range results {
 		if i < 3 {
@@ -201,5 +203,5 @@ func TestTheLimitOnTopicsHoldsWithinOneEntry(t *testing.T) {
 			assert.ErrorContains(t, result.Err, "the limit is 100000 topics")
 		}
 	}
-	assert.Equal(t, maxTopics, r.View().Progress().Topics)
+	assert.Equal(t, meta.MaxTopics, r.View().Progress().Topics)
 }

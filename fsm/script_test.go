@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -24,7 +25,7 @@ func TestScripts(t *testing.T) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			s.args = arguments{t, d}
 			s.now = s.args.duration("now", s.now)
-			s.version = Version(s.args.number("version", int(s.version)))
+			s.version = command.Version(s.args.number("version", int(s.version)))
 			return s.step(d)
 		})
 	})
@@ -40,57 +41,57 @@ type script struct {
 
 func (s *script) step(d *datadriven.TestData) string {
 	a := s.args
-	queue := QueueID{a.text("topic", "orders"), int32(a.number("queue", 0))}
+	queue := command.QueueID{Topic: a.text("topic", "orders"), ID: int32(a.number("queue", 0))}
 	group, client := a.text("group", "billing"), a.text("client", "")
-	quota := Quota{Messages: a.number("max", 100), Bytes: a.number("bytes", 1<<20)}
+	quota := command.Quota{Messages: a.number("max", 100), Bytes: a.number("bytes", 1<<20)}
 	switch d.Cmd {
 	case "send":
 		return s.send(queue, d.Input)
 	case "deliver":
-		return counted(s.do(s.now, &Deliver{Level: a.number("level", 1), From: int64(a.number("from", 0)), Quota: quota}))
+		return counted(s.do(s.now, &command.Deliver{Level: a.number("level", 1), From: int64(a.number("from", 0)), Quota: quota}))
 	case "fire":
-		return counted(s.do(s.now, &Fire{Topic: queue.Topic, Quota: quota}))
+		return counted(s.do(s.now, &command.Fire{Topic: queue.Topic, Quota: quota}))
 	case "cancel", "move":
 		return s.amend(queue.Topic, d.Cmd == "cancel")
 	case "commit-half", "rollback-half", "abandon-half":
-		decision := map[string]Decision{"commit-half": Commit, "rollback-half": Rollback, "abandon-half": Abandon}[d.Cmd]
-		return outcome(s.do(s.now, &EndTransaction{s.positions[a.text("id", "")], group, decision}).Err, "ok")
+		decision := map[string]command.Decision{"commit-half": command.Commit, "rollback-half": command.Rollback, "abandon-half": command.Abandon}[d.Cmd]
+		return outcome(s.do(s.now, &command.EndTransaction{Position: s.positions[a.text("id", "")], ProducerGroup: group, Decision: decision}).Err, "ok")
 	case "check-halves":
 		return s.checkHalves(quota, !d.HasArg("no-producer"))
 	case "list":
 		return s.list(queue.Topic)
 	case "trim":
-		trim := &trimV1{Until: s.View().Progress().LogEnd, BeforeMillis: epoch.Add(a.duration("before", 0)).UnixMilli(), Quota: quota}
+		trim := &command.TrimV1{Until: s.View().Progress().LogEnd, BeforeMillis: epoch.Add(a.duration("before", 0)).UnixMilli(), Quota: quota}
 		return counted(s.do(s.now, trim))
 	case "hold":
-		return outcome(s.do(s.now, &HoldReleases{!d.HasArg("undo")}).Err, "ok")
+		return outcome(s.do(s.now, &command.HoldReleases{Hold: !d.HasArg("undo")}).Err, "ok")
 	case "set":
 		name, value, _ := strings.Cut(d.Input, "=")
-		return outcome(s.do(s.now, &Configure{Settings: []Setting{{name, value}}}).Err, "ok")
+		return outcome(s.do(s.now, &command.Configure{Settings: []command.Setting{{Name: name, Value: value}}}).Err, "ok")
 	case "delete-group":
-		return outcome(s.do(s.now, &DeleteGroup{Name: group}).Err, "ok")
+		return outcome(s.do(s.now, &command.DeleteGroup{Name: group}).Err, "ok")
 	case "delete-topic":
-		return counted(s.do(s.now, &DeleteTopic{queue.Topic, quota, d.HasArg("resume")})) + fmt.Sprint(", deleting ", s.View().DeletingTopics())
+		return counted(s.do(s.now, &command.DeleteTopic{Name: queue.Topic, Quota: quota, Resume: d.HasArg("resume")})) + fmt.Sprint(", deleting ", s.View().DeletingTopics())
 	case "levels":
-		return outcome(s.do(s.now, &Configure{Settings: []Setting{{"messageDelayLevel", d.Input}}}).Err, strings.Join(s.View().LevelTable(), " "))
+		return outcome(s.do(s.now, &command.Configure{Settings: []command.Setting{{Name: "messageDelayLevel", Value: d.Input}}}).Err, strings.Join(s.View().LevelTable(), " "))
 	case "topic":
-		return outcome(s.do(s.now, &PutTopic{NewTopic(queue.Topic, int32(a.number("queues", 1)))}).Err, "ok")
+		return outcome(s.do(s.now, &command.PutTopic{Topic: command.NewTopic(queue.Topic, int32(a.number("queues", 1)))}).Err, "ok")
 	case "commit":
-		return outcome(s.do(s.now, &CommitOffset{group, queue, int64(a.number("offset", 0)), d.HasArg("forward-only")}).Err, "ok")
+		return outcome(s.do(s.now, &command.CommitOffset{Group: group, Queue: queue, Offset: int64(a.number("offset", 0)), ForwardOnly: d.HasArg("forward-only")}).Err, "ok")
 	case "join":
-		member := Member{ClientID: client, Type: a.text("type", transport.ConsumePush), Model: a.text("model", ""), From: a.text("from", ""), Subscriptions: []Subscription{{Topic: queue.Topic}}}
-		return outcome(s.do(s.now, &Join{group, member}).Err, s.members(group))
+		member := command.Member{ClientID: client, Type: a.text("type", transport.ConsumePush), Model: a.text("model", ""), From: a.text("from", ""), Subscriptions: []command.Subscription{{Topic: queue.Topic}}}
+		return outcome(s.do(s.now, &command.Join{Group: group, Member: member}).Err, s.members(group))
 	case "leave":
-		return outcome(s.do(s.now, &Leave{group, client}).Err, s.members(group))
+		return outcome(s.do(s.now, &command.Leave{Group: group, ClientID: client}).Err, s.members(group))
 	case "lock":
-		return fmt.Sprint("granted: ", s.do(s.now, &Lock{group, client, []QueueID{queue}}).Granted)
+		return fmt.Sprint("granted: ", s.do(s.now, &command.Lock{Group: group, ClientID: client, Queues: []command.QueueID{queue}}).Granted)
 	case "unlock":
-		return outcome(s.do(s.now, &Unlock{group, client, []QueueID{queue}}).Err, "ok")
+		return outcome(s.do(s.now, &command.Unlock{Group: group, ClientID: client, Queues: []command.QueueID{queue}}).Err, "ok")
 	case "offset":
 		offset, err := s.View().Offset(group, queue)
 		return outcome(err, offset)
 	case "note-start":
-		return outcome(s.do(s.now, &NoteStart{group, queue.Topic}).Err, "ok")
+		return outcome(s.do(s.now, &command.NoteStart{Group: group, Topic: queue.Topic}).Err, "ok")
 	case "start":
 		offset, err := s.View().Start(group, queue)
 		return outcome(err, offset)
@@ -111,9 +112,9 @@ func (s *script) step(d *datadriven.TestData) string {
 }
 
 // send takes one message from each line of its input.
-func (s *script) send(queue QueueID, bodies string) string {
+func (s *script) send(queue command.QueueID, bodies string) string {
 	a := s.args
-	send := &Send{Queue: queue, CreateQueues: int32(a.number("create", 4)), IdempotencyKey: a.text("once", ""), CheckAfter: a.duration("half", 0)}
+	send := &command.Send{Queue: queue, CreateQueues: int32(a.number("create", 4)), IdempotencyKey: a.text("once", ""), CheckAfter: a.duration("half", 0)}
 	common := record.Properties("").With(record.PropertyTags, a.text("tag", "")).With(record.PropertyKeys, a.text("key", a.text("replace", "")))
 	if send.CheckAfter > 0 {
 		common = common.With(record.PropertyProducerGroup, "billing")
@@ -123,7 +124,7 @@ func (s *script) send(queue QueueID, bodies string) string {
 	}
 	for body := range strings.SplitSeq(bodies, "\n") {
 		properties := record.Properties("").With(record.PropertyUniqueKey, "id-"+body) + common
-		send.Messages = append(send.Messages, Message{Properties: properties, Body: []byte(body), Delay: a.delay(), ReplaceKey: a.text("replace", "")})
+		send.Messages = append(send.Messages, command.Message{Properties: properties, Body: []byte(body), Delay: a.delay(), ReplaceKey: a.text("replace", "")})
 	}
 	result := s.do(s.now, send)
 	r := result.Receipt
@@ -142,18 +143,18 @@ func (s *script) send(queue QueueID, bodies string) string {
 }
 
 // selector names a message by its unique key, its offset id or a business key.
-func (s *script) selector() Selector {
+func (s *script) selector() command.Selector {
 	if body := s.args.text("id", ""); body != "" {
-		return Selector{ID: "id-" + body}
+		return command.Selector{ID: "id-" + body}
 	}
 	if body := s.args.text("offset-id", ""); body != "" {
-		return Selector{ID: record.MessageID(leaderHost, s.positions[body])}
+		return command.Selector{ID: record.MessageID(leaderHost, s.positions[body])}
 	}
-	return Selector{Key: s.args.text("key", "")}
+	return command.Selector{Key: s.args.text("key", "")}
 }
 
 func (s *script) amend(topic string, cancel bool) string {
-	result := s.do(s.now, &Amend{topic, s.selector(), cancel, s.args.delay(), s.args.text("once", "")})
+	result := s.do(s.now, &command.Amend{Topic: topic, Selector: s.selector(), Cancel: cancel, To: s.args.delay(), IdempotencyKey: s.args.text("once", "")})
 	answer := fmt.Sprintf("%d changed; %s", result.AmendResult.Changed, result.AmendResult.State)
 	if due := result.AmendResult.Due; !due.IsZero() {
 		answer += fmt.Sprint(" until ", due.Sub(epoch))
@@ -183,10 +184,10 @@ func (s *script) list(topic string) string {
 	return strings.ReplaceAll(out, " \n", "\n")
 }
 
-func (s *script) checkHalves(quota Quota, asked bool) string {
+func (s *script) checkHalves(quota command.Quota, asked bool) string {
 	halves, err := s.View().OverdueHalves(epoch.Add(s.now), quota)
 	require.NoError(s.t, err)
-	out, reschedule := fmt.Sprintf("%d overdue\n", len(halves)), &RescheduleCheck{After: 30 * time.Second}
+	out, reschedule := fmt.Sprintf("%d overdue\n", len(halves)), &command.RescheduleCheck{After: 30 * time.Second}
 	for _, half := range halves {
 		out += fmt.Sprintf("%s for %s, asked %d times\n", half.Record.Body, half.Record.Topic, half.Checks)
 		reschedule.Unasked = append(reschedule.Unasked, half.Record.Position)
@@ -217,7 +218,7 @@ func (s *script) backlog() string {
 			out.WriteString("\n")
 		}
 	}
-	for level := 1; level <= MaxLevels; level++ {
+	for level := 1; level <= command.MaxLevels; level++ {
 		b, err := s.View().LevelBacklog(level)
 		require.NoError(s.t, err)
 		releaseOrder("level "+strconv.Itoa(level), b)
@@ -242,7 +243,7 @@ func describe(records []record.Record) string {
 	return out
 }
 
-func counted(r Result) string { return outcome(r.Err, fmt.Sprint("count ", r.Count)) }
+func counted(r command.Result) string { return outcome(r.Err, fmt.Sprint("count ", r.Count)) }
 
 func outcome[T string | int64](err error, otherwise T) string {
 	if err != nil {
@@ -280,6 +281,6 @@ func (a arguments) millis(name string) int64 {
 	return epoch.Add(a.duration(name, 0)).UnixMilli()
 }
 
-func (a arguments) delay() Delay {
-	return Delay{Level: int32(a.number("level", 0)), After: a.duration("after", 0), AtMillis: a.millis("at")}
+func (a arguments) delay() command.Delay {
+	return command.Delay{Level: int32(a.number("level", 0)), After: a.duration("after", 0), AtMillis: a.millis("at")}
 }

@@ -4,17 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tminusmq/tminus/fsm/internal/commitlog"
-)
-
-// Replicas have the same records at the same positions, so any can fix another.
-type (
-	// Location finds a record in any replica's commit log, and proves it whole.
-	Location = commitlog.Location
-	// Repairer gets records from other replicas.
-	Repairer = commitlog.Repairer
-	// DamagedRecordError says that a record is damaged, and no sound copy was found.
-	DamagedRecordError = commitlog.DamagedRecordError
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 )
 
 const (
@@ -28,16 +20,16 @@ const (
 
 // Record returns a record for another replica. It neither repairs it nor waits for
 // Apply, which may itself be waiting for that replica.
-func (v *View) Record(at Location) ([]byte, error) {
+func (v *View) Record(at commitlog.Location) ([]byte, error) {
 	if at.Size <= 0 || at.Size > maxRecordBytes {
-		return nil, fmt.Errorf("%w: no record has %d bytes", ErrInvalid, at.Size)
+		return nil, fmt.Errorf("%w: no record has %d bytes", command.ErrInvalid, at.Size)
 	}
 	v.state.life.RLock()
 	defer v.state.life.RUnlock()
 	if v.state.closed {
 		return nil, ErrClosed
 	}
-	return v.state.store.log.ReadUnrepaired(at)
+	return v.state.store.Log.ReadUnrepaired(at)
 }
 
 // ScrubStep is the outcome of a [State.Scrub].
@@ -51,13 +43,13 @@ type ScrubStep struct {
 // so repairs those that are damaged. It stops early at one that stays unreadable.
 func (s *State) Scrub(from, maxBytes int64) (ScrubStep, error) {
 	step := ScrubStep{Next: from}
-	err := s.View().withFiles(func(st *readState) error {
+	err := s.View().withFiles(func(st *store.ReadState) error {
 		var record []byte
-		return scanRecords(st.index, st.progress, from, func(at location) (bool, error) {
+		return store.ScanRecords(st.Index, st.Progress, from, func(at commitlog.Location) (bool, error) {
 			step.Next = at.Position + int64(at.Size)
 			step.CostBytes += max(int64(at.Size), minScrubCostBytes)
 			var err error
-			record, err = st.log.Read(record[:0], at)
+			record, err = st.Log.Read(record[:0], at)
 			if !errors.Is(err, commitlog.ErrDropped) {
 				step.Damage = err
 			}

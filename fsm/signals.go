@@ -1,13 +1,10 @@
 package fsm
 
-import "sync"
+import (
+	"sync"
 
-// subject is something that a goroutine can wait on: a queue, or one of these.
-type subject QueueID
-
-var (
-	metadataSubject = subject{ID: -1}
-	timersSubject   = subject{ID: -2}
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 )
 
 // signals hands out channels that are closed at a subject's next change.
@@ -16,21 +13,21 @@ var (
 // View, and wait only if the state is not yet what is wanted.
 type signals struct {
 	mu       sync.Mutex
-	channels map[subject]chan struct{}
+	channels map[store.Subject]chan struct{}
 }
 
-func (s *signals) next(of subject) <-chan struct{} {
-	return s.nextOf(func() subject { return of })
+func (s *signals) next(of store.Subject) <-chan struct{} {
+	return s.nextOf(func() store.Subject { return of })
 }
 
 // nextOf is next for a subject that depends on the state. No signal is raised while
 // choose runs, so the channel gets that of every batch that choose has not seen.
-func (s *signals) nextOf(choose func() subject) <-chan struct{} {
+func (s *signals) nextOf(choose func() store.Subject) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	of := choose()
 	if s.channels == nil {
-		s.channels = make(map[subject]chan struct{})
+		s.channels = make(map[store.Subject]chan struct{})
 	}
 	if s.channels[of] == nil {
 		s.channels[of] = make(chan struct{})
@@ -38,7 +35,7 @@ func (s *signals) nextOf(choose func() subject) <-chan struct{} {
 	return s.channels[of]
 }
 
-func (s *signals) raise(changed map[subject]struct{}) {
+func (s *signals) raise(changed map[store.Subject]struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for of := range changed {
@@ -60,19 +57,23 @@ func (s *signals) raiseAll() {
 
 // WatchQueue returns a channel that is closed when the queue next grows or, if
 // it does not exist, when it may have come to. Take it before the [View].
-func (s *State) WatchQueue(queue QueueID) <-chan struct{} {
-	return s.signals.nextOf(func() subject {
-		if _, err := s.View().own.resolve(queue); err != nil {
-			return metadataSubject
+func (s *State) WatchQueue(queue command.QueueID) <-chan struct{} {
+	return s.signals.nextOf(func() store.Subject {
+		if _, err := s.View().own.Resolve(queue); err != nil {
+			return store.MetadataSubject
 		}
-		return subject(queue)
+		return store.Subject(queue)
 	})
 }
 
 // WatchMetadata returns a channel that is closed at the next change to topics,
 // group members or settings. Take it before the [View].
-func (s *State) WatchMetadata() <-chan struct{} { return s.signals.next(metadataSubject) }
+func (s *State) WatchMetadata() <-chan struct{} { return s.signals.next(store.MetadataSubject) }
 
 // WatchTimers returns a channel that is closed when [View.TimerHeads] may next
 // name an earlier time. Take it before the [View].
-func (s *State) WatchTimers() <-chan struct{} { return s.signals.next(timersSubject) }
+func (s *State) WatchTimers() <-chan struct{} { return s.signals.next(store.TimersSubject) }
+
+// WatchUsers returns a channel that is closed at the next change to the users or the
+// lock, before its command has a result. Take it before the [View].
+func (s *State) WatchUsers() <-chan struct{} { return s.signals.next(store.UsersSubject) }

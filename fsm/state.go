@@ -2,13 +2,20 @@ package fsm
 
 import (
 	"errors"
-	"fmt"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/internal/groups"
+	"github.com/tminusmq/tminus/fsm/internal/messages"
 	"github.com/tminusmq/tminus/fsm/internal/pace"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 )
+
+// ErrClosed says that the state has been closed.
+var ErrClosed = errors.New("the state is closed")
 
 // State is one replica's state. One goroutine may call Apply and Restore, and
 // one Checkpoint; any number may read its [View] beside them.
@@ -22,7 +29,12 @@ type State struct {
 	// Lock order: life, then signals.mu.
 	life   sync.RWMutex // held to use the store's files; exclusively to replace them
 	closed bool
-	store  *store
+	store  *store.Store
+
+	// These go with the store. Apply has the first two, and Checkpoint the third.
+	failure   error // of a batch, which has left the tables ahead of the index
+	keyHints  messages.KeyHints
+	checksums map[string]uint32 // of the index's immutable files, by name
 
 	released atomic.Pointer[func(level int, due time.Time)]
 }
@@ -30,15 +42,29 @@ type State struct {
 // Open builds the state in dir from a checkpoint, or empty if that is nil.
 // Whatever dir held before is removed.
 func Open(dir string, from *Checkpoint, options Options) (*State, error) {
-	pacer := pace.New()
-	st, err := openStore(dir, from, options, pacer)
-	if err != nil {
+	s := &State{dir: dir, options: options, pacer: pace.New()}
+	s.ObserveReleases(func(int, time.Time) {})
+	if err := s.open(from); err != nil {
 		return nil, err
 	}
-	s := &State{dir: dir, options: options, pacer: pacer, store: st}
-	s.ObserveReleases(func(int, time.Time) {})
-	s.publish()
 	return s, nil
+}
+
+// open replaces whatever is in the state's directory by a checkpoint, or by nothing.
+func (s *State) open(from *Checkpoint) error {
+	if err := from.unpack(s.dir); err != nil {
+		return err
+	}
+	st, err := store.Open(s.dir, store.Options{Logger: s.options.Logger, Fail: s.options.Fail, Repairer: s.options.Repairer, Pacer: s.pacer})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(groups.Load(st), messages.Load(st)); err != nil {
+		return errors.Join(store.IndexError(filepath.Join(s.dir, store.IndexDir), err), st.Close())
+	}
+	s.store, s.failure, s.keyHints, s.checksums = st, nil, messages.KeyHints{}, from.tableChecksums()
+	s.publish()
+	return nil
 }
 
 // Restore replaces the state by a checkpoint. After an error it is closed.
@@ -51,15 +77,13 @@ func (s *State) Restore(from *Checkpoint) error {
 		return ErrClosed
 	}
 	s.closed = true
-	if err := s.store.close(); err != nil {
+	if err := s.store.Close(); err != nil {
 		return err
 	}
-	st, err := openStore(s.dir, from, s.options, s.pacer)
-	if err != nil {
+	if err := s.open(from); err != nil {
 		return err
 	}
-	s.store, s.closed = st, false
-	s.publish()
+	s.closed = false
 	s.signals.raiseAll()
 	return nil
 }
@@ -74,7 +98,7 @@ func (s *State) Close() error {
 		return nil
 	}
 	s.closed = true
-	return s.store.close()
+	return s.store.Close()
 }
 
 // ObserveReleases has Apply call observe for each delayed message that it
@@ -84,91 +108,25 @@ func (s *State) ObserveReleases(observe func(level int, due time.Time)) {
 	s.released.Store(&observe)
 }
 
-// Committed is an encoded [Entry] at its place in the Raft log.
-type Committed struct {
-	Index uint64
-	Data  []byte
-}
-
-// Apply carries out entries as one atomic batch, and returns the results of
-// each one's commands. An entry that the state already covers is skipped, and
-// its results are nil. After an error, readers stay at the last whole batch, and
-// no other applies.
-func (s *State) Apply(entries []Committed) ([][]Result, error) {
-	s.life.RLock()
-	defer s.life.RUnlock()
-	results := make([][]Result, len(entries))
-	if s.closed {
-		return results, ErrClosed
-	}
-	if s.store.failure == nil {
-		s.store.failure = s.apply(entries, results)
-	}
-	if s.store.failure != nil {
-		s.options.Fail(s.store.failure)
-	}
-	return results, s.store.failure
-}
-
-func (s *State) apply(entries []Committed, results [][]Result) error {
-	b := newBatch(s.store, *s.released.Load())
-	defer b.writes.Close() //nolint:errcheck // it only recycles memory
-	for i, entry := range entries {
-		if entry.Index <= b.applied {
-			continue
-		}
-		results[i] = b.applyEntry(entry)
-		if b.err != nil {
-			return fmt.Errorf("apply Raft entry %d: %w", entry.Index, b.err)
-		}
-	}
-	s.pacer.AddCredit(b.writes.Len())
-	if err := b.commit(); err != nil {
-		return err
-	}
-	s.publish()
-	s.signals.raise(b.changed)
-	return nil
-}
-
 // withStore runs use while the store's files stay open. An error from it means
 // that they have failed, unless it is one of the answers that a read may give.
-func (s *State) withStore(use func(*store) error) error {
+func (s *State) withStore(use func(*store.Store) error) error {
 	s.life.RLock()
 	defer s.life.RUnlock()
 	if s.closed {
 		return ErrClosed
 	}
 	err := use(s.store)
-	if err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrNoTopic) && !errors.Is(err, ErrNoQueue) {
+	if err != nil && !errors.Is(err, command.ErrNotFound) && !errors.Is(err, command.ErrNoTopic) && !errors.Is(err, command.ErrNoQueue) {
 		s.options.Fail(err)
 	}
 	return err
 }
 
-// Progress says how far a replica has come.
-type Progress struct {
-	AppliedIndex uint64
-	LogStart     int64     // before this position there are only the records that retention has kept
-	LogEnd       int64     // the position of the next record
-	Time         time.Time // the log's time
-	PendingBytes int64     // what releasing every delayed message would append
-	Topics       int
-
-	// IndexWrites counts the keys set or deleted since Open or Restore. It is a
-	// measure of this replica's work, and no part of the state.
-	IndexWrites int64
-
-	// Droppable says that the next checkpoint will remove a segment's file.
-	Droppable bool
-}
-
-// Progress returns how far this replica has come.
-func (v *View) Progress() Progress {
-	st := v.own
-	return Progress{
-		AppliedIndex: st.applied, LogStart: st.logStart, LogEnd: st.logEnd, Time: fromNanos(st.now),
-		PendingBytes: st.pendingBytes, Topics: st.topics.Len(), IndexWrites: st.indexWrites,
-		Droppable: st.droppable(),
-	}
+// Version returns the active version, which new entries are written under.
+//
+// Version 1 has no [command.RaiseVersion]. Its state is taken to be at the lowest version,
+// and gets there with the first entry that is written so.
+func (s *State) Version() command.Version {
+	return max(s.View().own.ActiveVersion, command.LowestVersion)
 }

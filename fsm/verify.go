@@ -1,17 +1,13 @@
 package fsm
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
-	"go.uber.org/zap"
-
-	"github.com/tminusmq/tminus/fsm/internal/commitlog"
+	"github.com/tminusmq/tminus/fsm/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/internal/damage"
 )
 
@@ -48,7 +44,7 @@ func (c *Checkpoint) VerifyFile(f File) error {
 		return nil
 	}
 	// A table that was damaged before its first checkpoint matches that checksum.
-	if err := verifyBlocks(c.Path(f)); err != nil {
+	if err := store.VerifyTable(c.Path(f)); err != nil {
 		return damage.Mark(fmt.Errorf("%s: %w", c.Path(f), err))
 	}
 	return nil
@@ -60,24 +56,6 @@ func (c *Checkpoint) checkSize(f File) error {
 		err = fmt.Errorf("%s has %d bytes, but should have %d", c.Path(f), info.Size(), f.Size)
 	}
 	return damage.Mark(err)
-}
-
-func verifyBlocks(name string) error {
-	file, err := vfs.Default.Open(name)
-	if err != nil {
-		return err
-	}
-	readable, err := sstable.NewSimpleReadable(file)
-	if err != nil {
-		return errors.Join(err, file.Close())
-	}
-	options := indexOptions(zap.NewNop())
-	options.EnsureDefaults()
-	table, err := sstable.NewReader(context.Background(), readable, options.MakeReaderOptions())
-	if err != nil {
-		return errors.Join(err, readable.Close())
-	}
-	return errors.Join(table.ValidateBlockChecksums(), table.Close())
 }
 
 // checkBeforeOpening leaves out what is checked when it is read. Pebble checks its
@@ -99,25 +77,25 @@ func (c *Checkpoint) checkBeforeOpening() error {
 // VerifyRecords checks every record against the checkpoint's index, which the
 // caller has verified. With a repairer, it replaces those that are damaged.
 // proceed, unless it is nil, is called after each record, and its error ends the work.
-func (c *Checkpoint) VerifyRecords(repairer Repairer, proceed func() error) (err error) {
-	index, err := openFrozenIndex(filepath.Join(c.Dir, indexDir))
+func (c *Checkpoint) VerifyRecords(repairer commitlog.Repairer, proceed func() error) (err error) {
+	index, err := store.OpenFrozenIndex(filepath.Join(c.Dir, store.IndexDir))
 	if err != nil {
-		return fmt.Errorf("%s: %w", filepath.Join(c.Dir, indexDir), err)
+		return fmt.Errorf("%s: %w", filepath.Join(c.Dir, store.IndexDir), err)
 	}
 	defer func() { err = errors.Join(err, index.Close()) }()
-	covered, err := readProgress(index)
+	covered, err := store.ReadProgress(index)
 	if err != nil {
 		return err
 	}
-	log, err := commitlog.OpenReadOnly(filepath.Join(c.Dir, logDir), covered.logEnd)
+	log, err := commitlog.OpenReadOnly(filepath.Join(c.Dir, store.LogDir), covered.LogEnd)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
 	log.RepairFrom(repairer)
 
-	reader, next := log.NewReader(), covered.logStart
-	err = scanRecords(index, covered, 0, func(at location) (bool, error) {
+	reader, next := log.NewReader(), covered.LogStart
+	err = store.ScanRecords(index, covered, 0, func(at commitlog.Location) (bool, error) {
 		if at.Position > next {
 			return false, nil
 		}
@@ -128,7 +106,7 @@ func (c *Checkpoint) VerifyRecords(repairer Repairer, proceed func() error) (err
 		}
 		return true, err
 	})
-	if err == nil && next != covered.logEnd {
+	if err == nil && next != covered.LogEnd {
 		err = damage.Mark(fmt.Errorf("%s: the index lacks the record at position %d", c.Dir, next))
 	}
 	return err

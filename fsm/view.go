@@ -1,5 +1,9 @@
 package fsm
 
+import (
+	"github.com/tminusmq/tminus/fsm/internal/store"
+)
+
 // View is the state as one batch left it. It needs no release, and any number of
 // goroutines may share it. None of its methods waits for [State.Apply], or sees
 // any of a batch that is under way or has failed.
@@ -27,7 +31,7 @@ package fsm
 // then the View.
 type View struct {
 	state *State
-	own   *readState // not pinned, so its index must not be used
+	own   *store.ReadState // not pinned, so its index must not be used
 }
 
 // View returns the state as of the last batch.
@@ -35,24 +39,24 @@ func (s *State) View() *View { return s.view.Load() }
 
 // publish makes what the store has committed visible to readers.
 func (s *State) publish() {
-	s.store.publish(func(st *readState) { s.view.Store(&View{state: s, own: st}) })
+	s.store.Publish(func(st *store.ReadState) { s.view.Store(&View{state: s, own: st}) })
 }
 
 // withFiles runs use on the newest batch, whose files stay as they are meanwhile.
-func (v *View) withFiles(use func(*readState) error) error {
-	return v.state.withStore(func(*store) error {
+func (v *View) withFiles(use func(*store.ReadState) error) error {
+	return v.state.withStore(func(*store.Store) error {
 		st := v.state.View().own
-		for !st.pin() { // a newer one has just been published
+		for !st.Pin() { // a newer one has just been published
 			st = v.state.View().own
 		}
-		defer st.unpin()
+		defer st.Unpin()
 		return use(st)
 	})
 }
 
 // read is withFiles for a function that has one result.
-func read[T any](v *View, of func(*readState) (T, error)) (result T, err error) {
-	err = v.withFiles(func(st *readState) (err error) {
+func read[T any](v *View, of func(*store.ReadState) (T, error)) (result T, err error) {
+	err = v.withFiles(func(st *store.ReadState) (err error) {
 		result, err = of(st)
 		return err
 	})

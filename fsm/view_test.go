@@ -18,19 +18,22 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/internal/messages"
+	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
 // unlimited is a quota that no test uses up.
-var unlimited = Quota{1 << 20, 1 << 30}
+var unlimited = command.Quota{Messages: 1 << 20, Bytes: 1 << 30}
 
-func smallSegments() *Configure {
-	return &Configure{Settings: []Setting{{"mappedFileSizeCommitLog", "65536"}, {"cleanFileForciblyEnable", "true"}}}
+func smallSegments() *command.Configure {
+	return &command.Configure{Settings: []command.Setting{{Name: "mappedFileSizeCommitLog", Value: "65536"}, {Name: "cleanFileForciblyEnable", Value: "true"}}}
 }
 
 func TestReadersAnswerWhileApplyIsInMidBatch(t *testing.T) {
 	r := openReplica(t)
-	r.send(0, Message{Body: []byte("stored")}, Message{Body: []byte("timer"), Delay: Delay{After: time.Second}})
+	r.send(0, command.Message{Body: []byte("stored")}, command.Message{Body: []byte("timer"), Delay: command.Delay{After: time.Second}})
 	before := r.View().Progress()
 
 	blocked, proceed, applied := make(chan struct{}), make(chan struct{}), make(chan error)
@@ -38,8 +41,8 @@ func TestReadersAnswerWhileApplyIsInMidBatch(t *testing.T) {
 		close(blocked)
 		<-proceed
 	})
-	entry := encodeEntry(epoch.Add(time.Minute), &PutTopic{NewTopic("orders", 2)}, &Join{"billing", Member{ClientID: "c"}},
-		&Send{Queue: orders, Messages: []Message{{Body: []byte("unseen")}}}, &Fire{"orders", unlimited})
+	entry := encodeEntry(epoch.Add(time.Minute), &command.PutTopic{Topic: command.NewTopic("orders", 2)}, &command.Join{Group: "billing", Member: command.Member{ClientID: "c"}},
+		&command.Send{Queue: orders, Messages: []command.Message{{Body: []byte("unseen")}}}, &command.Fire{Topic: "orders", Quota: unlimited})
 	go func() {
 		_, err := r.Apply([]Committed{{2, entry}})
 		applied <- err
@@ -49,7 +52,7 @@ func TestReadersAnswerWhileApplyIsInMidBatch(t *testing.T) {
 	grown, view := r.WatchQueue(orders), r.View()
 	assertTablesOfFirstBatch := func() {
 		topic, _ := view.Topic("orders")
-		assert.Equal(t, NewTopic("orders", 1), topic)
+		assert.Equal(t, command.NewTopic("orders", 1), topic)
 		assert.Empty(t, view.Members("billing"))
 		assert.EqualValues(t, 1, view.TimerBacklog().Pending)
 		assert.EqualValues(t, 1, view.Messages("orders"))
@@ -61,7 +64,7 @@ func TestReadersAnswerWhileApplyIsInMidBatch(t *testing.T) {
 	assert.NoError(t, err)
 	assert.EqualValues(t, 1, pending)
 	_, err = view.Group("billing")
-	assert.ErrorIs(t, err, ErrNoGroup)
+	assert.ErrorIs(t, err, command.ErrNoGroup)
 
 	close(proceed)
 	require.NoError(t, <-applied)
@@ -78,11 +81,11 @@ func TestAReadKeepsWhatRetentionRemovesMeanwhile(t *testing.T) {
 	r.do(0, smallSegments())
 	const messages = 4 // one to a segment
 	for range messages {
-		r.send(0, Message{Body: make([]byte, 40_000)})
+		r.send(0, command.Message{Body: make([]byte, 40_000)})
 	}
 	checkpointed := make(chan error)
 	removeAll := sync.OnceFunc(func() {
-		require.Equal(t, messages, r.do(0, &Sweep{Scope{RemoveUnread, math.MaxInt64}, unlimited}).Count)
+		require.Equal(t, messages, r.do(0, &command.Sweep{Scope: command.Scope{Pressure: command.RemoveUnread, Until: math.MaxInt64}, Quota: unlimited}).Count)
 		dir := t.TempDir()
 		go func() {
 			_, err := r.Checkpoint(dir)
@@ -90,7 +93,7 @@ func TestAReadKeepsWhatRetentionRemovesMeanwhile(t *testing.T) {
 		}()
 		// The commit log's directory is made just before segments are removed.
 		require.Eventually(t, func() bool {
-			_, err := os.Stat(filepath.Join(dir, logDir))
+			_, err := os.Stat(filepath.Join(dir, store.LogDir))
 			return err == nil
 		}, time.Minute, time.Millisecond)
 	})
@@ -112,7 +115,7 @@ func followQueue(ctx context.Context, state *State, until int64) error {
 	for next := int64(0); next < until; {
 		grown := state.WatchQueue(orders)
 		page, err := state.View().Read(ReadRequest{Queue: orders, From: next, MaxMessages: 5, MaxBytes: 1 << 20})
-		if err != nil && !errors.Is(err, ErrNoTopic) {
+		if err != nil && !errors.Is(err, command.ErrNoTopic) {
 			return err
 		}
 		records, err := record.DecodeAll(page.Records)
@@ -157,7 +160,7 @@ func inspect(view *View) error {
 }
 
 func TestReadersBesideApplyAndRetention(t *testing.T) {
-	const messages = 400
+	const total = 400
 	random := rand.New(rand.NewPCG(1, 1))
 	r := openReplica(t)
 	r.options.Fail = func(err error) { t.Errorf("taken for damage: %v", err) }
@@ -165,10 +168,10 @@ func TestReadersBesideApplyAndRetention(t *testing.T) {
 
 	followers, ctx := errgroup.WithContext(t.Context())
 	for range 2 {
-		followers.Go(func() error { return followQueue(ctx, r.State, messages) })
+		followers.Go(func() error { return followQueue(ctx, r.State, total) })
 	}
-	r.do(0, &PutTopic{NewTopic("orders", 1)})
-	r.do(0, &Join{"billing", Member{ClientID: "c", Subscriptions: []Subscription{{Topic: "orders"}}}})
+	r.do(0, &command.PutTopic{Topic: command.NewTopic("orders", 1)})
+	r.do(0, &command.Join{Group: "billing", Member: command.Member{ClientID: "c", Subscriptions: []command.Subscription{{Topic: "orders"}}}})
 
 	var background errgroup.Group
 	var done atomic.Bool
@@ -187,26 +190,26 @@ func TestReadersBesideApplyAndRetention(t *testing.T) {
 	})
 
 	release := func(now time.Duration) {
-		r.do(now, &Deliver{1, r.store.bounds.Get(levelRef(1)).Min, unlimited})
-		r.do(now, &Fire{"orders", unlimited})
+		r.do(now, &command.Deliver{Level: 1, From: r.store.Bounds.Get(messages.LevelRef(1)).Min, Quota: unlimited})
+		r.do(now, &command.Fire{Topic: "orders", Quota: unlimited})
 	}
-	for sent := range messages {
+	for sent := range total {
 		now := time.Duration(sent) * 100 * time.Millisecond
 		message := with("KEYS", "key", strings.Repeat("x", random.IntN(20_000)))
-		message.Delay = []Delay{{}, {Level: 1}, {After: time.Second}}[random.IntN(3)]
+		message.Delay = []command.Delay{{}, {Level: 1}, {After: time.Second}}[random.IntN(3)]
 		r.send(now, message)
-		end, quota := r.View().Progress().LogEnd, Quota{1 + random.IntN(20), 1 << 30}
+		end, quota := r.View().Progress().LogEnd, command.Quota{Messages: 1 + random.IntN(20), Bytes: 1 << 30}
 		switch random.IntN(8) {
 		case 0, 1:
 			release(now)
 		case 2:
-			r.do(now, &Sweep{Scope{RemoveConsumed, end}, quota})
+			r.do(now, &command.Sweep{Scope: command.Scope{Pressure: command.RemoveConsumed, Until: end}, Quota: quota})
 		case 3:
-			r.do(now, &Sweep{Scope{RemoveUnread, end}, quota})
+			r.do(now, &command.Sweep{Scope: command.Scope{Pressure: command.RemoveUnread, Until: end}, Quota: quota})
 		case 4:
-			r.do(now, &Expire{"orders", Scope{RemoveUnread, end}, quota})
+			r.do(now, &command.Expire{Topic: "orders", Scope: command.Scope{Pressure: command.RemoveUnread, Until: end}, Quota: quota})
 		case 5:
-			r.do(now, &Compact{0, end, quota})
+			r.do(now, &command.Compact{From: 0, Until: end, Quota: quota})
 		}
 	}
 	release(time.Hour)

@@ -19,11 +19,11 @@ var bugs = []variant.Edit{
 
 	// This is no bug. A healthy leader hardly ever repeats a Deliver, so without
 	// it what makes a repeat harmless would go untested.
-	{File: "schedule/schedule.go", Old: "result, err := s.leader.Apply(&fsm.Deliver{", New: `
+	{File: "schedule/schedule.go", Old: "result, err := s.leader.Apply(&command.Deliver{", New: `
 		if env.Getenv("PROPOSE_TWICE") != "" {
-			s.leader.Apply(&fsm.Deliver{Level: level, From: backlog.Offset, Quota: quota})
+			s.leader.Apply(&command.Deliver{Level: level, From: backlog.Offset, Quota: quota})
 		}
-		result, err := s.leader.Apply(&fsm.Deliver{`},
+		result, err := s.leader.Apply(&command.Deliver{`},
 
 	// A repeat is stopped by the comparison, and again by finding its messages gone.
 	{File: "fsm/levels.go", Old: "Min != d.From", New: `Min != d.From && env.Getenv("NO_COMPARISON") == ""`},

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
 	"github.com/tminusmq/tminus/raftnode/internal/watchdog"
 )
@@ -86,7 +87,7 @@ func (a *applier) ApplyBatch(entries []*raft.Log) []any {
 // applied index moves with them.
 func commandsOf(entry *raft.Log) []byte {
 	if entry.Type != raft.LogCommand {
-		return fsm.Entry{}.Encode()
+		return command.Entry{}.Encode()
 	}
 	return entry.Data
 }

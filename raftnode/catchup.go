@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/raftnode/internal/flow"
@@ -110,7 +110,7 @@ func (n *Node) receiveSnapshot(conn net.Conn) {
 	paced.SetTimeout(transferTimeout)
 	received, err := n.dir.snapshots.Receive(paced, snapstore.Local{
 		StateDir: n.dir.join(stateDir),
-		Fetch: func(group raft.Configuration, at fsm.Location) ([]byte, error) {
+		Fetch: func(group raft.Configuration, at commitlog.Location) ([]byte, error) {
 			return n.repairer.fetchFrom(n.othersAmong(membersOf(group)), at)
 		},
 	})

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/internal/durable"
 	"github.com/tminusmq/tminus/raftnode/internal/logstore"
@@ -148,7 +148,7 @@ func (d *dataDir) checkFormat() error {
 		return err
 	case anyFormat.Match(found):
 		return fmt.Errorf("%s says %.60q, but this release reads only up to %q: %w",
-			d.join(formatFile), found, format, fsm.ErrNewerVersion)
+			d.join(formatFile), found, format, command.ErrNewerVersion)
 	}
 	return d.badFormat(fmt.Errorf("%s says %.60q, which is no format of tminus", d.join(formatFile), found))
 }

@@ -7,7 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/internal/damage"
 )
 
@@ -21,7 +22,7 @@ const remedy = "if the disk is full or failing, fix that and start the node agai
 	"failing that, move the data directory away and start the node with the same command line"
 
 func withRemedy(err error) error {
-	if errors.Is(err, fsm.ErrNewerVersion) {
+	if errors.Is(err, command.ErrNewerVersion) {
 		return err // it names its own
 	}
 	return fmt.Errorf("%w; %s", err, remedy)
@@ -36,7 +37,7 @@ func (n *Node) Refill(reason error) { n.restart(faultDiverged, reason) }
 // fail deals with an error of the data directory. It returns only if the caller
 // can go on by passing that error up.
 func (n *Node) fail(err error) {
-	record, ofRecord := errors.AsType[*fsm.DamagedRecordError](err)
+	record, ofRecord := errors.AsType[*commitlog.DamagedRecordError](err)
 	switch {
 	case !damage.Is(err):
 		n.exit(err)

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
@@ -20,7 +21,7 @@ const (
 	poll      = 10 * time.Millisecond
 )
 
-var orders = fsm.QueueID{Topic: "orders"}
+var orders = command.QueueID{Topic: "orders"}
 
 // group runs nodes in this process, on real disks and sockets. Each start takes
 // a new port, so the nodes find each other only through Locate.
@@ -109,10 +110,10 @@ func (g *group) follower() *Node {
 	return nil
 }
 
-func numbered(i, size int) *fsm.Send {
-	return &fsm.Send{
+func numbered(i, size int) *command.Send {
+	return &command.Send{
 		Queue: orders, CreateQueues: 1, IdempotencyKey: fmt.Sprint(i),
-		Messages: []fsm.Message{{Flag: int32(i), Body: make([]byte, size)}},
+		Messages: []command.Message{{Flag: int32(i), Body: make([]byte, size)}},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/internal/damage"
 )
@@ -36,7 +37,7 @@ func (p *problem) get() error {
 // noteDamage records the outcome of a check. It is kept until a pass of the scrub
 // finds nothing.
 func (n *Node) noteDamage(err error) {
-	if _, ofRecord := errors.AsType[*fsm.DamagedRecordError](err); ofRecord {
+	if _, ofRecord := errors.AsType[*commitlog.DamagedRecordError](err); ofRecord {
 		n.damagedRecord.set(err)
 	} else if damage.Is(err) {
 		n.damagedFile.set(err)

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/raftnode/internal/peernet"
 	"github.com/tminusmq/tminus/raftnode/internal/watchdog"
 )
@@ -210,4 +211,4 @@ func (n *Node) release() (err error) {
 }
 
 // readRecord reads a record for another replica.
-func (n *Node) readRecord(at fsm.Location) ([]byte, error) { return n.state.View().Record(at) }
+func (n *Node) readRecord(at commitlog.Location) ([]byte, error) { return n.state.View().Record(at) }

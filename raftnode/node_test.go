@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // proposeMany proposes messages 0 to count-1 without waiting, calls halfway in
@@ -26,7 +26,7 @@ func proposeMany(term *Term, count, size int, halfway func()) []error {
 		if i == count/2 {
 			halfway()
 		}
-		term.Propose(numbered(i, size), func(_ fsm.Result, err error) {
+		term.Propose(numbered(i, size), func(_ command.Result, err error) {
 			errs[i] = err
 			answered.Done()
 		})

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // keepRunning stands in for the end of the process after a failed write.
@@ -30,7 +30,7 @@ func TestALeaderCountsItsCopyOnlyOnceThatIsSynced(t *testing.T) {
 	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
 
 	index, outcome := term.node.raft.LastIndex()+1, make(chan error, 1)
-	term.Propose(numbered(0, 100_000), func(_ fsm.Result, err error) { outcome <- err })
+	term.Propose(numbered(0, 100_000), func(_ command.Result, err error) { outcome <- err })
 	require.Eventually(t, func() bool { return follower.raft.LastIndex() >= index }, waitLimit, poll,
 		"the follower gets the entry while the leader's disk is busy")
 

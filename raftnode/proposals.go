@@ -3,7 +3,7 @@ package raftnode
 import (
 	"slices"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // fullEntryBytes is the size at which an entry takes no more commands.
@@ -11,7 +11,7 @@ const fullEntryBytes = 1 << 20
 
 type proposal struct {
 	size int // of its encoded command
-	done func(fsm.Result, error)
+	done func(command.Result, error)
 }
 
 // proposalBatch is the proposals that will make one entry.
@@ -29,19 +29,19 @@ type proposalQueue struct {
 	spare   proposalBatch // empty, and with room for as much as the last that was taken
 }
 
-func (q *proposalQueue) add(command fsm.Command, done func(fsm.Result, error)) {
+func (q *proposalQueue) add(cmd command.Command, done func(command.Result, error)) {
 	if q.count == 0 || len(q.batches[len(q.batches)-1].encoded) >= fullEntryBytes {
 		q.batches, q.spare = append(q.batches, q.spare), proposalBatch{}
 	}
 	last := &q.batches[len(q.batches)-1]
 	start := len(last.encoded)
-	last.encoded = fsm.AppendEncoded(last.encoded, command)
+	last.encoded = command.AppendEncoded(last.encoded, cmd)
 	last.proposals = append(last.proposals, proposal{len(last.encoded) - start, done})
 	q.count++
 }
 
 // take removes the first batch, if there is one, and encodes entry with its commands.
-func (q *proposalQueue) take(entry fsm.Entry) (taken []proposal, data []byte) {
+func (q *proposalQueue) take(entry command.Entry) (taken []proposal, data []byte) {
 	if q.count == 0 {
 		return nil, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode/internal/snapstore"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -122,7 +123,7 @@ func (d *dataDir) restore(backup io.Reader) (overdue transport.Bucket, err error
 	}
 	defer func() { err = errors.Join(err, state.Close()) }()
 
-	hold := fsm.Entry{Version: state.Version(), Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.HoldReleases{Hold: true})}}
+	hold := command.Entry{Version: state.Version(), Commands: []command.EncodedCommand{command.Encode(&command.HoldReleases{Hold: true})}}
 	if _, err := state.Apply([]fsm.Committed{{Index: state.View().Progress().AppliedIndex + 1, Data: hold.Encode()}}); err != nil {
 		return overdue, err
 	}

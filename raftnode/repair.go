@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/raftnode/internal/peernet"
 )
@@ -25,14 +25,14 @@ const (
 	fetchRetryBackoff = 30 * time.Second
 )
 
-// repairer gets sound copies of damaged records from peers. It implements [fsm.Repairer].
+// repairer gets sound copies of damaged records from peers. It implements [commitlog.Repairer].
 type repairer struct {
 	node       *Node
 	first      atomic.Int64 // the index of the peer that last had one, which is asked first
 	lastFailed atomic.Pointer[time.Time]
 }
 
-func (r *repairer) Fetch(at fsm.Location) ([]byte, error) {
+func (r *repairer) Fetch(at commitlog.Location) ([]byte, error) {
 	if !r.node.running.Load() {
 		return nil, errors.New("this node cannot reach its Raft group")
 	}
@@ -44,7 +44,7 @@ func (r *repairer) Repaired(cause error) {
 	r.node.config.Logger.Warn("repaired a damaged record with a peer's copy; check the disk if this recurs", zap.NamedError("damage", cause))
 }
 
-func (r *repairer) fetchFrom(peers []Member, at fsm.Location) ([]byte, error) {
+func (r *repairer) fetchFrom(peers []Member, at commitlog.Location) ([]byte, error) {
 	if len(peers) == 0 {
 		return nil, errors.New("this node has no peer")
 	}
@@ -66,7 +66,7 @@ func (r *repairer) fetchFrom(peers []Member, at fsm.Location) ([]byte, error) {
 	}
 }
 
-func (r *repairer) askEach(ctx context.Context, peers []Member, at fsm.Location) (_ []byte, refusals error) {
+func (r *repairer) askEach(ctx context.Context, peers []Member, at commitlog.Location) (_ []byte, refusals error) {
 	first := int(r.first.Load())
 	for i := range peers {
 		index := (first + i) % len(peers)

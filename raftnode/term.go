@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 var (
@@ -51,25 +51,25 @@ func (t *Term) Context() context.Context { return t.ctx }
 // Propose queues a command, and calls done exactly once: with its result, or
 // with [ErrNotLeader] or [ErrOutcomeUnknown]. done must not block, and may run
 // before Propose returns. The caller bounds how much is waiting.
-func (t *Term) Propose(command fsm.Command, done func(fsm.Result, error)) {
-	if t.enqueue(command, done) > 0 {
+func (t *Term) Propose(cmd command.Command, done func(command.Result, error)) {
+	if t.enqueue(cmd, done) > 0 {
 		t.signal()
 	}
 }
 
 // ProposeLazily queues a command whose outcome nobody waits for. It keeps its
 // place in the order, but for a short while causes no entry of its own.
-func (t *Term) ProposeLazily(command fsm.Command) {
-	if t.enqueue(command, func(fsm.Result, error) {}) == 1 {
+func (t *Term) ProposeLazily(cmd command.Command) {
+	if t.enqueue(cmd, func(command.Result, error) {}) == 1 {
 		time.AfterFunc(lazyDelay, t.signal)
 	}
 }
 
 // Apply proposes a command and waits for it. The error is that of
 // [Term.Propose], or else the result's own.
-func (t *Term) Apply(command fsm.Command) (result fsm.Result, err error) {
+func (t *Term) Apply(cmd command.Command) (result command.Result, err error) {
 	finished := make(chan struct{})
-	t.Propose(command, func(r fsm.Result, e error) {
+	t.Propose(cmd, func(r command.Result, e error) {
 		result, err = r, errors.Join(e, r.Err)
 		close(finished)
 	})
@@ -78,20 +78,20 @@ func (t *Term) Apply(command fsm.Command) (result fsm.Result, err error) {
 }
 
 // enqueue returns how many proposals wait now: none if it has answered this one.
-func (t *Term) enqueue(command fsm.Command, done func(fsm.Result, error)) int {
+func (t *Term) enqueue(cmd command.Command, done func(command.Result, error)) int {
 	// A member that does not know the command would stop at it.
-	if err := t.node.state.Version().Admits(command); err != nil {
-		done(fsm.Result{Err: err}, nil)
+	if err := t.node.state.Version().Admits(cmd); err != nil {
+		done(command.Result{Err: err}, nil)
 		return 0
 	}
 	t.mu.Lock()
 	if t.closed {
 		t.mu.Unlock()
-		done(fsm.Result{}, ErrNotLeader)
+		done(command.Result{}, ErrNotLeader)
 		return 0
 	}
 	defer t.mu.Unlock()
-	t.waiting.add(command, done)
+	t.waiting.add(cmd, done)
 	return t.waiting.count
 }
 
@@ -124,7 +124,7 @@ func (t *Term) run(ended func()) {
 	t.mu.Unlock()
 	for _, b := range refused.batches {
 		for _, p := range b.proposals {
-			p.done(fsm.Result{}, ErrNotLeader)
+			p.done(command.Result{}, ErrNotLeader)
 		}
 	}
 }
@@ -152,7 +152,7 @@ func (t *Term) takeEntry() (taken []proposal, data []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// The time is read after the last proposal was made, so no delay starts too soon.
-	taken, data = t.waiting.take(fsm.Entry{Version: t.node.state.Version(), Time: t.node.config.Now(), Host: t.node.config.Host})
+	taken, data = t.waiting.take(command.Entry{Version: t.node.state.Version(), Time: t.node.config.Now(), Host: t.node.config.Host})
 	if t.waiting.count > 0 {
 		t.signal()
 	}
@@ -163,7 +163,7 @@ func (t *Term) takeEntry() (taken []proposal, data []byte) {
 type inFlightEntry struct {
 	proposals []proposal
 	future    raft.ApplyFuture
-	results   []fsm.Result
+	results   []command.Result
 	err       error
 }
 
@@ -184,10 +184,10 @@ func (t *Term) awaitOutcome(e *inFlightEntry) {
 	e.err = classify(e.future.Error())
 	if e.err != nil {
 		t.end(e.err) // nothing proposed after a failure may succeed, or order would be lost
-		e.results = make([]fsm.Result, len(e.proposals))
+		e.results = make([]command.Result, len(e.proposals))
 		return
 	}
-	e.results, _ = e.future.Response().([]fsm.Result)
+	e.results, _ = e.future.Response().([]command.Result)
 	if len(e.results) != len(e.proposals) {
 		t.node.fail(fmt.Errorf("%s is ahead of the Raft log, so entry %d was skipped", t.node.dir.join(snapshotsDir), e.future.Index()))
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // runDeletions finishes deleting topics, a batch at a time.
@@ -16,7 +16,7 @@ func (s scheduler) runDeletions(ctx context.Context) {
 			s.sleep(ctx, time.Time{}, changed)
 		}
 		for _, name := range names {
-			if _, err := s.leader.Apply(&fsm.DeleteTopic{Name: name, Quota: defaultQuota, Resume: true}); err != nil {
+			if _, err := s.leader.Apply(&command.DeleteTopic{Name: name, Quota: defaultQuota, Resume: true}); err != nil {
 				return
 			}
 		}

@@ -8,22 +8,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
-func (l *soloLeader) must(command fsm.Command) {
-	_, err := l.Apply(command)
+func (l *soloLeader) must(cmd command.Command) {
+	_, err := l.Apply(cmd)
 	require.NoError(l.t, err)
 }
 
 func (l *soloLeader) bounds(topic string) fsm.Bounds {
-	bounds, err := l.state.View().Bounds(fsm.QueueID{Topic: topic})
+	bounds, err := l.state.View().Bounds(command.QueueID{Topic: topic})
 	require.NoError(l.t, err)
 	return bounds
 }
 
 func TestATransactionIsGivenUpOnlyAfterChecksThatReachedAProducer(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.must(&fsm.Send{Queue: fsm.QueueID{Topic: "orders"}, CreateQueues: 1, CheckAfter: time.Second, Messages: []fsm.Message{{Body: []byte("x")}}})
+		l.must(&command.Send{Queue: command.QueueID{Topic: "orders"}, CreateQueues: 1, CheckAfter: time.Second, Messages: []command.Message{{Body: []byte("x")}}})
 		lead(5 * time.Minute)
 		assert.EqualValues(t, 1, l.state.View().TimerBacklog().Pending)
 
@@ -37,8 +38,8 @@ func TestATransactionIsGivenUpOnlyAfterChecksThatReachedAProducer(t *testing.T) 
 
 func TestADeletionIsFinishedByWhoeverLeads(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.send("orders", 2*defaultQuota.Messages+1, fsm.Delay{After: time.Hour})
-		l.must(&fsm.DeleteTopic{Name: "orders"})
+		l.send("orders", 2*defaultQuota.Messages+1, command.Delay{After: time.Hour})
+		l.must(&command.DeleteTopic{Name: "orders"})
 		require.NotEmpty(t, l.state.View().DeletingTopics())
 		lead(time.Second)
 		assert.Empty(t, l.state.View().DeletingTopics())

@@ -3,7 +3,7 @@ package schedule
 import (
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // A level, or the timers, have one batch under way at most, and then wait for the
@@ -22,13 +22,13 @@ const (
 // defaultQuota is that of a first batch, and of every batch of housekeeping.
 var defaultQuota = quotaOf(1024)
 
-func quotaOf(messages int) fsm.Quota {
-	return fsm.Quota{Messages: messages, Bytes: messages * bytesPerMessage}
+func quotaOf(messages int) command.Quota {
+	return command.Quota{Messages: messages, Bytes: messages * bytesPerMessage}
 }
 
 // nextQuota returns the quota that should take targetBatchTime, given how long the last
 // took. What a message costs varies tenfold, with its keys and with the machine.
-func nextQuota(last fsm.Quota, released int, took time.Duration) fsm.Quota {
+func nextQuota(last command.Quota, released int, took time.Duration) command.Quota {
 	if released < last.Messages/2 { // there is no burst, or it is one of large messages
 		return defaultQuota
 	}

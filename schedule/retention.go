@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 const (
@@ -28,11 +29,11 @@ const (
 // retentionJob proposes the commands of retention, for one goroutine.
 type retentionJob struct {
 	scheduler
-	dropped map[fsm.DropCount]int // what is yet to be logged, with no Messages in the key
+	dropped map[command.DropCount]int // what is yet to be logged, with no Messages in the key
 }
 
 func (s scheduler) newRetentionJob() *retentionJob {
-	return &retentionJob{s, make(map[fsm.DropCount]int)}
+	return &retentionJob{s, make(map[command.DropCount]int)}
 }
 
 // runRetention sweeps what is too old, and makes room while a disk is too full.
@@ -55,7 +56,7 @@ func (s *retentionJob) sweepExpired() error {
 	if err != nil || r.Oldest.IsZero() || s.leader.Now().Sub(r.Oldest) <= r.ReserveTime {
 		return err
 	}
-	return s.repeat(&fsm.Sweep{Scope: fsm.Scope{Until: r.Unswept[len(r.Unswept)-1].End}, Quota: defaultQuota})
+	return s.repeat(&command.Sweep{Scope: command.Scope{Until: r.Unswept[len(r.Unswept)-1].End}, Quota: defaultQuota})
 }
 
 // runExpiry removes the messages that were kept for a group that has since
@@ -64,16 +65,16 @@ func (s scheduler) runExpiry(ctx context.Context) {
 	r := s.newRetentionJob()
 	for ctx.Err() == nil {
 		began := time.Now()
-		topics := s.expirable(s.state.View().ExpiringTopics(), fsm.Scope{}, s.leader.Now())
+		topics := s.expirable(s.state.View().ExpiringTopics(), command.Scope{}, s.leader.Now())
 		idle := max(retentionInterval, expiryIdleFactor*time.Since(began))
-		_ = r.expire(topics, fsm.Scope{}) // a failure is the end of the term
+		_ = r.expire(topics, command.Scope{}) // a failure is the end of the term
 		r.logDrops()
 		s.sleep(ctx, s.leader.Now().Add(idle), nil)
 	}
 }
 
 // expirable returns those of some topics that had a message to remove at a time.
-func (s scheduler) expirable(topics []string, scope fsm.Scope, at time.Time) []string {
+func (s scheduler) expirable(topics []string, scope command.Scope, at time.Time) []string {
 	return slices.DeleteFunc(topics, func(topic string) bool {
 		can, err := s.state.View().CanExpire(topic, scope, at)
 		return !can || err != nil
@@ -82,10 +83,10 @@ func (s scheduler) expirable(topics []string, scope fsm.Scope, at time.Time) []s
 
 // expire proposes a batch for each topic, until none has more of what had expired when it
 // began. Messages that keep expiring would otherwise keep it busy for ever.
-func (s *retentionJob) expire(topics []string, scope fsm.Scope) error {
+func (s *retentionJob) expire(topics []string, scope command.Scope) error {
 	for began := s.leader.Now(); len(topics) > 0; {
 		for _, topic := range topics {
-			if _, err := s.apply(&fsm.Expire{Topic: topic, Scope: scope, Quota: defaultQuota}); err != nil {
+			if _, err := s.apply(&command.Expire{Topic: topic, Scope: scope, Quota: defaultQuota}); err != nil {
 				return err
 			}
 		}
@@ -124,7 +125,7 @@ func (s *retentionJob) compact(segments []fsm.Segment) error {
 		if budget < 0 {
 			return nil
 		}
-		if err := s.repeat(&fsm.Compact{From: segment.Base, Until: segment.End, Quota: defaultQuota}); err != nil {
+		if err := s.repeat(&command.Compact{From: segment.Base, Until: segment.End, Quota: defaultQuota}); err != nil {
 			return err
 		}
 	}
@@ -132,18 +133,18 @@ func (s *retentionJob) compact(segments []fsm.Segment) error {
 }
 
 // repeat applies a command until it finds nothing to do.
-func (s *retentionJob) repeat(command fsm.Command) error {
+func (s *retentionJob) repeat(cmd command.Command) error {
 	for {
-		if count, err := s.apply(command); err != nil || count == 0 {
+		if count, err := s.apply(cmd); err != nil || count == 0 {
 			return err
 		}
 	}
 }
 
-func (s *retentionJob) apply(command fsm.Command) (count int, err error) {
-	result, err := s.leader.Apply(command)
+func (s *retentionJob) apply(cmd command.Command) (count int, err error) {
+	result, err := s.leader.Apply(cmd)
 	for _, drop := range result.Drops {
-		s.dropped[fsm.DropCount{Group: drop.Group, Topic: drop.Topic, Reason: drop.Reason}] += drop.Messages
+		s.dropped[command.DropCount{Group: drop.Group, Topic: drop.Topic, Reason: drop.Reason}] += drop.Messages
 	}
 	return result.Count, err
 }

@@ -12,25 +12,26 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 const segmentBytes = 64 << 10
 
 func (l *soloLeader) set(name, value string) {
-	l.must(&fsm.Configure{Settings: []fsm.Setting{{Name: name, Value: value}}})
+	l.must(&command.Configure{Settings: []command.Setting{{Name: name, Value: value}}})
 }
 
 // fill sends messages that take a given share of a segment each.
-func (l *soloLeader) fill(topic string, count, perSegment int, delay fsm.Delay) {
+func (l *soloLeader) fill(topic string, count, perSegment int, delay command.Delay) {
 	l.set("mappedFileSizeCommitLog", "65536")
 	for range count {
 		body := make([]byte, segmentBytes/perSegment-200)
-		l.must(&fsm.Send{Queue: fsm.QueueID{Topic: topic}, CreateQueues: 1, Messages: []fsm.Message{{Body: body, Delay: delay}}})
+		l.must(&command.Send{Queue: command.QueueID{Topic: topic}, CreateQueues: 1, Messages: []command.Message{{Body: body, Delay: delay}}})
 	}
 }
 
 func (l *soloLeader) commit(topic string, offset int64) {
-	l.must(&fsm.CommitOffset{Group: "billing", Queue: fsm.QueueID{Topic: topic}, Offset: offset})
+	l.must(&command.CommitOffset{Group: "billing", Queue: command.QueueID{Topic: topic}, Offset: offset})
 }
 
 // snapshot replaces the last one, as a node does when a segment can be dropped.
@@ -74,7 +75,7 @@ func (l *soloLeader) Disks() []Disk {
 func TestRetentionByAgeLeavesTheOpenSegment(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		l.set("fileReservedTime", "1m")
-		l.fill("orders", 5, 1, fsm.Delay{})
+		l.fill("orders", 5, 1, command.Delay{})
 		lead(59 * time.Second)
 		assert.Equal(t, fsm.Bounds{Min: 0, Max: 5}, l.bounds("orders"))
 		lead(3 * time.Second)
@@ -84,7 +85,7 @@ func TestRetentionByAgeLeavesTheOpenSegment(t *testing.T) {
 
 func TestWhatWasKeptGoesOnceItIsConsumed(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fill("orders", 5, 1, fsm.Delay{})
+		l.fill("orders", 5, 1, command.Delay{})
 		l.commit("orders", 1)
 		l.set("fileReservedTime", "5s")
 		lead(10 * time.Second)
@@ -101,8 +102,8 @@ func TestABacklogNeitherPinsTheLogNorIsCopiedOverAndOver(t *testing.T) {
 		l.set("fileReservedTime", "3s")
 		const backlog = 20 * segmentBytes
 		for range 160 { // it is spread thinly over 160 segments
-			l.fill("orders", 1, 8, fsm.Delay{})
-			l.fill("other", 7, 8, fsm.Delay{})
+			l.fill("orders", 1, 8, command.Delay{})
+			l.fill("other", 7, 8, command.Delay{})
 		}
 		l.commit("orders", 0)
 		var copied int64
@@ -110,7 +111,7 @@ func TestABacklogNeitherPinsTheLogNorIsCopiedOverAndOver(t *testing.T) {
 			before := l.state.View().Progress().LogEnd
 			lead(5 * time.Second)
 			copied += l.state.View().Progress().LogEnd - before
-			l.fill("other", 50, 1, fsm.Delay{})
+			l.fill("other", 50, 1, command.Delay{})
 		}
 		lead(5 * time.Second)
 		assert.Equal(t, fsm.Bounds{Min: 0, Max: 160}, l.bounds("orders"))
@@ -121,8 +122,8 @@ func TestABacklogNeitherPinsTheLogNorIsCopiedOverAndOver(t *testing.T) {
 
 func TestAFullDiskCostsOnlyAsManyConsumedMessagesAsItNeeds(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fill("unwatched", 2, 1, fsm.Delay{})
-		l.fill("orders", 18, 1, fsm.Delay{})
+		l.fill("unwatched", 2, 1, command.Delay{})
+		l.fill("orders", 18, 1, command.Delay{})
 		l.commit("orders", 10)
 		l.capacity = 24 * segmentBytes // 83% full
 		lead(10 * time.Second)
@@ -141,7 +142,7 @@ func TestAFullDiskCostsOnlyAsManyConsumedMessagesAsItNeeds(t *testing.T) {
 
 func TestNothingGoesEarlyUnlessThatFreesRoom(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fill("orders", 20, 1, fsm.Delay{})
+		l.fill("orders", 20, 1, command.Delay{})
 		l.commit("orders", 20)
 		l.capacity = 1 // other files fill the disk
 		lead(10 * time.Second)
@@ -161,8 +162,8 @@ func TestNothingGoesEarlyUnlessThatFreesRoom(t *testing.T) {
 
 func TestForceDropsTheOldestUnreadButNothingPending(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.fill("later", 2, 1, fsm.Delay{After: time.Hour})
-		l.fill("orders", 38, 1, fsm.Delay{})
+		l.fill("later", 2, 1, command.Delay{After: time.Hour})
+		l.fill("orders", 38, 1, command.Delay{})
 		l.commit("orders", 0)
 		l.set("diskSpaceCleanForciblyRatio", "50")
 		l.capacity = 70 * segmentBytes

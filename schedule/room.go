@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // Disk is a voter's disk, as it last reported.
@@ -50,7 +51,7 @@ func (m *roomMaker) makeRoom() error {
 		return err
 	}
 	pressure, bytes := m.need(r)
-	if pressure == fsm.NoPressure {
+	if pressure == command.NoPressure {
 		return nil
 	}
 	before := m.state.View().Progress()
@@ -58,7 +59,7 @@ func (m *roomMaker) makeRoom() error {
 	if after := m.state.View().Progress(); after.Droppable || after.LogStart != before.LogStart {
 		m.changedAt = after.AppliedIndex
 		m.Logger.Info("swept the commit log before its time, to make room on a disk",
-			zap.Int64("bytesWanted", bytes), zap.Bool("unreadToo", pressure == fsm.RemoveUnread))
+			zap.Int64("bytesWanted", bytes), zap.Bool("unreadToo", pressure == command.RemoveUnread))
 	}
 	return err
 }
@@ -66,7 +67,7 @@ func (m *roomMaker) makeRoom() error {
 // need returns what may go, and how many bytes should. It goes by what removing
 // can really free: it waits for a disk whose files are still linked, and removes
 // nothing for one that all of the log would not relieve.
-func (m *roomMaker) need(r fsm.Retention) (fsm.Pressure, int64) {
+func (m *roomMaker) need(r fsm.Retention) (command.Pressure, int64) {
 	pending := m.state.View().Progress().PendingBytes
 	// To empty a segment, what it keeps has to be copied first.
 	margin := r.SegmentBytes + lookAhead*m.growth
@@ -84,27 +85,27 @@ func (m *roomMaker) need(r fsm.Retention) (fsm.Pressure, int64) {
 	}
 	switch {
 	case excess > 0:
-		return fsm.RemoveUnread, excess
+		return command.RemoveUnread, excess
 	case short > 0:
-		return fsm.RemoveConsumed, short
+		return command.RemoveConsumed, short
 	}
-	return fsm.NoPressure, 0
+	return command.NoPressure, 0
 }
 
 // free goes through the segments, oldest first, until so many bytes can go.
-func (m *roomMaker) free(r fsm.Retention, pressure fsm.Pressure, bytes int64) (err error) {
+func (m *roomMaker) free(r fsm.Retention, pressure command.Pressure, bytes int64) (err error) {
 	target, budget := r.StoredBytes-bytes, m.copyBudget()
 	segments := slices.Concat(r.Swept, r.Unswept)
-	if pressure == fsm.RemoveConsumed && len(r.Swept) > 0 {
+	if pressure == command.RemoveConsumed && len(r.Swept) > 0 {
 		segments = segments[len(r.Swept)-1:] // most of what these keep is unread, so one look at them all will do
 	}
 	for _, segment := range segments {
 		if storedAfterCompaction(r, budget) <= target {
 			break
 		}
-		scope := fsm.Scope{Pressure: pressure, Until: segment.End}
+		scope := command.Scope{Pressure: pressure, Until: segment.End}
 		if segment.End > m.state.View().Progress().LogStart {
-			if err := m.repeat(&fsm.Sweep{Scope: scope, Quota: defaultQuota}); err != nil {
+			if err := m.repeat(&command.Sweep{Scope: scope, Quota: defaultQuota}); err != nil {
 				return err
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
@@ -30,7 +31,7 @@ type Leader interface {
 	// Now returns the time that the next entry will be stamped with.
 	Now() time.Time
 	// Apply proposes a command and waits for it. It fails when the term ends.
-	Apply(fsm.Command) (fsm.Result, error)
+	Apply(command.Command) (command.Result, error)
 	// CheckBack asks a producer about a half message, if one is connected.
 	CheckBack(half record.Record) (asked bool)
 	// Disks returns those of the voters that are in touch.
@@ -74,7 +75,7 @@ func (s scheduler) runReleases(ctx context.Context) {
 	var timers sync.WaitGroup
 	// Every possible level has a timer, so a change of the table needs no care,
 	// and a level that has left the table still delivers its backlog.
-	for level := 1; level <= fsm.MaxLevels; level++ {
+	for level := 1; level <= command.MaxLevels; level++ {
 		timers.Go(func() { s.runLevel(ctx, level) })
 	}
 	timers.Go(func() { s.runTimers(ctx) })
@@ -85,7 +86,7 @@ func (s scheduler) runReleases(ctx context.Context) {
 func (s scheduler) runLevel(ctx context.Context, level int) {
 	quota := defaultQuota
 	for ctx.Err() == nil {
-		grown := s.state.WatchQueue(fsm.LevelQueue(level))
+		grown := s.state.WatchQueue(command.LevelQueue(level))
 		backlog, err := s.state.View().LevelBacklog(level)
 		switch {
 		case err != nil:
@@ -96,7 +97,7 @@ func (s scheduler) runLevel(ctx context.Context, level int) {
 			s.sleep(ctx, backlog.NextDue, nil) // no new message can get ahead of the level's first
 		default:
 			start := time.Now()
-			result, err := s.leader.Apply(&fsm.Deliver{Level: level, From: backlog.Offset, Quota: quota})
+			result, err := s.leader.Apply(&command.Deliver{Level: level, From: backlog.Offset, Quota: quota})
 			if err != nil {
 				return
 			}
@@ -128,13 +129,13 @@ func (s scheduler) runTimers(ctx context.Context) {
 }
 
 // fire shares one quota among topics. It fails when the term ends.
-func (s scheduler) fire(topics []string, quota fsm.Quota) (released int, err error) {
+func (s scheduler) fire(topics []string, quota command.Quota) (released int, err error) {
 	var proposals errgroup.Group
 	var total atomic.Int64
-	share := fsm.Quota{Messages: quota.Messages / len(topics), Bytes: quota.Bytes / len(topics)}
+	share := command.Quota{Messages: quota.Messages / len(topics), Bytes: quota.Bytes / len(topics)}
 	for _, topic := range topics {
 		proposals.Go(func() error {
-			result, err := s.leader.Apply(&fsm.Fire{Topic: topic, Quota: share})
+			result, err := s.leader.Apply(&command.Fire{Topic: topic, Quota: share})
 			total.Add(int64(result.Count))
 			return err
 		})

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
@@ -46,30 +47,30 @@ func (l *soloLeader) CheckBack(half record.Record) bool {
 	return l.producerIsUp.Load()
 }
 
-func (l *soloLeader) Apply(command fsm.Command) (fsm.Result, error) {
+func (l *soloLeader) Apply(cmd command.Command) (command.Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	entry := fsm.Entry{Version: l.state.Version(), Time: l.Now(), Commands: []fsm.EncodedCommand{fsm.Encode(command)}}
+	entry := command.Entry{Version: l.state.Version(), Time: l.Now(), Commands: []command.EncodedCommand{command.Encode(cmd)}}
 	results, err := l.state.Apply([]fsm.Committed{{Index: l.state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	if err != nil {
-		return fsm.Result{}, err
+		return command.Result{}, err
 	}
-	switch command.(type) {
-	case *fsm.Deliver, *fsm.Fire:
+	switch cmd.(type) {
+	case *command.Deliver, *command.Fire:
 		l.released = append(l.released, results[0][0].Count)
 	}
 	return results[0][0], results[0][0].Err
 }
 
-func (l *soloLeader) send(topic string, count int, delay fsm.Delay) {
-	messages := slices.Repeat([]fsm.Message{{Body: []byte("x"), Delay: delay}}, count)
-	_, err := l.Apply(&fsm.Send{Queue: fsm.QueueID{Topic: topic}, CreateQueues: 1, Messages: messages})
+func (l *soloLeader) send(topic string, count int, delay command.Delay) {
+	messages := slices.Repeat([]command.Message{{Body: []byte("x"), Delay: delay}}, count)
+	_, err := l.Apply(&command.Send{Queue: command.QueueID{Topic: topic}, CreateQueues: 1, Messages: messages})
 	require.NoError(l.t, err)
 }
 
 // waits returns how long after start each of a topic's messages was released.
 func (l *soloLeader) waits(topic string, start time.Time) (waits []time.Duration) {
-	page, err := l.state.View().Read(fsm.ReadRequest{Queue: fsm.QueueID{Topic: topic}, MaxMessages: 100, MaxBytes: 1 << 20})
+	page, err := l.state.View().Read(fsm.ReadRequest{Queue: command.QueueID{Topic: topic}, MaxMessages: 100, MaxBytes: 1 << 20})
 	require.NoError(l.t, err)
 	records, err := record.DecodeAll(page.Records)
 	require.NoError(l.t, err)
@@ -99,11 +100,11 @@ func simulate(t *testing.T, story func(l *soloLeader, lead func(time.Duration)))
 func TestEachMessageIsReleasedAtItsInstantWithNoPolling(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		start := time.Now()
-		l.send("orders", 1, fsm.Delay{Level: 7})
-		l.send("orders", 1, fsm.Delay{After: 2 * time.Minute})
+		l.send("orders", 1, command.Delay{Level: 7})
+		l.send("orders", 1, command.Delay{After: 2 * time.Minute})
 		time.AfterFunc(time.Minute, func() {
-			l.send("orders", 1, fsm.Delay{Level: 2})
-			l.send("orders", 1, fsm.Delay{After: 7 * time.Millisecond}) // ahead of the timer that is being slept on
+			l.send("orders", 1, command.Delay{Level: 2})
+			l.send("orders", 1, command.Delay{After: 7 * time.Millisecond}) // ahead of the timer that is being slept on
 		})
 		lead(4 * time.Minute)
 		assert.Equal(t, []time.Duration{time.Minute + 7*time.Millisecond, 65 * time.Second, 2 * time.Minute, 3 * time.Minute}, l.waits("orders", start))
@@ -114,7 +115,7 @@ func TestEachMessageIsReleasedAtItsInstantWithNoPolling(t *testing.T) {
 func TestTimersStopWithTheTermAndResumeInTheNext(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		start := time.Now()
-		l.send("orders", 1, fsm.Delay{Level: 2})
+		l.send("orders", 1, command.Delay{Level: 2})
 		lead(time.Second)
 		time.Sleep(time.Minute)
 		lead(time.Second)
@@ -124,8 +125,8 @@ func TestTimersStopWithTheTermAndResumeInTheNext(t *testing.T) {
 
 func TestABurstOnOneTopicDoesNotHoldUpAnother(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
-		l.send("burst", 3*defaultQuota.Messages, fsm.Delay{After: time.Second})
-		l.send("trickle", 1, fsm.Delay{After: time.Second})
+		l.send("burst", 3*defaultQuota.Messages, command.Delay{After: time.Second})
+		l.send("trickle", 1, command.Delay{After: time.Second})
 		lead(time.Minute)
 		require.Len(t, l.released, 4)
 		assert.ElementsMatch(t, []int{defaultQuota.Messages / 2, 1}, l.released[:2])
@@ -135,10 +136,10 @@ func TestABurstOnOneTopicDoesNotHoldUpAnother(t *testing.T) {
 func TestHeldReleasesWaitWithoutProposingAnything(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		start := time.Now()
-		l.send("orders", 1, fsm.Delay{Level: 1})
-		l.send("orders", 1, fsm.Delay{After: time.Second})
-		l.must(&fsm.HoldReleases{Hold: true})
-		time.AfterFunc(time.Minute, func() { l.must(&fsm.HoldReleases{}) })
+		l.send("orders", 1, command.Delay{Level: 1})
+		l.send("orders", 1, command.Delay{After: time.Second})
+		l.must(&command.HoldReleases{Hold: true})
+		time.AfterFunc(time.Minute, func() { l.must(&command.HoldReleases{}) })
 		lead(2 * time.Minute)
 		assert.Equal(t, []time.Duration{time.Minute, time.Minute}, l.waits("orders", start))
 		assert.Equal(t, []int{1, 1}, l.released)

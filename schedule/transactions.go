@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
@@ -28,14 +29,14 @@ func (s scheduler) runChecks(ctx context.Context) {
 func (s scheduler) check(halves []fsm.Half) error {
 	// A check counts only if it reached a producer, so that an application that
 	// is down for a night does not lose its transactions.
-	reschedule := &fsm.RescheduleCheck{After: s.CheckInterval}
+	reschedule := &command.RescheduleCheck{After: s.CheckInterval}
 	for _, half := range halves {
 		switch r := half.Record; {
 		case half.Checks >= s.MaxChecks:
 			s.Logger.Warn("giving up on a transaction; its message is kept in TRANS_CHECK_MAX_TIME_TOPIC",
 				zap.String("topic", r.Topic), zap.String("id", r.Properties.Get(record.PropertyUniqueKey)), zap.Int("checks", half.Checks))
 			group := r.Properties.Get(record.PropertyProducerGroup)
-			if _, err := s.leader.Apply(&fsm.EndTransaction{Position: r.Position, ProducerGroup: group, Decision: fsm.Abandon}); err != nil {
+			if _, err := s.leader.Apply(&command.EndTransaction{Position: r.Position, ProducerGroup: group, Decision: command.Abandon}); err != nil {
 				return err
 			}
 		case s.leader.CheckBack(withCheckNumber(half)):

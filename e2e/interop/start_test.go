@@ -11,7 +11,7 @@ import (
 
 	own "github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -80,7 +80,7 @@ func startAfterHistory(style driver.Style, start driver.Start) func(*scene) {
 		}
 		s.topic = historyTopic
 		stored := time.UnixMilli(s.stored(historyTopic)[0].StoreMillis)
-		time.Sleep(time.Until(stored.Add(fsm.StartMargin + time.Second)))
+		time.Sleep(time.Until(stored.Add(command.StartMargin + time.Second)))
 		s.put(historyTopic, 0, s.group)
 
 		a := s.join("a", driver.Subscription{Style: style, Start: start})

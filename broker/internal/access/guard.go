@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -39,7 +40,7 @@ const awaitTimeout = 2 * time.Second
 // Peers tells a replica that is open whether the rest of its cluster is.
 type Peers interface {
 	// MayBeLocked is true for as long as that is not known, too.
-	MayBeLocked(own fsm.Access) bool
+	MayBeLocked(own command.Access) bool
 	// Await waits until it is known.
 	Await(context.Context) error
 }
@@ -68,7 +69,7 @@ type Guard struct {
 
 // table is the users at one moment. It never changes.
 type table struct {
-	access fsm.Access
+	access command.Access
 	byName map[string]*User
 	stale  <-chan struct{}
 }
@@ -117,10 +118,10 @@ func (g *Guard) current() (*table, error) {
 }
 
 // unlocked returns the replica's access, and whether nothing on this node locks it.
-func (g *Guard) unlocked() (fsm.Access, bool) {
+func (g *Guard) unlocked() (command.Access, bool) {
 	t, err := g.current()
 	if err != nil {
-		return fsm.Access{}, false
+		return command.Access{}, false
 	}
 	return t.access, !t.access.Locked && !g.AlwaysLocked()
 }

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -24,8 +25,8 @@ func newState(t testing.TB) *fsm.State {
 // openPeers is the rest of a cluster that has no lock.
 type openPeers struct{}
 
-func (openPeers) MayBeLocked(fsm.Access) bool { return false }
-func (openPeers) Await(context.Context) error { return nil }
+func (openPeers) MayBeLocked(command.Access) bool { return false }
+func (openPeers) Await(context.Context) error     { return nil }
 
 func newGuard(state *fsm.State) *Guard {
 	return NewGuard(Config{State: state, Peers: openPeers{}, CatchUp: func(context.Context) error { return nil }})
@@ -33,7 +34,7 @@ func newGuard(state *fsm.State) *Guard {
 
 func addUser(t testing.TB, state *fsm.State, rights transport.Rights) remoting.Credentials {
 	user := transport.User{Name: "user", Secret: "12345678", Rights: rights}
-	entry := fsm.Entry{Commands: []fsm.EncodedCommand{fsm.Encode(&fsm.PutUser{User: user, OutsideAdmin: true})}}
+	entry := command.Entry{Commands: []command.EncodedCommand{command.Encode(&command.PutUser{User: user, OutsideAdmin: true})}}
 	results, err := state.Apply([]fsm.Committed{{Index: state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 	require.NoError(t, err)
 	require.NoError(t, results[0][0].Err)

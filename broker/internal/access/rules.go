@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -223,7 +224,7 @@ func (a attempt) checkRecord(position int64, may func(topic string) error) error
 		return nil
 	}
 	topic, err := a.topicAt(position)
-	if errors.Is(err, fsm.ErrNotFound) || err == nil && may(topic) != nil {
+	if errors.Is(err, command.ErrNotFound) || err == nil && may(topic) != nil {
 		// This is the code that clients expect for a position with no record.
 		return transport.Errorf(transport.ReplySystemError,
 			"no message that the user %q has this right to starts at position %d of the commit log", a.Name, position)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -54,7 +54,7 @@ func (u *User) reaches(topic string, topics, groups []string) bool {
 	if group, owned := ownerOf(topic); owned {
 		return matches(group, groups, u.AdminGroups)
 	}
-	return matches(topic, topics, u.AdminTopics) && !errors.Is(fsm.NewTopic(topic, 1).Check(), fsm.ErrForbidden)
+	return matches(topic, topics, u.AdminTopics) && !errors.Is(command.NewTopic(topic, 1).Check(), command.ErrForbidden)
 }
 
 func (u *User) require(allowed bool, action, name string) error {

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -52,7 +53,7 @@ type File struct {
 	// Replicated is what this node wants the cluster's settings to be. One with a
 	// file that lacks a key wants its default. One without a file has an opinion
 	// only on those that a flag or the environment gives.
-	Replicated []fsm.Setting
+	Replicated []command.Setting
 
 	// Unknown has a line about each key that may be a mistake, and Unused about
 	// each of RocketMQ's that has no meaning here.
@@ -86,9 +87,9 @@ func (f *File) options() []option {
 		{"brokerName", "broker-a", name(&f.BrokerName)},
 		{"brokerClusterName", "DefaultCluster", name(&f.ClusterName)},
 		{"maxMessageSize", "4194304", number(&f.MaxMessageBytes, 1, record.MaxBodyBytes)},
-		{"timerMaxDelaySec", "315619200", number(&f.MaxDelaySeconds, 1, int64(fsm.MaxDelay/time.Second))},
+		{"timerMaxDelaySec", "315619200", number(&f.MaxDelaySeconds, 1, int64(command.MaxDelay/time.Second))},
 		{"autoCreateTopicEnable", "true", boolean(&f.AutoCreateTopics)},
-		{"defaultTopicQueueNums", "8", number(&f.TemplateQueues, 1, fsm.MaxQueues)},
+		{"defaultTopicQueueNums", "8", number(&f.TemplateQueues, 1, command.MaxQueues)},
 		{"maxTransferCountOnMessageInMemory", "32", number(&f.MaxPullMessages, 1, math.MaxInt32)},
 		{"transactionTimeOut", "6000", millis(&f.TransactionTimeout)},
 		{"transactionCheckInterval", "30000", millis(&f.TransactionCheckInterval)},
@@ -101,7 +102,7 @@ func (f *File) options() []option {
 
 // keys returns the key of every setting: the cluster's, then a node's.
 func keys() (all []string) {
-	for _, s := range fsm.DefaultSettings() {
+	for _, s := range command.DefaultSettings() {
 		all = append(all, s.Name)
 	}
 	for _, o := range new(File).options() {
@@ -114,27 +115,27 @@ func keys() (all []string) {
 type Sources struct {
 	Path        string   // of a broker.conf, if there is one
 	Environment []string // as from os.Environ
-	Flags       []fsm.Setting
+	Flags       []command.Setting
 }
 
 // Load works out the configuration. A bad value is an error even where another
 // source overrides it, so that it is not found on the day that the other goes.
 func Load(sources Sources) (File, error) {
 	f := File{given: make(map[string]transport.Setting), demands: make(map[string]Demand)}
-	var defaults, inFile []fsm.Setting
+	var defaults, inFile []command.Setting
 	for _, o := range f.options() {
-		defaults = append(defaults, fsm.Setting{Name: o.key, Value: o.fallback})
+		defaults = append(defaults, command.Setting{Name: o.key, Value: o.fallback})
 	}
 	if sources.Path != "" {
 		var err error
 		if inFile, err = readPairs(sources.Path); err != nil {
 			return File{}, err
 		}
-		defaults = append(defaults, fsm.DefaultSettings()...)
+		defaults = append(defaults, command.DefaultSettings()...)
 	}
 	for _, layer := range []struct {
 		source   transport.Source
-		settings []fsm.Setting
+		settings []command.Setting
 		place    func(key string) string
 	}{
 		{transport.SourceDefault, defaults, func(string) string { return "the default" }},
@@ -148,15 +149,15 @@ func Load(sources Sources) (File, error) {
 			}
 		}
 	}
-	for _, s := range fsm.DefaultSettings() {
+	for _, s := range command.DefaultSettings() {
 		if wanted, has := f.given[s.Name]; has {
-			f.Replicated = append(f.Replicated, fsm.Setting{Name: s.Name, Value: wanted.Value})
+			f.Replicated = append(f.Replicated, command.Setting{Name: s.Name, Value: wanted.Value})
 		}
 	}
 	return f, nil
 }
 
-func (f *File) set(s fsm.Setting, source transport.Source) (err error) {
+func (f *File) set(s command.Setting, source transport.Source) (err error) {
 	options := f.options()
 	protection, protects := findProtection(s.Name)
 	switch i := slices.IndexFunc(options, func(o option) bool { return o.key == s.Name }); {
@@ -165,7 +166,7 @@ func (f *File) set(s fsm.Setting, source transport.Source) (err error) {
 			return fmt.Errorf("invalid %s: %w", s.Name, err)
 		}
 	case isReplicated(s.Name):
-		if s, err = fsm.ParseSetting(s.Name, s.Value); err != nil {
+		if s, err = command.ParseSetting(s.Name, s.Value); err != nil {
 			return err
 		}
 	case protects:
@@ -185,7 +186,7 @@ func (f *File) set(s fsm.Setting, source transport.Source) (err error) {
 }
 
 func isReplicated(key string) bool {
-	return slices.ContainsFunc(fsm.DefaultSettings(), func(s fsm.Setting) bool { return s.Name == key })
+	return slices.ContainsFunc(command.DefaultSettings(), func(s command.Setting) bool { return s.Name == key })
 }
 
 // CheckLive says why a key cannot be changed on a running cluster, if it cannot.
@@ -229,7 +230,7 @@ func (f *File) Label(key string) string {
 
 // readEnvironment takes an empty variable for one that is not set. Others than its
 // own may start with TMINUS_, so it warns only of those that look like a slip.
-func (f *File) readEnvironment(environment []string) (settings []fsm.Setting) {
+func (f *File) readEnvironment(environment []string) (settings []command.Setting) {
 	keyOf := make(map[string]string)
 	for _, key := range keys() {
 		keyOf[variableOf(key)] = key
@@ -241,12 +242,12 @@ func (f *File) readEnvironment(environment []string) (settings []fsm.Setting) {
 			continue
 		}
 		if key, known := keyOf[variable]; known {
-			settings = append(settings, fsm.Setting{Name: key, Value: value})
+			settings = append(settings, command.Setting{Name: key, Value: value})
 			continue
 		}
 		name := withoutSeparators.Replace(variable[len(variablePrefix):])
 		if protection, protects := findProtection(name); protects {
-			settings = append(settings, fsm.Setting{Name: protection.key, Value: value})
+			settings = append(settings, command.Setting{Name: protection.key, Value: value})
 		} else if meant, isSlip := likelyMeant(name, keys()); isSlip {
 			f.Unknown = append(f.Unknown, fmt.Sprintf("the variable %q sets nothing; did you mean %s?", variable, variableOf(meant)))
 		}
@@ -258,7 +259,7 @@ func (f *File) readEnvironment(environment []string) (settings []fsm.Setting) {
 // then this node's.
 func (f *File) InForce(state *fsm.State) (all []transport.Setting) {
 	inForce, seeded := state.View().Settings()
-	for i, fallback := range fsm.DefaultSettings() {
+	for i, fallback := range command.DefaultSettings() {
 		s := transport.Setting{Name: fallback.Name, Value: inForce[i].Value, Source: transport.SourceFile, Replicated: true}
 		switch own, has := f.given[s.Name]; {
 		case s.Value != seeded[i].Value:

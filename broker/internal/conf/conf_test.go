@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -38,7 +38,7 @@ func TestAFileMeansTheSameHoweverItWasSaved(t *testing.T) {
 	want := load(t, Sources{Path: saved(t, plain)})
 	require.Equal(t, "b1", want.BrokerName)
 	require.False(t, want.AutoCreateTopics)
-	require.Contains(t, want.Replicated, fsm.Setting{Name: "messageDelayLevel", Value: "1s 1m 2h"})
+	require.Contains(t, want.Replicated, command.Setting{Name: "messageDelayLevel", Value: "1s 1m 2h"})
 
 	windows := "# 延迟级别\r\n" + strings.ReplaceAll(plain, "\n", "\r\n")
 	for name, content := range map[string]string{
@@ -74,7 +74,7 @@ func TestABadValueNamesItsKeyAndItsPart(t *testing.T) {
 	}
 	_, err := Load(Sources{Environment: []string{"TMINUS_FILE_RESERVED_TIME=soon"}})
 	assert.ErrorContains(t, err, `TMINUS_FILE_RESERVED_TIME: invalid fileReservedTime: "soon"`)
-	_, err = Load(Sources{Flags: []fsm.Setting{{Name: "brokername", Value: "b"}}})
+	_, err = Load(Sources{Flags: []command.Setting{{Name: "brokername", Value: "b"}}})
 	assert.ErrorContains(t, err, "the nearest is brokerName")
 }
 
@@ -82,10 +82,10 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	f := load(t, Sources{
 		Path:        saved(t, "brokerName=file\nbrokerClusterName=file\ndata=file\nfileReservedTime=1"),
 		Environment: []string{"TMINUS_BROKER_NAME=env", "TMINUS_BROKER_CLUSTER_NAME=env", "TMINUS_DATA=", "TMINUS_FILE_RESERVED_TIME=2d"},
-		Flags:       []fsm.Setting{{Name: "brokerName", Value: "flag"}},
+		Flags:       []command.Setting{{Name: "brokerName", Value: "flag"}},
 	})
 	assert.Equal(t, []string{"flag", "env", "file"}, []string{f.BrokerName, f.ClusterName, f.DataDir})
-	assert.Contains(t, f.Replicated, fsm.Setting{Name: "fileReservedTime", Value: "48"})
+	assert.Contains(t, f.Replicated, command.Setting{Name: "fileReservedTime", Value: "48"})
 	for key, want := range map[string]transport.Source{
 		"brokerName": transport.SourceFlag, "brokerClusterName": transport.SourceEnvironment,
 		"data": transport.SourceFile, "listen": transport.SourceDefault,
@@ -97,7 +97,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 func TestANodeWithoutAFileWantsOnlyWhatItWasTold(t *testing.T) {
 	assert.Empty(t, load(t, Sources{}).Replicated)
 	told := load(t, Sources{Environment: []string{"TMINUS_MESSAGE_DELAY_LEVEL=1s"}})
-	assert.Equal(t, []fsm.Setting{{Name: "messageDelayLevel", Value: "1s"}}, told.Replicated)
+	assert.Equal(t, []command.Setting{{Name: "messageDelayLevel", Value: "1s"}}, told.Replicated)
 }
 
 func TestAKeyWithNoEffectIsReported(t *testing.T) {
@@ -105,7 +105,7 @@ func TestAKeyWithNoEffectIsReported(t *testing.T) {
 		Path:        saved(t, "flushDelayOffsetInterval=1\nmessagedelaylevel=1s\nfileReserveTime=1\nlitePullMessageEnable=true\n"),
 		Environment: []string{"TMINUS_BROKERNAME=b", "TMINUS_SERVER=a:1", "TMINUS_PORT=tcp://a:1"},
 	})
-	assert.Equal(t, fsm.DefaultSettings(), f.Replicated)
+	assert.Equal(t, command.DefaultSettings(), f.Replicated)
 	assert.Equal(t, []string{"flushDelayOffsetInterval has no meaning here: offsets are durable at commit"}, f.Unused)
 	assert.Equal(t, []string{
 		`the variable "TMINUS_BROKERNAME" sets nothing; did you mean TMINUS_BROKER_NAME?`,

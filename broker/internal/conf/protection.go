@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // Need is what a node must have to honour a key of RocketMQ's that asks for protection.
@@ -104,7 +104,7 @@ func findProtection(key string) (protection, bool) {
 }
 
 // noteDemand lets a later source take back what an earlier one asked for.
-func (f *File) noteDemand(p protection, s fsm.Setting) {
+func (f *File) noteDemand(p protection, s command.Setting) {
 	if p.asks(s.Value) {
 		f.demands[s.Name] = Demand{Key: s.Name, Need: p.need, reason: p.reason}
 	} else {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 func needsOf(t *testing.T, sources Sources) (needs []Need) {
@@ -50,8 +50,8 @@ func TestWhichValuesAskForProtection(t *testing.T) {
 func TestAnySourceCanAskForProtectionAndALaterOneTakeItBack(t *testing.T) {
 	assert.Equal(t, []Need{NeedUsers}, needsOf(t, Sources{Environment: []string{"TMINUS_ACL_ENABLE=true"}}))
 	assert.Equal(t, []Need{NeedClientTLS}, needsOf(t, Sources{Environment: []string{"TMINUS_TLS_SERVER_MODE=enforcing"}}))
-	assert.Equal(t, []Need{NeedUsers}, needsOf(t, Sources{Flags: []fsm.Setting{{Name: "aclEnable", Value: "true"}}}))
-	assert.Empty(t, needsOf(t, Sources{Path: saved(t, "aclEnable=true"), Flags: []fsm.Setting{{Name: "aclEnable", Value: "false"}}}))
+	assert.Equal(t, []Need{NeedUsers}, needsOf(t, Sources{Flags: []command.Setting{{Name: "aclEnable", Value: "true"}}}))
+	assert.Empty(t, needsOf(t, Sources{Path: saved(t, "aclEnable=true"), Flags: []command.Setting{{Name: "aclEnable", Value: "false"}}}))
 	assert.Empty(t, needsOf(t, Sources{Environment: []string{"TMINUS_TLS=true", "TMINUS_TLS_CA=ca.crt", "TMINUS_USER=a"}}), "those are a client's")
 }
 

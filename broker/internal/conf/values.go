@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 func text(v *string) func(string) error {
@@ -62,7 +62,7 @@ func number(v *int64, least, most int64) func(string) error {
 func millis(v *time.Duration) func(string) error {
 	return func(text string) error {
 		var n int64
-		err := number(&n, 1, fsm.MaxDelay.Milliseconds())(text)
+		err := number(&n, 1, command.MaxDelay.Milliseconds())(text)
 		*v = time.Duration(n) * time.Millisecond
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 )
 
@@ -26,7 +26,7 @@ func (f *Frontend) prepareLock(term *raftnode.Term) error {
 	case err != nil:
 		return err
 	case !stored.Locked && f.guard.AlwaysLocked():
-		result, err := term.Apply(&fsm.SetLocked{Locked: true})
+		result, err := term.Apply(&command.SetLocked{Locked: true})
 		return cmp.Or(err, result.Err)
 	case stored.Locked && !stored.HasUsers && !f.guard.HasOwnAdmin():
 		f.logger.Warn("the cluster is locked and has no users, so it serves nobody; start its nodes with --admin-secret-file")

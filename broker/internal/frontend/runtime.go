@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -17,7 +18,7 @@ type runtimeTable map[string]string
 
 func (t runtimeTable) number(name string, n int64) { t[name] = strconv.FormatInt(n, 10) }
 
-func (t runtimeTable) total(prefix string, total fsm.Total) {
+func (t runtimeTable) total(prefix string, total command.Total) {
 	t.number(prefix+"YesterdayMorning", total.YesterdayMorning)
 	t.number(prefix+"TodayMorning", total.TodayMorning)
 	t.number(prefix+"TodayNow", total.Now)
@@ -81,8 +82,8 @@ func (f *Frontend) addWaterMarks(t runtimeTable) {
 
 // addDelays gives each level that has been used its delay offset and its end.
 func addDelays(t runtimeTable, state *fsm.State) error {
-	for level := 1; level <= fsm.MaxLevels; level++ {
-		bounds, err := state.View().Bounds(fsm.LevelQueue(level))
+	for level := 1; level <= command.MaxLevels; level++ {
+		bounds, err := state.View().Bounds(command.LevelQueue(level))
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/broker/internal/leader"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -105,7 +105,7 @@ func (s *session) routeForAnyone(request *remoting.Frame) *remoting.Frame {
 	if h.Topic == transport.TraceTopic {
 		return nil // the leader creates it, once
 	}
-	return request.ErrorReply(transport.Errorf(transport.ReplyNoTopic, "%v: %.130q", fsm.ErrNoTopic, h.Topic))
+	return request.ErrorReply(transport.Errorf(transport.ReplyNoTopic, "%v: %.130q", command.ErrNoTopic, h.Topic))
 }
 
 // claimant returns who signed a heartbeat, or why its claims do not count.

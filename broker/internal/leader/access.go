@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/broker/internal/access"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -114,7 +114,7 @@ func (c *call) putUser() error {
 	if err := user.Check(); err != nil {
 		return invalid(err)
 	}
-	return c.changeUser(user.Name, &fsm.PutUser{User: user, OutsideAdmin: c.guard.HasOwnAdmin()},
+	return c.changeUser(user.Name, &command.PutUser{User: user, OutsideAdmin: c.guard.HasOwnAdmin()},
 		"a user was set", zap.Reflect("rights", user.Rights), zap.Bool("newSecret", user.Secret != ""))
 }
 
@@ -126,10 +126,10 @@ func (c *call) deleteUser() error {
 	if err := (transport.User{Name: h.Name}).Check(); err != nil {
 		return invalid(err)
 	}
-	return c.changeUser(h.Name, &fsm.DeleteUser{Name: h.Name, OutsideAdmin: c.guard.HasOwnAdmin()}, "a user was removed")
+	return c.changeUser(h.Name, &command.DeleteUser{Name: h.Name, OutsideAdmin: c.guard.HasOwnAdmin()}, "a user was removed")
 }
 
-func (c *call) changeUser(name string, command fsm.Command, event string, details ...zap.Field) error {
+func (c *call) changeUser(name string, cmd command.Command, event string, details ...zap.Field) error {
 	if name == access.AdminName && c.guard.HasOwnAdmin() {
 		return invalid(fmt.Errorf("the user %q comes from each node's --admin-secret-file; change that, and restart the nodes in turn", name))
 	}
@@ -137,7 +137,7 @@ func (c *call) changeUser(name string, command fsm.Command, event string, detail
 	if c.user != nil {
 		details = append(details, zap.String("admin", c.user.Name))
 	}
-	return c.propose(command, func(fsm.Result) error {
+	return c.propose(cmd, func(command.Result) error {
 		c.logger.Info(event, details...)
 		return c.succeed(nil, nil)
 	})
@@ -147,7 +147,7 @@ func (c *call) unlockCluster() error {
 	if c.guard.AlwaysLocked() || c.client.locked {
 		return invalid(errors.New("a node has --admin-secret-file, or a key such as aclEnable; add an admin, restart the nodes without those, and try again"))
 	}
-	return c.propose(&fsm.SetLocked{Locked: false}, func(fsm.Result) error {
+	return c.propose(&command.SetLocked{Locked: false}, func(command.Result) error {
 		c.logger.Warn("an admin has removed all users, and opened the cluster to anyone", zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/conf"
 	"github.com/tminusmq/tminus/cluster"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -24,7 +24,7 @@ func (c *call) updateTopic() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	t := fsm.Topic{Name: h.Topic, ReadQueues: h.ReadQueues, WriteQueues: h.WriteQueues, Perm: h.Perm}
+	t := command.Topic{Name: h.Topic, ReadQueues: h.ReadQueues, WriteQueues: h.WriteQueues, Perm: h.Perm}
 	if old, exists := c.state.View().Topic(t.Name); exists {
 		if h.KeepQueues {
 			t.ReadQueues, t.WriteQueues = old.ReadQueues, old.WriteQueues
@@ -36,7 +36,7 @@ func (c *call) updateTopic() error {
 	if err := t.Check(); err != nil {
 		return err
 	}
-	return c.propose(&fsm.PutTopic{Topic: t}, c.acknowledge)
+	return c.propose(&command.PutTopic{Topic: t}, c.acknowledge)
 }
 
 // deleteTopic begins a deletion, and replies when the schedule has finished it.
@@ -45,7 +45,7 @@ func (c *call) deleteTopic() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	return c.propose(&fsm.DeleteTopic{Name: h.Topic}, func(fsm.Result) error {
+	return c.propose(&command.DeleteTopic{Name: h.Topic}, func(command.Result) error {
 		c.logger.Info("deleting a topic", zap.String("topic", h.Topic), zap.Stringer("by", c.client.address))
 		return c.background(func() error {
 			for {
@@ -82,7 +82,7 @@ func (c *call) updateConfig() error {
 			return invalid(err)
 		}
 	}
-	return c.propose(&fsm.Configure{Settings: settings}, func(fsm.Result) error {
+	return c.propose(&command.Configure{Settings: settings}, func(command.Result) error {
 		c.logger.Info("settings were changed", zap.Reflect("settings", settings), zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
 	})

@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -35,10 +35,10 @@ func (c *call) sendIfOpen() error {
 // the groups that have yet to delete it.
 func (c *call) deleteSharedTopic() error {
 	var h remoting.TopicHeader
-	if c.request.Decode(&h) != nil || fsm.NewTopic(h.Topic, 1).Check() != nil || len(c.cluster.Brokers()) == 1 {
+	if c.request.Decode(&h) != nil || command.NewTopic(h.Topic, 1).Check() != nil || len(c.cluster.Brokers()) == 1 {
 		return c.deleteTopic()
 	}
-	return c.propose(&fsm.MarkTopicsDeleted{Topics: []string{h.Topic}}, func(fsm.Result) error { return c.background(c.deleteTopic) })
+	return c.propose(&command.MarkTopicsDeleted{Topics: []string{h.Topic}}, func(command.Result) error { return c.background(c.deleteTopic) })
 }
 
 func (c *call) brokerReport() error { return query(c, c.reportBroker) }
@@ -62,7 +62,7 @@ func (l *Leader) reportBroker() (transport.BrokerReport, error) {
 
 func (l *Leader) countPending() (int64, error) {
 	count := l.state.View().TimerBacklog().Pending
-	for level := 1; level <= fsm.MaxLevels; level++ {
+	for level := 1; level <= command.MaxLevels; level++ {
 		backlog, err := l.state.View().LevelBacklog(level)
 		if err != nil {
 			return 0, err
@@ -87,7 +87,7 @@ func (l *Leader) countQueued() (unconsumed, deadLetters int64, err error) {
 			continue
 		}
 		for id := range max(t.ReadQueues, t.WriteQueues) {
-			bounds, boundsErr := l.state.View().Bounds(fsm.QueueID{Topic: t.Name, ID: id})
+			bounds, boundsErr := l.state.View().Bounds(command.QueueID{Topic: t.Name, ID: id})
 			unconsumed, err = unconsumed+bounds.Max-bounds.Min, cmp.Or(err, unlessGone(boundsErr))
 		}
 	}
@@ -104,11 +104,11 @@ func (c *call) setBrokerMode() error {
 		if h.Broker != c.conf.BrokerName {
 			plan = c.planForgetting
 		}
-		command, err := plan(h)
+		cmd, err := plan(h)
 		if err != nil {
 			return err
 		}
-		return c.propose(command, func(fsm.Result) error {
+		return c.propose(cmd, func(command.Result) error {
 			c.logger.Info("an operator has set the mode of a broker", zap.String("broker", h.Broker),
 				zap.String("mode", string(h.Mode)), zap.Bool("force", h.Force), zap.Stringer("by", c.client.address))
 			return c.succeed(nil, nil)
@@ -116,7 +116,7 @@ func (c *call) setBrokerMode() error {
 	})
 }
 
-func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
+func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (command.Command, error) {
 	takesOver := func(b transport.BrokerStatus) bool {
 		return b.Name != h.Broker && b.Up && !b.Waiting && b.Mode == transport.ModeWritable
 	}
@@ -125,7 +125,7 @@ func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 		return nil, invalid(fmt.Errorf("no broker but %q is up and writable, so nothing could be sent; add or start one first", h.Broker))
 	}
 	if h.Mode != transport.ModeRemoved {
-		return &fsm.SetMode{Mode: h.Mode, Grace: time.Duration(min(max(h.GraceMillis, 0), fsm.MaxDelay.Milliseconds())) * time.Millisecond}, nil
+		return &command.SetMode{Mode: h.Mode, Grace: time.Duration(min(max(h.GraceMillis, 0), command.MaxDelay.Milliseconds())) * time.Millisecond}, nil
 	}
 	report, err := l.reportBroker()
 	if err == nil && !h.Force && report.Mode != transport.ModeRemoved && !report.Drained() {
@@ -136,11 +136,11 @@ func (l *Leader) planOwnMode(h remoting.BrokerModeHeader) (fsm.Command, error) {
 		err = invalid(fmt.Errorf("the broker %q holds %d pending and %d unconsumed messages%s; drain it first",
 			h.Broker, report.Pending, report.Unconsumed, open))
 	}
-	return &fsm.SetMode{Mode: h.Mode}, err
+	return &command.SetMode{Mode: h.Mode}, err
 }
 
 // planForgetting is for a group that may be down, and so cannot say itself that it was removed.
-func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (fsm.Command, error) {
+func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (command.Command, error) {
 	neighbour, known := l.state.View().BrokerState().Neighbour(h.Broker)
 	switch {
 	case h.Mode != transport.ModeRemoved || !h.Force:
@@ -149,5 +149,5 @@ func (l *Leader) planForgetting(h remoting.BrokerModeHeader) (fsm.Command, error
 		return nil, transport.Errorf(transport.ReplyNotFound, "the broker %q knows no broker %.130q", l.conf.BrokerName, h.Broker)
 	}
 	neighbour.Removed = true
-	return &fsm.PutNeighbour{Neighbour: neighbour}, nil
+	return &command.PutNeighbour{Neighbour: neighbour}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -61,7 +62,7 @@ func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport
 		return page, err
 	}
 	for ; at.queue < max(t.ReadQueues, t.WriteQueues); at = (letterCursor{at.queue + 1, math.MaxInt64}) {
-		queue := fsm.QueueID{Topic: t.Name, ID: at.queue}
+		queue := command.QueueID{Topic: t.Name, ID: at.queue}
 		for {
 			r, found, err := l.messageBefore(queue, at.offset)
 			if unlessGone(err) != nil {
@@ -85,7 +86,7 @@ func (l *Leader) letterPage(group string, at letterCursor, limit int) (transport
 }
 
 // messageBefore returns the last message below an offset, in a queue that may have gaps.
-func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (record.Record, bool, error) {
+func (l *Leader) messageBefore(queue command.QueueID, offset int64) (record.Record, bool, error) {
 	for {
 		before, found, err := l.state.View().OffsetBefore(queue, offset)
 		if err != nil || !found {
@@ -99,8 +100,8 @@ func (l *Leader) messageBefore(queue fsm.QueueID, offset int64) (record.Record, 
 	}
 }
 
-func queueOfRecord(r *record.Record) fsm.QueueID {
-	return fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
+func queueOfRecord(r *record.Record) command.QueueID {
+	return command.QueueID{Topic: r.Topic, ID: r.QueueID}
 }
 
 func letterOf(r *record.Record, resent time.Time) transport.DeadLetter {
@@ -164,8 +165,8 @@ func (c *call) resend() error {
 		} else if !resent.IsZero() {
 			return c.succeed(&remoting.ResendReply{Repeat: true}, nil)
 		}
-		resend := &fsm.Resend{Queue: queueOfRecord(&letter), Offset: letter.QueueOffset, Copy: *c.freshCopy(h.Group, &letter)}
-		return c.store(resend, func(result fsm.Result) error {
+		resend := &command.Resend{Queue: queueOfRecord(&letter), Offset: letter.QueueOffset, Copy: *c.freshCopy(h.Group, &letter)}
+		return c.store(resend, func(result command.Result) error {
 			if result.Count == 0 {
 				return c.succeed(&remoting.ResendReply{Repeat: true}, nil)
 			}
@@ -190,16 +191,16 @@ func (l *Leader) findLetter(group, id string) (record.Record, error) {
 		transport.Errorf(transport.ReplyNotFound, "the group %q has no dead letter with the id %.60q", group, id))
 }
 
-func (l *Leader) freshCopy(group string, letter *record.Record) *fsm.Send {
+func (l *Leader) freshCopy(group string, letter *record.Record) *command.Send {
 	mark := max(l.cluster.Now().UnixMilli(), resentMillis(letter)+1)
 	properties := letter.Properties.
 		With(record.PropertyResent, strconv.FormatInt(mark, 10)).
 		With(record.PropertyRetryTopic, originTopic(letter))
-	send := &fsm.Send{
+	send := &command.Send{
 		SysFlag:    letter.SysFlag & keptSysFlags,
 		BornMillis: letter.BornMillis,
 		BornHost:   letter.BornHost,
-		Messages:   []fsm.Message{{Flag: letter.Flag, Properties: properties, Body: letter.Body}},
+		Messages:   []command.Message{{Flag: letter.Flag, Properties: properties, Body: letter.Body}},
 	}
 	addressRetry(send, group, false)
 	return send

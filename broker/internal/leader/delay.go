@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -22,26 +22,26 @@ const (
 // delayOf reads what a message's properties ask for. A level comes before a
 // duration, and a duration before a time: a delivered timer still has its time,
 // and a consumer that sends it on with a new delay means that one.
-func (c *call) delayOf(p record.Properties) (fsm.Delay, error) {
+func (c *call) delayOf(p record.Properties) (command.Delay, error) {
 	level, err := wholeNumber(p, record.PropertyDelayLevel)
 	if err != nil || level > 0 {
-		return fsm.Delay{Level: int32(min(level, fsm.MaxLevels))}, err
+		return command.Delay{Level: int32(min(level, command.MaxLevels))}, err
 	}
 	after, err := c.durationOf(p, record.PropertyDelaySeconds, time.Second)
 	if err != nil || after > 0 {
-		return fsm.Delay{After: after}, err
+		return command.Delay{After: after}, err
 	}
 	after, err = c.durationOf(p, record.PropertyDelayMillis, time.Millisecond)
 	if err != nil || after > 0 {
-		return fsm.Delay{After: after}, err
+		return command.Delay{After: after}, err
 	}
 	due, err := c.dueMillisOf(p, record.PropertyDueMillis)
 	if err != nil {
-		return fsm.Delay{}, err
+		return command.Delay{}, err
 	}
 	// If there are two times, one may be left from a delivery, and that has passed.
 	start, err := c.dueMillisOf(p, record.PropertyStartMillis)
-	return fsm.Delay{AtMillis: max(due, start)}, err
+	return command.Delay{AtMillis: max(due, start)}, err
 }
 
 func (c *call) durationOf(p record.Properties, name string, unit time.Duration) (time.Duration, error) {
@@ -80,14 +80,14 @@ func wholeNumber(p record.Properties, name string) (int64, error) {
 }
 
 // delayOfMove holds a move's new time to the rules of a send.
-func (c *call) delayOfMove(h *remoting.AmendHeader) (fsm.Delay, error) {
+func (c *call) delayOfMove(h *remoting.AmendHeader) (command.Delay, error) {
 	if err := c.checkDuration(h.AfterMillis, time.Millisecond); err != nil {
-		return fsm.Delay{}, invalid(fmt.Errorf("the new delay is %d ms, %w", h.AfterMillis, err))
+		return command.Delay{}, invalid(fmt.Errorf("the new delay is %d ms, %w", h.AfterMillis, err))
 	}
 	if err := c.checkDueMillis(h.AtMillis); err != nil {
-		return fsm.Delay{}, invalid(fmt.Errorf("the new due time is %d, %w", h.AtMillis, err))
+		return command.Delay{}, invalid(fmt.Errorf("the new due time is %d, %w", h.AtMillis, err))
 	}
-	return fsm.Delay{After: time.Duration(max(h.AfterMillis, 0)) * time.Millisecond, AtMillis: h.AtMillis}, nil
+	return command.Delay{After: time.Duration(max(h.AfterMillis, 0)) * time.Millisecond, AtMillis: h.AtMillis}, nil
 }
 
 func (c *call) maxDelay() time.Duration { return time.Duration(c.conf.MaxDelaySeconds) * time.Second }
@@ -118,7 +118,7 @@ func (c *call) checkDueMillis(millis int64) error {
 var errLooksLikeDuration = errors.New("which looks like a duration; give a Unix time in milliseconds, or ask for a delay")
 
 func (c *call) errTooFarOff() error {
-	if c.maxDelay() == fsm.MaxDelay {
+	if c.maxDelay() == command.MaxDelay {
 		return errors.New("which is more than ten years from now, the most that timerMaxDelaySec allows")
 	}
 	return fmt.Errorf("which is more than %d s from now; ask for less, or raise timerMaxDelaySec", c.conf.MaxDelaySeconds)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -17,7 +18,7 @@ func (c *call) forecast() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	if h.Buckets < 1 || h.Buckets > transport.MaxForecastBuckets || h.StepMillis < 1 || h.StepMillis > 2*fsm.MaxDelay.Milliseconds()/int64(h.Buckets) {
+	if h.Buckets < 1 || h.Buckets > transport.MaxForecastBuckets || h.StepMillis < 1 || h.StepMillis > 2*command.MaxDelay.Milliseconds()/int64(h.Buckets) {
 		return invalid(fmt.Errorf("a forecast cannot have %d buckets of %d ms; give 1 to %d, which together span at most twenty years",
 			h.Buckets, h.StepMillis, transport.MaxForecastBuckets))
 	}

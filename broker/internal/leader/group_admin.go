@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -55,7 +56,7 @@ func (c *call) updateGroup() error {
 		return invalid(fmt.Errorf("the reason has %d bytes; the limit is %d", len(config.Reason), maxReasonBytes))
 	}
 	return c.background(func() (err error) {
-		put := &fsm.PutGroup{Name: config.Name}
+		put := &command.PutGroup{Name: config.Name}
 		if !config.Enabled {
 			put.Off = cmp.Or(config.Reason, "an operator asked for it")
 		} else if put.BehindBytes, err = c.bytesBehind(config.Name); err != nil {
@@ -75,7 +76,7 @@ func (c *call) deleteGroup() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	return c.propose(&fsm.DeleteGroup{Name: h.Group, WithOffsets: h.WithOffsets}, func(fsm.Result) error {
+	return c.propose(&command.DeleteGroup{Name: h.Group, WithOffsets: h.WithOffsets}, func(command.Result) error {
 		c.logger.Info("deleted a group", zap.String("group", h.Group), zap.Bool("offsets", h.WithOffsets), zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
 	})
@@ -105,7 +106,7 @@ func (c *call) consumerConnections() error {
 	return c.succeed(nil, remoting.EncodeBody(reply))
 }
 
-func wireSubscription(s fsm.Subscription) remoting.Subscription {
+func wireSubscription(s command.Subscription) remoting.Subscription {
 	wire := remoting.Subscription{Topic: s.Topic, FilterKind: s.FilterKind, Filter: s.Filter, Version: s.VersionMillis}
 	if f, err := compile(s); err == nil {
 		wire.Tags = f.Tags() // by which mqadmin tells "consumed" from "filtered out"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -18,7 +18,7 @@ const (
 	maxClientGroups   = 1024
 	maxGroupMembers   = 4096
 	maxClientIDBytes  = 255
-	maxLockedQueues   = 16 * fsm.MaxQueues
+	maxLockedQueues   = 16 * command.MaxQueues
 )
 
 // DecodeHeartbeat reads a heartbeat, and refuses one that is over a limit.
@@ -52,48 +52,48 @@ func (c *call) heartbeat() error {
 	}
 	c.client.library.Store(new(beat.Library))
 	c.producers.add(c.client, ClaimsOf(beat).ProducerGroups...)
-	var joins []fsm.Join
+	var joins []command.Join
 	var refusal error
 	for _, consumer := range beat.Consumers {
 		if member, err := c.memberOf(beat.ClientID, consumer); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else {
-			joins = append(joins, fsm.Join{Group: consumer.Group, Member: member})
+			joins = append(joins, command.Join{Group: consumer.Group, Member: member})
 		}
 	}
-	finish := func(fsm.Result) error {
+	finish := func(command.Result) error {
 		if refusal != nil {
 			return refusal
 		}
 		return c.succeed(nil, nil)
 	}
 	if changed := c.members.beat(c.client, joins, time.Now()); changed {
-		return c.propose(&fsm.Barrier{}, finish)
+		return c.propose(&command.Barrier{}, finish)
 	}
-	return finish(fsm.Result{})
+	return finish(command.Result{})
 }
 
-func (c *call) memberOf(clientID string, consumer remoting.Consumer) (fsm.Member, error) {
+func (c *call) memberOf(clientID string, consumer remoting.Consumer) (command.Member, error) {
 	if err := transport.CheckGroup(consumer.Group); err != nil {
-		return fsm.Member{}, invalid(err)
+		return command.Member{}, invalid(err)
 	}
 	if err := c.state.View().CheckTopicLimit(transport.RetryPrefix + consumer.Group); err != nil {
-		return fsm.Member{}, err
+		return command.Member{}, err
 	}
 	if members := c.state.View().Members(consumer.Group); len(members) >= maxGroupMembers &&
-		!slices.ContainsFunc(members, func(m fsm.Member) bool { return m.ClientID == clientID }) {
-		return fsm.Member{}, invalid(fmt.Errorf("the group %q has %d members, which is the limit", consumer.Group, len(members)))
+		!slices.ContainsFunc(members, func(m command.Member) bool { return m.ClientID == clientID }) {
+		return command.Member{}, invalid(fmt.Errorf("the group %q has %d members, which is the limit", consumer.Group, len(members)))
 	}
-	member := fsm.Member{ClientID: clientID, Type: consumer.Type, Model: consumer.Model, From: consumer.From}
+	member := command.Member{ClientID: clientID, Type: consumer.Type, Model: consumer.Model, From: consumer.From}
 	for _, asked := range consumer.Subscriptions {
 		s, err := subscriptionOf(asked)
 		if err != nil {
-			return fsm.Member{}, err
+			return command.Member{}, err
 		}
 		member.Subscriptions = append(member.Subscriptions, s)
 	}
 	// Clients send a set, in any order.
-	slices.SortStableFunc(member.Subscriptions, func(a, b fsm.Subscription) int { return strings.Compare(a.Topic, b.Topic) })
+	slices.SortStableFunc(member.Subscriptions, func(a, b command.Subscription) int { return strings.Compare(a.Topic, b.Topic) })
 	return member, nil
 }
 
@@ -107,14 +107,14 @@ func (c *call) unregister() error {
 		return c.succeed(nil, nil)
 	}
 	c.members.unregister(c.client, Membership{h.Group, h.ClientID})
-	return c.propose(&fsm.Barrier{}, c.acknowledge)
+	return c.propose(&command.Barrier{}, c.acknowledge)
 }
 
 // goodbye answers only when the departures are committed. Until then the client's
 // node stands ready to tell the next leader, which would think the client lost.
 func (c *call) goodbye() error {
 	c.members.detach(c.client, 0)
-	return c.propose(&fsm.Barrier{}, c.acknowledge)
+	return c.propose(&command.Barrier{}, c.acknowledge)
 }
 
 func (c *call) consumerList() error {
@@ -132,7 +132,7 @@ func (c *call) consumerList() error {
 	return c.succeed(nil, remoting.EncodeBody(list))
 }
 
-func (c *call) decodeLocks() (*fsm.Lock, error) {
+func (c *call) decodeLocks() (*command.Lock, error) {
 	var body remoting.QueueLocks
 	if err := c.request.DecodeBody(&body); err != nil {
 		return nil, err
@@ -140,10 +140,10 @@ func (c *call) decodeLocks() (*fsm.Lock, error) {
 	if len(body.Queues) > maxLockedQueues {
 		return nil, invalid(fmt.Errorf("the request names %d queues; the limit is %d", len(body.Queues), maxLockedQueues))
 	}
-	lock := &fsm.Lock{Group: body.Group, ClientID: body.ClientID}
+	lock := &command.Lock{Group: body.Group, ClientID: body.ClientID}
 	for _, q := range body.Queues {
 		if q.Broker == c.conf.BrokerName {
-			lock.Queues = append(lock.Queues, fsm.QueueID{Topic: q.Topic, ID: q.ID})
+			lock.Queues = append(lock.Queues, command.QueueID{Topic: q.Topic, ID: q.ID})
 		}
 	}
 	return lock, checkClientID(body.ClientID)
@@ -154,7 +154,7 @@ func (c *call) lock() error {
 	if err != nil {
 		return err
 	}
-	return c.propose(lock, func(result fsm.Result) error {
+	return c.propose(lock, func(result command.Result) error {
 		granted := remoting.GrantedLocks{Queues: make([]remoting.Queue, len(result.Granted))}
 		for i, q := range result.Granted {
 			granted.Queues[i] = c.wireQueue(q)
@@ -168,5 +168,5 @@ func (c *call) unlock() error {
 	if err != nil {
 		return err
 	}
-	return c.propose((*fsm.Unlock)(lock), c.acknowledge)
+	return c.propose((*command.Unlock)(lock), c.acknowledge)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/access"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -150,8 +151,8 @@ func (c *call) succeed(header remoting.Header, body []byte) error {
 
 // propose replies with the failure of a command, or else lets then reply. That
 // runs where results are handed out, so it must be quick.
-func (c *call) propose(command fsm.Command, then func(fsm.Result) error) error {
-	c.term.Propose(command, func(result fsm.Result, err error) {
+func (c *call) propose(cmd command.Command, then func(command.Result) error) error {
+	c.term.Propose(cmd, func(result command.Result, err error) {
 		if err = errors.Join(err, result.Err); err == nil {
 			err = then(result)
 		}
@@ -162,7 +163,7 @@ func (c *call) propose(command fsm.Command, then func(fsm.Result) error) error {
 	return nil
 }
 
-func (c *call) acknowledge(fsm.Result) error { return c.succeed(nil, nil) }
+func (c *call) acknowledge(command.Result) error { return c.succeed(nil, nil) }
 
 // background finishes the call on a goroutine of its own.
 func (c *call) background(finish func() error) error {
@@ -177,7 +178,7 @@ func (c *call) background(finish func() error) error {
 // afterBarrier finishes the call in the background, once the state is known to
 // hold all that was acknowledged before the request, by whichever leader.
 func (c *call) afterBarrier(finish func() error) error {
-	return c.propose(&fsm.Barrier{}, func(fsm.Result) error { return c.background(finish) })
+	return c.propose(&command.Barrier{}, func(command.Result) error { return c.background(finish) })
 }
 
 var replyCodes = []struct {
@@ -187,14 +188,14 @@ var replyCodes = []struct {
 	{raftnode.ErrNotLeader, ReplyNotLeader},
 	{raftnode.ErrOutcomeUnknown, ReplyNotLeader},
 	{fsm.ErrClosed, ReplyNotLeader},
-	{fsm.ErrInvalid, transport.ReplyInvalidParameter},
-	{fsm.ErrNeedsUpgrade, transport.ReplyInvalidParameter},
-	{fsm.ErrNoQueue, transport.ReplyInvalidParameter},
-	{fsm.ErrNoTopic, transport.ReplyNoTopic},
-	{fsm.ErrForbidden, transport.ReplyNoPermission},
-	{fsm.ErrReset, transport.ReplyOffsetMoved},
-	{fsm.ErrNoGroup, transport.ReplyNoGroup},
-	{fsm.ErrNotFound, transport.ReplyNotFound},
+	{command.ErrInvalid, transport.ReplyInvalidParameter},
+	{command.ErrNeedsUpgrade, transport.ReplyInvalidParameter},
+	{command.ErrNoQueue, transport.ReplyInvalidParameter},
+	{command.ErrNoTopic, transport.ReplyNoTopic},
+	{command.ErrForbidden, transport.ReplyNoPermission},
+	{command.ErrReset, transport.ReplyOffsetMoved},
+	{command.ErrNoGroup, transport.ReplyNoGroup},
+	{command.ErrNotFound, transport.ReplyNotFound},
 }
 
 func (c *call) fail(err error) {

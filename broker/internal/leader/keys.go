@@ -1,7 +1,7 @@
 package leader
 
 import (
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -22,7 +22,7 @@ var errTooManyKeysWaiting = transport.Errorf(transport.ReplyBusy,
 	"sends with more than %d keys in all are waiting, so nothing was done; try again in a moment", maxWaitingKeys)
 
 // extraKeys counts the keys of some messages beyond the ordinary, and refuses too many.
-func extraKeys(messages []fsm.Message) (int64, error) {
+func extraKeys(messages []command.Message) (int64, error) {
 	total := 0
 	for _, m := range messages {
 		keys := m.Properties.CountKeys()
@@ -34,11 +34,11 @@ func extraKeys(messages []fsm.Message) (int64, error) {
 	if total > maxBatchKeys {
 		return 0, illegal("the batch has %d keys; the limit is %d, so split it", total, maxBatchKeys)
 	}
-	return int64(max(total-fsm.OrdinaryKeys*len(messages), 0)), nil
+	return int64(max(total-command.OrdinaryKeys*len(messages), 0)), nil
 }
 
 // admitKeys counts a producer's send against the limits on keys, until its reply.
-func (c *call) admitKeys(send *fsm.Send) error {
+func (c *call) admitKeys(send *command.Send) error {
 	extra, err := extraKeys(send.Messages)
 	if err != nil || extra == 0 {
 		return err

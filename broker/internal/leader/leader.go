@@ -18,6 +18,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/schedule"
 	"github.com/tminusmq/tminus/transport/record"
@@ -40,7 +41,7 @@ type Leader struct {
 	pausedGroups pausedGroups
 	rates        rates
 	uncountedOut atomic.Int64 // messages that pulls have returned, and the log has not been told of
-	countedDay   fsm.Day      // used by CountTraffic alone
+	countedDay   command.Day  // used by CountTraffic alone
 
 	// scans admits the pulls that go on searching after a page with no match.
 	// They take turns on a part of the processors, and starve nobody.
@@ -80,7 +81,7 @@ func (l *Leader) ExpireMembers() error {
 func (l *Leader) DropStaleLocks() error {
 	stale, err := l.state.View().HasStaleLocks(l.cluster.Now())
 	if stale {
-		_, err = l.term.Apply(&fsm.DropStaleLocks{})
+		_, err = l.term.Apply(&command.DropStaleLocks{})
 	}
 	return err
 }

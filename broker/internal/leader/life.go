@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -57,7 +58,7 @@ func (c *call) search(topic, word string) ([]match, error) {
 	}
 	if topic != "" {
 		if _, exists := c.state.View().Topic(topic); !exists {
-			return nil, fmt.Errorf("%w: %.130q", fsm.ErrNoTopic, topic)
+			return nil, fmt.Errorf("%w: %.130q", command.ErrNoTopic, topic)
 		}
 		return c.searchTopics(word, topic)
 	}
@@ -109,12 +110,12 @@ func narrow(found []match, offsetID string) []match {
 	return found
 }
 
-// recordNamed returns the record that has an offset id, or [fsm.ErrNotFound].
+// recordNamed returns the record that has an offset id, or [command.ErrNotFound].
 // Unique keys look like offset ids, so any text may be tried.
 func (l *Leader) recordNamed(id string) (record.Record, error) {
 	_, position, err := record.ParseMessageID(id)
 	if err != nil || position < 0 {
-		return record.Record{}, fsm.ErrNotFound
+		return record.Record{}, command.ErrNotFound
 	}
 	raw, err := l.state.View().RecordAt(position)
 	if err != nil {
@@ -122,7 +123,7 @@ func (l *Leader) recordNamed(id string) (record.Record, error) {
 	}
 	r, _, err := record.Decode(raw)
 	if err == nil && !strings.EqualFold(r.ID(), id) {
-		err = fsm.ErrNotFound
+		err = command.ErrNotFound
 	}
 	return r, err
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -127,7 +128,7 @@ func (l *Leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) err
 	if err := l.fateByOffset(life, r); err != nil || life.Fate != transport.FateConsumed || startPolicyOf(reader) != transport.FromLastOffset {
 		return err
 	}
-	queue := fsm.QueueID{Topic: r.Topic, ID: r.QueueID}
+	queue := command.QueueID{Topic: r.Topic, ID: r.QueueID}
 	start, startErr := l.state.View().Start(life.Group, queue)
 	lowest, wasReset, err := l.state.View().RewoundTo(life.Group, queue)
 	if r.QueueOffset < start && (!wasReset || r.QueueOffset < lowest) {
@@ -156,7 +157,7 @@ func (l *Leader) fateByOffset(life *transport.GroupLife, r *record.Record) error
 		life.Obstacle, life.Detail = transport.ObstacleOff, g.Off
 	case !readable:
 		life.Obstacle = transport.ObstacleUnreadable
-	case !slices.ContainsFunc(l.state.View().Members(life.Group), func(m fsm.Member) bool { return m.Subscribes(r.Topic) }):
+	case !slices.ContainsFunc(l.state.View().Members(life.Group), func(m command.Member) bool { return m.Subscribes(r.Topic) }):
 		life.Obstacle = transport.ObstacleNoMembers
 	default:
 		life.Obstacle = transport.ObstacleBehind

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -35,7 +36,7 @@ func query[T any](c *call, ask func() (T, error)) error {
 // isGone reports whether err only says that a topic, queue, group or record is
 // not there, as happens to one that is removed while a report is put together.
 func isGone(err error) bool {
-	return errors.Is(err, fsm.ErrNoTopic) || errors.Is(err, fsm.ErrNoQueue) || errors.Is(err, fsm.ErrNotFound)
+	return errors.Is(err, command.ErrNoTopic) || errors.Is(err, command.ErrNoQueue) || errors.Is(err, command.ErrNotFound)
 }
 
 func unlessGone(err error) error {
@@ -84,10 +85,10 @@ func (c *call) reportTopics() error {
 // to read. Those that are parked count as pending in the topic that they go to.
 func (l *Leader) messageTopics() []string {
 	return slices.DeleteFunc(l.state.View().TopicNames(), func(name string) bool {
-		if fsm.NewTopic(name, 1).Check() == nil {
+		if command.NewTopic(name, 1).Check() == nil {
 			return false
 		}
-		bounds, err := l.state.View().Bounds(fsm.QueueID{Topic: name})
+		bounds, err := l.state.View().Bounds(command.QueueID{Topic: name})
 		return name == transport.ScheduleTopic || err != nil || bounds.Max == 0
 	})
 }
@@ -95,7 +96,7 @@ func (l *Leader) messageTopics() []string {
 func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport, error) {
 	t, exists := l.state.View().Topic(name)
 	if !exists {
-		return transport.TopicReport{}, fmt.Errorf("%w: %.130q", fsm.ErrNoTopic, name)
+		return transport.TopicReport{}, fmt.Errorf("%w: %.130q", command.ErrNoTopic, name)
 	}
 	report := transport.TopicReport{
 		Name: name, QueueCount: int(max(t.ReadQueues, t.WriteQueues)),
@@ -103,7 +104,7 @@ func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 		Messages: l.state.View().Messages(name), MaxAgeMillis: l.state.View().MaxAge(name).Milliseconds(),
 	}
 	for id := range report.QueueCount {
-		queue := fsm.QueueID{Topic: name, ID: int32(id)}
+		queue := command.QueueID{Topic: name, ID: int32(id)}
 		bounds, err := l.state.View().Bounds(queue)
 		if err == nil && detailed {
 			q := transport.QueueReport{ID: id, Min: bounds.Min, Max: bounds.Max}
@@ -125,7 +126,7 @@ func (l *Leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 }
 
 // timeAt returns when a message entered a queue, or zero if it is not there.
-func (l *Leader) timeAt(queue fsm.QueueID, offset int64) (time.Time, error) {
+func (l *Leader) timeAt(queue command.QueueID, offset int64) (time.Time, error) {
 	r, found, err := l.messageAt(queue, offset)
 	if !found {
 		return time.Time{}, unlessGone(err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -17,7 +18,7 @@ const (
 // recordAt finds a record by the position in its id.
 func (c *call) recordAt(position int64) ([]byte, error) {
 	raw, err := c.state.View().RecordAt(position)
-	if errors.Is(err, fsm.ErrNotFound) {
+	if errors.Is(err, command.ErrNotFound) {
 		err = transport.Errorf(transport.ReplySystemError, "%v", err) // the code that clients expect here
 	}
 	return raw, err
@@ -66,7 +67,7 @@ func (c *call) readMatches(matches []fsm.KeyMatch) (records []byte, omitted []in
 			continue
 		}
 		raw, err := c.state.View().RecordAt(match.Position)
-		if err != nil && !errors.Is(err, fsm.ErrNotFound) { // retention may have just removed it
+		if err != nil && !errors.Is(err, command.ErrNotFound) { // retention may have just removed it
 			return nil, nil, err
 		}
 		records = append(records, raw...)

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -25,7 +26,7 @@ const (
 
 // log is where changes of membership go. A *raftnode.Term is one.
 type log interface {
-	Propose(command fsm.Command, done func(fsm.Result, error))
+	Propose(cmd command.Command, done func(command.Result, error))
 }
 
 // members ties the replicated members of groups to their connections. A member
@@ -43,7 +44,7 @@ type members struct {
 }
 
 type presence struct {
-	member     fsm.Member            // as last proposed
+	member     command.Member        // as last proposed
 	beats      map[*Client]time.Time // each connection's last heartbeat
 	graceUntil time.Time             // counts while there is no connection
 }
@@ -60,7 +61,7 @@ func newMembers(state *fsm.State, log log, logger *zap.Logger, now time.Time) *m
 	return m
 }
 
-func (m *members) add(group string, member fsm.Member) *presence {
+func (m *members) add(group string, member command.Member) *presence {
 	if m.groups[group] == nil {
 		m.groups[group] = make(map[string]*presence)
 	}
@@ -95,7 +96,7 @@ func (m *members) link(c *Client, who Membership, p *presence, now time.Time) {
 }
 
 // beat takes a connection's heartbeat, and reports whether it proposed a join.
-func (m *members) beat(c *Client, joins []fsm.Join, now time.Time) (changed bool) {
+func (m *members) beat(c *Client, joins []command.Join, now time.Time) (changed bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c.ctx.Err() != nil {
@@ -114,7 +115,7 @@ func (m *members) beat(c *Client, joins []fsm.Join, now time.Time) (changed bool
 			// Each rebalance gives a Java consumer's subscriptions a new version.
 			// Announcing that would start the next rebalance.
 			announce := isNew || !slices.EqualFunc(p.member.Subscriptions, join.Member.Subscriptions,
-				func(a, b fsm.Subscription) bool { return a.Topic == b.Topic })
+				func(a, b command.Subscription) bool { return a.Topic == b.Topic })
 			p.member, changed = join.Member, true
 			m.propose(&join, who.Group, announce)
 		}
@@ -164,7 +165,7 @@ func (m *members) remove(who Membership) {
 	if len(m.groups[who.Group]) == 0 {
 		delete(m.groups, who.Group)
 	}
-	m.propose(&fsm.Leave{Group: who.Group, ClientID: who.ClientID}, who.Group, true)
+	m.propose(&command.Leave{Group: who.Group, ClientID: who.ClientID}, who.Group, true)
 }
 
 // expire drops silent connections, and members whose grace is over.
@@ -186,11 +187,11 @@ func (m *members) expire(now time.Time) {
 	}
 }
 
-func (m *members) propose(command fsm.Command, group string, announce bool) {
+func (m *members) propose(cmd command.Command, group string, announce bool) {
 	// After a failure, which alone can be reported while mu is held, the next
 	// leader starts from the state.
-	m.log.Propose(command, func(result fsm.Result, err error) {
-		if join, isJoin := command.(*fsm.Join); isJoin && result.Err != nil {
+	m.log.Propose(cmd, func(result command.Result, err error) {
+		if join, isJoin := cmd.(*command.Join); isJoin && result.Err != nil {
 			m.forget(Membership{group, join.Member.ClientID})
 		} else if err == nil && announce {
 			m.announce(group)

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -35,9 +36,9 @@ func newStage(t *testing.T) *stage {
 
 func (s *stage) elect() { s.members = newMembers(s.state, s, zap.NewNop(), time.Now()) }
 
-func (s *stage) Propose(command fsm.Command, done func(fsm.Result, error)) {
+func (s *stage) Propose(cmd command.Command, done func(command.Result, error)) {
 	s.waiting = append(s.waiting, func() {
-		entry := fsm.Entry{Commands: []fsm.EncodedCommand{fsm.Encode(command)}}
+		entry := command.Entry{Commands: []command.EncodedCommand{command.Encode(cmd)}}
 		results, err := s.state.Apply([]fsm.Committed{{Index: s.state.View().Progress().AppliedIndex + 1, Data: entry.Encode()}})
 		require.NoError(s.t, err)
 		done(results[0][0], nil)
@@ -67,8 +68,8 @@ func (s *stage) connect(node string, port int) *Client {
 }
 
 func (s *stage) heartbeat(c *Client, id string, version int64) bool {
-	member := fsm.Member{ClientID: id, Subscriptions: []fsm.Subscription{{Topic: "orders", VersionMillis: version}}}
-	return s.beat(c, []fsm.Join{{Group: "g", Member: member}}, time.Now())
+	member := command.Member{ClientID: id, Subscriptions: []command.Subscription{{Topic: "orders", VersionMillis: version}}}
+	return s.beat(c, []command.Join{{Group: "g", Member: member}}, time.Now())
 }
 
 func TestAMemberLeavesWithItsLastConnection(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -23,7 +23,7 @@ func (c *call) commitOffset() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	return c.propose(&fsm.CommitOffset{Group: h.Group, Queue: queueOf(h.QueueHeader), Offset: h.Offset}, func(result fsm.Result) error {
+	return c.propose(&command.CommitOffset{Group: h.Group, Queue: queueOf(h.QueueHeader), Offset: h.Offset}, func(result command.Result) error {
 		if result.Rewound > 0 {
 			go c.reportRewind(h, result.Rewound) // it takes the members' lock
 		}
@@ -50,7 +50,7 @@ func (c *call) queryOffset() error {
 		queue := queueOf(h.QueueHeader)
 		offset, err := c.state.View().Offset(h.Group, queue)
 		// Java 5.0.0 always asks for the stored one only, and then skips like any other.
-		if errors.Is(err, fsm.ErrNotFound) && (!h.StoredOnly || !c.request.IsFromTminus()) {
+		if errors.Is(err, command.ErrNotFound) && (!h.StoredOnly || !c.request.IsFromTminus()) {
 			offset, err = c.suggestOffset(h.Group, queue, err)
 		}
 		return c.answerOffset(offset, err)

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -15,7 +15,7 @@ import (
 // This file has the requests by which an operator lets messages go.
 
 func (c *call) resume() error {
-	return c.propose(&fsm.HoldReleases{Hold: false}, func(fsm.Result) error {
+	return c.propose(&command.HoldReleases{Hold: false}, func(command.Result) error {
 		c.logger.Info("an operator has resumed releases", zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
 	})
@@ -40,8 +40,8 @@ func (c *call) setMaxAge() error {
 		return err
 	}
 	// What is out of range stays so, and does not overflow.
-	age := time.Duration(min(max(h.Millis, -1), fsm.MaxDelay.Milliseconds()+1)) * time.Millisecond
-	return c.propose(&fsm.SetMaxAge{Topic: h.Topic, MaxAge: age}, func(fsm.Result) error {
+	age := time.Duration(min(max(h.Millis, -1), command.MaxDelay.Milliseconds()+1)) * time.Millisecond
+	return c.propose(&command.SetMaxAge{Topic: h.Topic, MaxAge: age}, func(command.Result) error {
 		c.logger.Info("an operator has set a topic's maximum age", zap.String("topic", h.Topic), zap.Duration("maxAge", age),
 			zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
@@ -53,7 +53,7 @@ func (c *call) unsubscribe() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	return c.propose(&fsm.Unsubscribe{Group: h.Group, Topic: h.Topic}, func(fsm.Result) error {
+	return c.propose(&command.Unsubscribe{Group: h.Group, Topic: h.Topic}, func(command.Result) error {
 		c.logger.Info("an operator has unsubscribed a group", zap.String("group", h.Group), zap.String("topic", h.Topic),
 			zap.Stringer("by", c.client.address))
 		return c.succeed(nil, nil)
@@ -61,7 +61,7 @@ func (c *call) unsubscribe() error {
 }
 
 // deletionQuota is what one request deletes of a group's dead letters.
-var deletionQuota = fsm.Quota{Messages: 1024, Bytes: 2 << 20}
+var deletionQuota = command.Quota{Messages: 1024, Bytes: 2 << 20}
 
 func (c *call) deleteDeadLetters() error {
 	var h remoting.DeleteDeadLettersHeader
@@ -78,13 +78,13 @@ func (c *call) deleteDeadLetters() error {
 		if h.BeforeMillis == 0 {
 			h.BeforeMillis = c.state.View().Progress().Time.UnixMilli() + 1
 		}
-		command, err := c.lettersToDelete(h)
+		cmd, err := c.lettersToDelete(h)
 		if err != nil {
 			return err
-		} else if command == nil {
+		} else if cmd == nil {
 			return c.succeed(new(remoting.DeleteDeadLettersReply), nil)
 		}
-		return c.propose(command, func(result fsm.Result) error {
+		return c.propose(cmd, func(result command.Result) error {
 			c.logger.Info("an operator has deleted dead letters", zap.String("group", h.Group), zap.Int("letters", result.Count),
 				zap.Stringer("by", c.client.address))
 			return c.succeed(&remoting.DeleteDeadLettersReply{Deleted: int32(result.Count), BeforeMillis: h.BeforeMillis}, nil)
@@ -93,10 +93,10 @@ func (c *call) deleteDeadLetters() error {
 }
 
 // lettersToDelete returns the next step of a deletion, or nil if none is left.
-func (l *Leader) lettersToDelete(h remoting.DeleteDeadLettersHeader) (*fsm.DeleteDeadLetters, error) {
+func (l *Leader) lettersToDelete(h remoting.DeleteDeadLettersHeader) (*command.DeleteDeadLetters, error) {
 	if !h.All {
 		letter, err := l.findLetter(h.Group, h.ID)
-		return &fsm.DeleteDeadLetters{Queue: queueOfRecord(&letter), From: letter.QueueOffset, Until: letter.QueueOffset + 1, Quota: deletionQuota}, err
+		return &command.DeleteDeadLetters{Queue: queueOfRecord(&letter), From: letter.QueueOffset, Until: letter.QueueOffset + 1, Quota: deletionQuota}, err
 	}
 	t, exists := l.state.View().Topic(transport.DeadLetterPrefix + h.Group)
 	if !exists {
@@ -104,13 +104,13 @@ func (l *Leader) lettersToDelete(h remoting.DeleteDeadLettersHeader) (*fsm.Delet
 		return nil, err
 	}
 	for id := range max(t.ReadQueues, t.WriteQueues) {
-		queue := fsm.QueueID{Topic: t.Name, ID: id}
+		queue := command.QueueID{Topic: t.Name, ID: id}
 		bounds, boundsErr := l.state.View().Bounds(queue)
 		until, err := l.state.View().OffsetAt(queue, h.BeforeMillis)
 		if err := errors.Join(boundsErr, err); err != nil {
 			return nil, err
 		} else if until > bounds.Min {
-			return &fsm.DeleteDeadLetters{Queue: queue, Until: until, Quota: deletionQuota}, nil
+			return &command.DeleteDeadLetters{Queue: queue, Until: until, Quota: deletionQuota}, nil
 		}
 	}
 	return nil, nil

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -69,9 +70,9 @@ func (l *Leader) ReviewPausedGroups() error {
 }
 
 // applyPausing applies a command that may pause a group, and waits for it.
-func (l *Leader) applyPausing(group string, command fsm.Command) error {
+func (l *Leader) applyPausing(group string, cmd command.Command) error {
 	defer l.pausedGroups.add(group)()
-	_, err := l.term.Apply(command)
+	_, err := l.term.Apply(cmd)
 	return err
 }
 
@@ -96,7 +97,7 @@ func (p *pull) checkPaused() (answered bool, err error) {
 		if h.Offset != offset || h.Flags&remoting.PullCommits != 0 && h.CommitOffset != offset {
 			return true, p.moveTo(offset)
 		}
-		if _, err := p.term.Apply(&fsm.TakeReset{Group: h.Group, Queue: p.queue, Offset: offset}); !errors.Is(err, fsm.ErrReset) {
+		if _, err := p.term.Apply(&command.TakeReset{Group: h.Group, Queue: p.queue, Offset: offset}); !errors.Is(err, command.ErrReset) {
 			return false, err
 		}
 	}
@@ -105,7 +106,7 @@ func (p *pull) checkPaused() (answered bool, err error) {
 // moveTo tells the consumer to go on from another offset. It commits this answer.
 // From a leader that has been deposed without knowing it, that would rewind the group.
 func (p *pull) moveTo(offset int64) error {
-	if _, err := p.term.Apply(&fsm.Barrier{}); err != nil {
+	if _, err := p.term.Apply(&command.Barrier{}); err != nil {
 		return err
 	}
 	bounds, err := p.state.View().Bounds(p.queue)

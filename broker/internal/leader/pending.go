@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/raftnode"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -19,14 +20,14 @@ const (
 	cursorFormat = "%d-%d"
 )
 
-func selectorOf(h remoting.Selector) (fsm.Selector, error) {
+func selectorOf(h remoting.Selector) (command.Selector, error) {
 	if h.ID != "" && h.Key != "" {
-		return fsm.Selector{}, invalid(errors.New("give an id or a key, not both"))
+		return command.Selector{}, invalid(errors.New("give an id or a key, not both"))
 	}
 	if strings.Contains(h.Key, " ") {
-		return fsm.Selector{}, invalid(fmt.Errorf("the key %.100q contains a space, which separates keys; give one key", h.Key))
+		return command.Selector{}, invalid(fmt.Errorf("the key %.100q contains a space, which separates keys; give one key", h.Key))
 	}
-	return fsm.Selector{ID: h.ID, Key: h.Key}, nil
+	return command.Selector{ID: h.ID, Key: h.Key}, nil
 }
 
 // amend cancels or moves.
@@ -43,10 +44,10 @@ func (c *call) amend() error {
 	if err != nil {
 		return err
 	}
-	return c.propose(&fsm.Amend{
+	return c.propose(&command.Amend{
 		Topic: h.Topic, Selector: selector, Cancel: c.request.Code == remoting.RequestCancel,
 		To: to, IdempotencyKey: h.IdempotencyKey,
-	}, func(result fsm.Result) error {
+	}, func(result command.Result) error {
 		v := result.AmendResult
 		reply := &remoting.AmendReply{Changed: int32(v.Changed), State: v.State}
 		if !v.Due.IsZero() {

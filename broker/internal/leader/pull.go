@@ -6,6 +6,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/filter"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -28,9 +29,9 @@ const (
 type pull struct {
 	*call
 	header remoting.PullHeader
-	queue  fsm.QueueID
+	queue  command.QueueID
 
-	compiledFrom fsm.Subscription
+	compiledFrom command.Subscription
 	filter       *filter.Filter
 }
 
@@ -54,13 +55,15 @@ func (c *call) pull() error {
 	if h.Flags&remoting.PullCommits != 0 {
 		// The pull may have waited out an election, and its offset be old by now.
 		if stored, err := c.state.View().Offset(h.Group, p.queue); err != nil || stored < h.CommitOffset {
-			c.term.ProposeLazily(&fsm.CommitOffset{Group: h.Group, Queue: p.queue, Offset: h.CommitOffset, ForwardOnly: true})
+			c.term.ProposeLazily(&command.CommitOffset{Group: h.Group, Queue: p.queue, Offset: h.CommitOffset, ForwardOnly: true})
 		}
 	}
 	return c.background(p.run)
 }
 
-func queueOf(h remoting.QueueHeader) fsm.QueueID { return fsm.QueueID{Topic: h.Topic, ID: h.QueueID} }
+func queueOf(h remoting.QueueHeader) command.QueueID {
+	return command.QueueID{Topic: h.Topic, ID: h.QueueID}
+}
 
 func (p *pull) run() error {
 	var hold time.Duration

@@ -4,7 +4,7 @@ import (
 	"encoding/base64"
 	"strings"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -53,8 +53,8 @@ func (c *call) recall() error {
 		if err := c.checkIssued(handle); err != nil {
 			return err
 		}
-		cancel := &fsm.Amend{Topic: h.Topic, Selector: fsm.Selector{ID: handle.offsetID}, Cancel: true}
-		return c.propose(cancel, func(result fsm.Result) error {
+		cancel := &command.Amend{Topic: h.Topic, Selector: command.Selector{ID: handle.offsetID}, Cancel: true}
+		return c.propose(cancel, func(result command.Result) error {
 			switch result.AmendResult.State {
 			case transport.StateCancelled:
 				return c.succeed(&remoting.RecallReply{UniqueKey: handle.uniqueKey}, nil)

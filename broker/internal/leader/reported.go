@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -29,7 +29,7 @@ type reportedSubscriptions struct {
 	asking singleflight.Group // by consumer group, whose pulls all stall at once
 
 	mu      sync.Mutex // guards the fields below; held while calling nothing
-	byGroup map[string][]fsm.Subscription
+	byGroup map[string][]command.Subscription
 	bytes   int // of the reports since byGroup was last empty
 }
 
@@ -53,7 +53,7 @@ func (r *reportedSubscriptions) store(group string, reply *remoting.Frame) {
 	if reply.DecodeBody(&info) != nil {
 		return
 	}
-	var subscriptions []fsm.Subscription
+	var subscriptions []command.Subscription
 	bytes := len(group)
 	for _, asked := range info.Subscriptions {
 		if s, err := subscriptionOf(asked); err == nil {
@@ -69,18 +69,18 @@ func (r *reportedSubscriptions) store(group string, reply *remoting.Frame) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byGroup == nil || r.bytes+bytes > maxReportedBytes {
-		r.byGroup, r.bytes = make(map[string][]fsm.Subscription), 0 // what is still needed is asked for again
+		r.byGroup, r.bytes = make(map[string][]command.Subscription), 0 // what is still needed is asked for again
 	}
 	r.byGroup[group] = subscriptions
 	r.bytes += bytes
 }
 
-func (r *reportedSubscriptions) find(group, topic string) (fsm.Subscription, bool) {
+func (r *reportedSubscriptions) find(group, topic string) (command.Subscription, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	i := slices.IndexFunc(r.byGroup[group], func(s fsm.Subscription) bool { return s.Topic == topic })
+	i := slices.IndexFunc(r.byGroup[group], func(s command.Subscription) bool { return s.Topic == topic })
 	if i < 0 {
-		return fsm.Subscription{}, false
+		return command.Subscription{}, false
 	}
 	return r.byGroup[group][i], true
 }

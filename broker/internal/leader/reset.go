@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -23,7 +24,7 @@ func (c *call) resetOffset() error {
 		if err != nil {
 			return err
 		}
-		reset := &fsm.Reset{Group: h.Group, Topic: h.Topic}
+		reset := &command.Reset{Group: h.Group, Topic: h.Topic}
 		reply := remoting.ResetOffsets{Queues: remoting.QueueTable[int64]{}}
 		for _, lag := range lags {
 			offset, err := c.resetTarget(h, lag)
@@ -31,7 +32,7 @@ func (c *call) resetOffset() error {
 				return err
 			}
 			if h.Force || offset <= lag.Next || exactOffset(h) {
-				reset.Offsets = append(reset.Offsets, fsm.QueueOffset{QueueID: lag.Queue.ID, Offset: offset})
+				reset.Offsets = append(reset.Offsets, command.QueueOffset{QueueID: lag.Queue.ID, Offset: offset})
 			} else {
 				offset = lag.Next
 			}
@@ -65,7 +66,7 @@ func (c *call) queuesToReset(h remoting.ResetOffsetHeader) ([]fsm.Lag, error) {
 		return lags, err
 	}
 	if queues := len(lags); int(*h.QueueID) >= queues {
-		return nil, fmt.Errorf("%w: %d; the topic %q has queues 0 to %d", fsm.ErrNoQueue, *h.QueueID, h.Topic, queues-1)
+		return nil, fmt.Errorf("%w: %d; the topic %q has queues 0 to %d", command.ErrNoQueue, *h.QueueID, h.Topic, queues-1)
 	}
 	return slices.DeleteFunc(lags, func(lag fsm.Lag) bool { return lag.Queue.ID != *h.QueueID }), nil
 }

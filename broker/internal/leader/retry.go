@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -52,15 +52,15 @@ func (c *call) sendBack() error {
 	properties := r.Properties.
 		With(record.PropertyRetryTopic, cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)).
 		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID()))
-	level := cmp.Or(h.DelayLevel, firstRetryLevel+min(max(r.ReconsumeTimes, 0), fsm.MaxLevels))
-	send := &fsm.Send{
+	level := cmp.Or(h.DelayLevel, firstRetryLevel+min(max(r.ReconsumeTimes, 0), command.MaxLevels))
+	send := &command.Send{
 		// A delivery is a record, so its position tells a repeat from a new failure.
 		IdempotencyKey: "back " + strconv.FormatInt(h.Position, 10),
 		SysFlag:        r.SysFlag & keptSysFlags,
 		BornMillis:     r.BornMillis,
 		BornHost:       r.BornHost,
 		ReconsumeTimes: r.ReconsumeTimes + 1,
-		Messages:       []fsm.Message{{Flag: r.Flag, Properties: properties, Body: r.Body, Delay: fsm.Delay{Level: level}}},
+		Messages:       []command.Message{{Flag: r.Flag, Properties: properties, Body: r.Body, Delay: command.Delay{Level: level}}},
 	}
 	addressRetry(send, h.Group, level < 0 || r.ReconsumeTimes >= retryLimit(h.MaxReconsumeTimes))
 	return c.store(send, c.acknowledge)
@@ -68,7 +68,7 @@ func (c *call) sendBack() error {
 
 // routeFallback addresses a plain send to a retry topic, which is what Java
 // consumers do when a send-back fails, and orderly ones do instead of it.
-func (c *call) routeFallback(send *fsm.Send, group string, askedLimit *int32) (err error) {
+func (c *call) routeFallback(send *command.Send, group string, askedLimit *int32) (err error) {
 	if err := transport.CheckGroup(group); err != nil {
 		return invalid(err)
 	}
@@ -83,9 +83,9 @@ func (c *call) routeFallback(send *fsm.Send, group string, askedLimit *int32) (e
 	return err
 }
 
-func addressRetry(send *fsm.Send, group string, exhausted bool) {
-	send.Queue, send.CreateQueues = fsm.QueueID{Topic: transport.RetryPrefix + group, ID: -1}, 1
+func addressRetry(send *command.Send, group string, exhausted bool) {
+	send.Queue, send.CreateQueues = command.QueueID{Topic: transport.RetryPrefix + group, ID: -1}, 1
 	if exhausted {
-		send.Queue.Topic, send.Messages[0].Delay = transport.DeadLetterPrefix+group, fsm.Delay{}
+		send.Queue.Topic, send.Messages[0].Delay = transport.DeadLetterPrefix+group, command.Delay{}
 	}
 }

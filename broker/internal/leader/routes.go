@@ -7,6 +7,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/conf"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -23,19 +24,19 @@ func Route(node *cluster.Node, file conf.File, name string) (remoting.Route, boo
 }
 
 // routedTopic returns the topic of this Raft group that clients are told of, if any.
-func routedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool) {
+func routedTopic(state *fsm.State, file conf.File, name string) (command.Topic, bool) {
 	if t, exists := state.View().Topic(name); exists {
 		return t, true
 	}
 	if name == transport.TemplateTopic && file.AutoCreateTopics {
-		template := fsm.NewTopic(name, int32(file.TemplateQueues))
+		template := command.NewTopic(name, int32(file.TemplateQueues))
 		template.Perm |= transport.PermTemplate
 		return template, true
 	}
 	// A consumer asks for its retry topic before the heartbeat that creates it.
 	// Told "no such topic", it would miss its first retries until its next poll.
 	group, isRetry := strings.CutPrefix(name, transport.RetryPrefix)
-	return fsm.NewTopic(name, 1), isRetry && transport.CheckGroup(group) == nil
+	return command.NewTopic(name, 1), isRetry && transport.CheckGroup(group) == nil
 }
 
 // routeOfBrokers returns the route of the cluster's name, or of a broker's. Java's
@@ -43,7 +44,7 @@ func routedTopic(state *fsm.State, file conf.File, name string) (fsm.Topic, bool
 func routeOfBrokers(node *cluster.Node, file conf.File, name string) (remoting.Route, bool) {
 	// An application may want a topic of the same name. With a route, its producer
 	// does not turn to the template, so these are the queues that its send creates.
-	t := fsm.NewTopic(name, int32(min(clientQueues, file.TemplateQueues)))
+	t := command.NewTopic(name, int32(min(clientQueues, file.TemplateQueues)))
 	if name == file.ClusterName {
 		return node.Route(t), true
 	}
@@ -67,7 +68,7 @@ func (c *call) route() error {
 	if _, exists := c.state.View().Topic(h.Topic); !exists && h.Topic == transport.TraceTopic {
 		// A tracing client asks for this route first, and drops its records in
 		// silence if it cannot send them. So this topic never waits for an operator.
-		return c.propose(&fsm.PutTopic{Topic: fsm.NewTopic(h.Topic, 1)}, func(fsm.Result) error { return c.background(c.answerRoute) })
+		return c.propose(&command.PutTopic{Topic: command.NewTopic(h.Topic, 1)}, func(command.Result) error { return c.background(c.answerRoute) })
 	}
 	return c.answerRoute()
 }

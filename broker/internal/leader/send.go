@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tminusmq/tminus/cluster"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -42,8 +42,8 @@ func (c *call) send() error {
 	if err != nil {
 		return err
 	}
-	send := &fsm.Send{
-		Queue:          fsm.QueueID{Topic: h.Topic, ID: h.QueueID},
+	send := &command.Send{
+		Queue:          command.QueueID{Topic: h.Topic, ID: h.QueueID},
 		SysFlag:        h.SysFlag & keptSysFlags,
 		BornMillis:     h.BornMillis,
 		BornHost:       c.client.address,
@@ -75,7 +75,7 @@ func (c *call) send() error {
 }
 
 func (c *call) checkSend(h *remoting.SendHeader) error {
-	if err := fsm.NewTopic(h.Topic, 1).Check(); err != nil {
+	if err := command.NewTopic(h.Topic, 1).Check(); err != nil {
 		return err
 	}
 	isRetry := isRetryTopic(h.Topic)
@@ -98,10 +98,10 @@ func checkIdempotencyKey(key string) error {
 }
 
 // store proposes a command that stores a message, if there is room for it.
-func (c *call) store(command fsm.Command, then func(fsm.Result) error) error {
+func (c *call) store(cmd command.Command, then func(command.Result) error) error {
 	switch err := c.cluster.CheckRoom(); {
 	case err == nil:
-		return c.propose(command, then)
+		return c.propose(cmd, then)
 	case c.user == nil || c.user.MayMonitor() == nil:
 		return transport.Errorf(transport.ReplyUnavailable, "%v", err)
 	default:
@@ -109,10 +109,10 @@ func (c *call) store(command fsm.Command, then func(fsm.Result) error) error {
 	}
 }
 
-func (c *call) messages(h *remoting.SendHeader) ([]fsm.Message, error) {
+func (c *call) messages(h *remoting.SendHeader) ([]command.Message, error) {
 	members := []record.BatchMember{{Flag: h.Flag, Properties: h.Properties, Body: c.request.Body}}
 	if h.Batch {
-		if delay, err := c.delayOf(h.Properties); err != nil || delay != (fsm.Delay{}) {
+		if delay, err := c.delayOf(h.Properties); err != nil || delay != (command.Delay{}) {
 			return nil, illegal("a batch as a whole cannot be delayed; set the delay on each of its messages")
 		}
 		var err error
@@ -126,7 +126,7 @@ func (c *call) messages(h *remoting.SendHeader) ([]fsm.Message, error) {
 	if isRetry {
 		maxProperties += 512 // a consumer has added its own
 	}
-	messages := make([]fsm.Message, len(members))
+	messages := make([]command.Message, len(members))
 	for i, m := range members {
 		delay, err := c.delayOf(m.Properties)
 		replaceKey := m.Properties.Get(record.PropertyReplaceKey)
@@ -142,16 +142,16 @@ func (c *call) messages(h *remoting.SendHeader) ([]fsm.Message, error) {
 		case len(m.Properties) > maxProperties:
 			return nil, illegal("the properties take %d bytes; the limit is %d", len(m.Properties), maxProperties)
 		}
-		messages[i] = fsm.Message{
+		messages[i] = command.Message{
 			Flag: m.Flag, Properties: storedProperties(m.Properties, delay, isRetry), Body: m.Body, Delay: delay, ReplaceKey: replaceKey,
 		}
 	}
 	return messages, nil
 }
 
-func (c *call) answerSend(send *fsm.Send, h *remoting.SendHeader) func(fsm.Result) error {
+func (c *call) answerSend(send *command.Send, h *remoting.SendHeader) func(command.Result) error {
 	sentKey := h.Properties.Get(record.PropertyUniqueKey)
-	return func(result fsm.Result) error {
+	return func(result command.Result) error {
 		receipt := result.Receipt
 		c.meter.Accepted(len(receipt.Positions))
 		ids := make([]string, len(receipt.Positions))
@@ -169,7 +169,7 @@ func (c *call) answerSend(send *fsm.Send, h *remoting.SendHeader) func(fsm.Resul
 		if !receipt.Due.IsZero() && len(ids) == 1 {
 			reply.RecallHandle = recallHandle{topic: send.Queue.Topic, broker: c.conf.BrokerName, offsetID: ids[0], uniqueKey: firstKey}.String()
 		}
-		if slices.ContainsFunc(send.Messages, func(m fsm.Message) bool { return m.ReplaceKey != "" }) {
+		if slices.ContainsFunc(send.Messages, func(m command.Message) bool { return m.ReplaceKey != "" }) {
 			reply.Replaced = new(int32(receipt.Replaced))
 		}
 		return c.succeed(reply, nil)

@@ -3,7 +3,7 @@ package leader
 import (
 	"strings"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -13,7 +13,7 @@ import (
 //
 // The region is the one thing that it adds. Java's consumers drop the trace of a
 // message that has none, and a pull is a plain copy of what is stored.
-func storedProperties(sent record.Properties, delay fsm.Delay, isRetry bool) record.Properties {
+func storedProperties(sent record.Properties, delay command.Delay, isRetry bool) record.Properties {
 	return sent.Rewrite(func(name string) bool {
 		switch name {
 		// A consumer that sends the message on must not delay or replace again by accident.

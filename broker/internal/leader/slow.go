@@ -8,11 +8,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // backlogStart is where a group's backlog in one queue begins in the commit log.
 type backlogStart struct {
-	queue    fsm.QueueID
+	queue    command.QueueID
 	position int64
 }
 
@@ -55,11 +56,11 @@ func (l *Leader) StopSlowGroups() error {
 	for _, name := range l.state.View().Groups() {
 		reason, err := l.whyTooSlow(name, limit)
 		if err == nil && reason != "" {
-			if err = l.applyPausing(name, &fsm.PutGroup{Name: name, Off: reason}); err == nil {
+			if err = l.applyPausing(name, &command.PutGroup{Name: name, Off: reason}); err == nil {
 				l.logger.Warn("switched off a slow group", zap.String("group", name), zap.String("reason", reason))
 			}
 		}
-		if err != nil && !errors.Is(err, fsm.ErrNoGroup) {
+		if err != nil && !errors.Is(err, command.ErrNoGroup) {
 			return err
 		}
 	}
@@ -78,7 +79,7 @@ func (l *Leader) whyTooSlow(name string, limit int64) (reason string, err error)
 		if start.position < g.LagAllowance.Until {
 			pardoned = g.LagAllowance.Bytes
 		}
-		reading := slices.ContainsFunc(members, func(m fsm.Member) bool { return m.Subscribes(start.queue.Topic) })
+		reading := slices.ContainsFunc(members, func(m command.Member) bool { return m.Subscribes(start.queue.Topic) })
 		if reading && behind-pardoned > limit {
 			return fmt.Sprintf("it fell %d bytes behind in queue %d of %s, and consumerFallbehindThreshold is %d",
 				behind, start.queue.ID, start.queue.Topic, limit), nil

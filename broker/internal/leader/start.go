@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -19,8 +19,8 @@ import (
 // starts is what one connection has shown of where it begins to read.
 type starts struct {
 	mu     sync.Mutex
-	pulled map[fsm.QueueID]bool
-	ends   map[fsm.QueueID]offer
+	pulled map[command.QueueID]bool
+	ends   map[command.QueueID]offer
 }
 
 // offer is what to say, once, if the client asks for a queue's end.
@@ -32,16 +32,16 @@ type offer struct {
 // startWindow is long for the next request of a client that is starting, and short for any other.
 const startWindow = 5 * time.Second
 
-func (s *starts) offerEnd(queue fsm.QueueID, offset int64) {
+func (s *starts) offerEnd(queue command.QueueID, offset int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ends == nil {
-		s.ends = make(map[fsm.QueueID]offer)
+		s.ends = make(map[command.QueueID]offer)
 	}
 	s.ends[queue] = offer{offset, time.Now().Add(startWindow)}
 }
 
-func (s *starts) takeEnd(queue fsm.QueueID) (offset int64, offered, pulled bool) {
+func (s *starts) takeEnd(queue command.QueueID) (offset int64, offered, pulled bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	end := s.ends[queue]
@@ -49,11 +49,11 @@ func (s *starts) takeEnd(queue fsm.QueueID) (offset int64, offered, pulled bool)
 	return end.offset, time.Now().Before(end.until), s.pulled[queue]
 }
 
-func (s *starts) notePull(queue fsm.QueueID) (isFirst bool) {
+func (s *starts) notePull(queue command.QueueID) (isFirst bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pulled == nil {
-		s.pulled = make(map[fsm.QueueID]bool)
+		s.pulled = make(map[command.QueueID]bool)
 	}
 	isFirst = !s.pulled[queue]
 	s.pulled[queue] = true
@@ -62,7 +62,7 @@ func (s *starts) notePull(queue fsm.QueueID) (isFirst bool) {
 }
 
 // subscriberAt returns the member of a group that a connection is, if it subscribes to a topic.
-func (m *members) subscriberAt(c *Client, group, topic string) (fsm.Member, bool) {
+func (m *members) subscriberAt(c *Client, group, topic string) (command.Member, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, who := range slices.Backward(m.byClient[c]) {
@@ -70,7 +70,7 @@ func (m *members) subscriberAt(c *Client, group, topic string) (fsm.Member, bool
 			return p.member, true
 		}
 	}
-	return fsm.Member{}, false
+	return command.Member{}, false
 }
 
 // startsBroadcast reports whether a connection belongs to a broadcast's member that
@@ -97,7 +97,7 @@ func (m *members) startsBroadcast(c *Client, topic string) bool {
 
 // startPolicyOf returns where the client has said that it starts, if that can be believed:
 // pull consumers say "last offset" whatever they were told.
-func startPolicyOf(m fsm.Member) string {
+func startPolicyOf(m command.Member) string {
 	if m.Type != transport.ConsumePush && m.From == transport.FromLastOffset {
 		return ""
 	}
@@ -122,8 +122,8 @@ func (c *call) callersStartPolicy(group, topic string) (policy string, isMember 
 }
 
 // suggestOffset answers the query of a group that has committed nothing in a queue.
-// It fails with [fsm.ErrNotFound] if the client is to decide.
-func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (int64, error) {
+// It fails with [command.ErrNotFound] if the client is to decide.
+func (c *call) suggestOffset(group string, queue command.QueueID, notFound error) (int64, error) {
 	bounds, err := c.state.View().Bounds(queue)
 	policy, isMember := c.callersStartPolicy(group, queue.Topic)
 	switch {
@@ -134,7 +134,7 @@ func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (i
 	}
 	start, err := c.startOf(group, queue)
 	switch {
-	case errors.Is(err, fsm.ErrNeedsUpgrade):
+	case errors.Is(err, command.ErrNeedsUpgrade):
 		return 0, notFound
 	case err != nil, policy != "", start == bounds.Min: // in the last case, whatever it wants skips nothing
 		return start, err
@@ -145,12 +145,12 @@ func (c *call) suggestOffset(group string, queue fsm.QueueID, notFound error) (i
 }
 
 // startOf returns a group's start, which is fixed now if the group is new to the topic.
-func (l *Leader) startOf(group string, queue fsm.QueueID) (int64, error) {
+func (l *Leader) startOf(group string, queue command.QueueID) (int64, error) {
 	start, err := l.state.View().Start(group, queue)
-	if !errors.Is(err, fsm.ErrNotFound) {
+	if !errors.Is(err, command.ErrNotFound) {
 		return start, err
 	}
-	if _, err := l.term.Apply(&fsm.NoteStart{Group: group, Topic: queue.Topic}); err != nil {
+	if _, err := l.term.Apply(&command.NoteStart{Group: group, Topic: queue.Topic}); err != nil {
 		return 0, err
 	}
 	return l.state.View().Start(group, queue)
@@ -170,7 +170,7 @@ func (c *call) maxOffset() error {
 	// A member of a broadcast asks for no offset, and each is new in its own right.
 	// Our own client's is "tminus consume", which shows only what comes from now on.
 	if !pulled && !c.request.IsFromTminus() && c.members.startsBroadcast(c.client, queue.Topic) {
-		return c.answerOffset(c.state.View().OffsetAt(queue, c.cluster.Now().Add(-fsm.StartMargin).UnixMilli()))
+		return c.answerOffset(c.state.View().OffsetAt(queue, c.cluster.Now().Add(-command.StartMargin).UnixMilli()))
 	}
 	bounds, err := c.state.View().Bounds(queue)
 	return c.answerOffset(bounds.Max, err)
@@ -192,7 +192,7 @@ func (p *pull) checkStart() {
 		return
 	}
 	offset, err := p.state.View().Offset(h.Group, p.queue)
-	if errors.Is(err, fsm.ErrNotFound) && member.From == transport.FromLastOffset {
+	if errors.Is(err, command.ErrNotFound) && member.From == transport.FromLastOffset {
 		offset, err = p.state.View().Start(h.Group, p.queue)
 	}
 	if err == nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tminusmq/tminus/broker/internal/filter"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -12,7 +12,7 @@ import (
 var errClassFilter = transport.Errorf(transport.ReplyBadFilter,
 	"tminus does not run uploaded filter classes; subscribe with an SQL92 expression instead")
 
-func compile(s fsm.Subscription) (*filter.Filter, error) {
+func compile(s command.Subscription) (*filter.Filter, error) {
 	f, err := filter.Compile(s.FilterKind, s.Filter)
 	if err != nil {
 		return nil, transport.Errorf(transport.ReplyBadFilter, "the filter on %.130q: %v", s.Topic, err)
@@ -21,11 +21,11 @@ func compile(s fsm.Subscription) (*filter.Filter, error) {
 }
 
 // subscriptionOf checks a subscription that a client has sent.
-func subscriptionOf(s remoting.Subscription) (fsm.Subscription, error) {
+func subscriptionOf(s remoting.Subscription) (command.Subscription, error) {
 	if s.ClassFilter {
-		return fsm.Subscription{}, errClassFilter
+		return command.Subscription{}, errClassFilter
 	}
-	checked := fsm.Subscription{Topic: s.Topic, FilterKind: s.FilterKind, Filter: s.Filter, VersionMillis: versionMillis(s.Version)}
+	checked := command.Subscription{Topic: s.Topic, FilterKind: s.FilterKind, Filter: s.Filter, VersionMillis: versionMillis(s.Version)}
 	_, err := compile(checked)
 	return checked, err
 }
@@ -72,7 +72,7 @@ func (p *pull) refreshFilter() error {
 
 // awaitSubscription waits for the heartbeat that a pull has overtaken. After an
 // error reply the client would pause for up to three seconds.
-func (p *pull) awaitSubscription() (fsm.Subscription, error) {
+func (p *pull) awaitSubscription() (command.Subscription, error) {
 	ctx, cancel := context.WithTimeout(p.client.ctx, searchTimeout)
 	defer cancel()
 	for {
@@ -91,12 +91,12 @@ func (p *pull) awaitSubscription() (fsm.Subscription, error) {
 // subscription returns the filter in the pull itself; or else that of the member
 // who is pulling; or, if its connection has sent no heartbeat, the group's newest.
 // What the client has reported since then overrides a heartbeat.
-func (p *pull) subscription() (fsm.Subscription, error) {
+func (p *pull) subscription() (command.Subscription, error) {
 	h := &p.header
 	if h.Flags&remoting.PullHasFilter != 0 {
-		return fsm.Subscription{Topic: h.Topic, FilterKind: h.FilterKind, Filter: h.Filter}, nil
+		return command.Subscription{Topic: h.Topic, FilterKind: h.FilterKind, Filter: h.Filter}, nil
 	}
-	var chosen *fsm.Subscription
+	var chosen *command.Subscription
 	clientID := p.members.idOf(p.client, h.Group)
 	for _, m := range p.state.View().Members(h.Group) {
 		if clientID != "" && m.ClientID != clientID {
@@ -113,7 +113,7 @@ func (p *pull) subscription() (fsm.Subscription, error) {
 	}
 	switch {
 	case chosen == nil:
-		return fsm.Subscription{}, transport.Errorf(transport.ReplyNoSubscription,
+		return command.Subscription{}, transport.Errorf(transport.ReplyNoSubscription,
 			"no heartbeat has subscribed this consumer of the group %q to %.130q", h.Group, h.Topic)
 	case chosen.VersionMillis >= versionMillis(h.SubVersion):
 		return *chosen, nil
@@ -121,8 +121,8 @@ func (p *pull) subscription() (fsm.Subscription, error) {
 	// tells of it; the next is 30 s away. The old filter might skip what a new one
 	// wants, but clients check tags again themselves, so no filter is safe.
 	case h.FilterKind != transport.FilterSQL:
-		return fsm.Subscription{Topic: h.Topic}, nil
+		return command.Subscription{Topic: h.Topic}, nil
 	}
-	return fsm.Subscription{}, transport.Errorf(transport.ReplyStaleSubscription,
+	return command.Subscription{}, transport.Errorf(transport.ReplyStaleSubscription,
 		"the subscription of the group %q to %q has changed, but no heartbeat has brought the change yet", h.Group, h.Topic)
 }

@@ -4,17 +4,18 @@ import (
 	"fmt"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-func (l *Leader) wireQueue(q fsm.QueueID) remoting.Queue {
+func (l *Leader) wireQueue(q command.QueueID) remoting.Queue {
 	return remoting.Queue{Topic: q.Topic, Broker: l.conf.BrokerName, ID: q.ID}
 }
 
 // messageAt returns the message at an offset, if the queue holds that offset.
-func (l *Leader) messageAt(queue fsm.QueueID, offset int64) (r record.Record, found bool, err error) {
+func (l *Leader) messageAt(queue command.QueueID, offset int64) (r record.Record, found bool, err error) {
 	page, err := l.state.View().Read(fsm.ReadRequest{Queue: queue, From: offset, MaxMessages: 1})
 	if err != nil || len(page.Records) == 0 {
 		return r, false, err
@@ -24,14 +25,14 @@ func (l *Leader) messageAt(queue fsm.QueueID, offset int64) (r record.Record, fo
 }
 
 // askedTopic returns the topic that the request's header names.
-func (c *call) askedTopic() (fsm.Topic, error) {
+func (c *call) askedTopic() (command.Topic, error) {
 	var h remoting.TopicHeader
 	if err := c.request.Decode(&h); err != nil {
-		return fsm.Topic{}, err
+		return command.Topic{}, err
 	}
 	t, exists := routedTopic(c.state, c.conf, h.Topic)
 	if !exists {
-		return t, fmt.Errorf("%w: %.130q", fsm.ErrNoTopic, h.Topic)
+		return t, fmt.Errorf("%w: %.130q", command.ErrNoTopic, h.Topic)
 	}
 	return t, nil
 }
@@ -71,7 +72,7 @@ func (c *call) topicStats() error {
 	return c.background(func() error {
 		stats := remoting.TopicStats{Queues: remoting.QueueTable[remoting.QueueStats]{}}
 		for id := range max(t.ReadQueues, t.WriteQueues) {
-			queue := fsm.QueueID{Topic: t.Name, ID: id}
+			queue := command.QueueID{Topic: t.Name, ID: id}
 			bounds, err := c.state.View().Bounds(queue)
 			if err != nil {
 				return err

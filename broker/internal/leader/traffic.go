@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // countOut counts the records of a pull's reply. Each begins with its size.
@@ -23,7 +23,7 @@ func (l *Leader) countOut(records []byte) {
 // CountTraffic puts the messages that have gone out into the log, and begins a
 // new day when this node's zone has. An idle cluster writes one entry a day.
 func (l *Leader) CountTraffic() error {
-	count := &fsm.CountTraffic{Day: fsm.DayOf(l.cluster.Now().Local()), Out: l.uncountedOut.Swap(0)}
+	count := &command.CountTraffic{Day: command.DayOf(l.cluster.Now().Local()), Out: l.uncountedOut.Swap(0)}
 	if count.Out == 0 && count.Day == l.countedDay {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -38,7 +38,7 @@ func opensTransaction(p record.Properties, producerGroup string) bool {
 }
 
 // prepare turns a send into that of a half message.
-func (c *call) prepare(send *fsm.Send, h *remoting.SendHeader) error {
+func (c *call) prepare(send *command.Send, h *remoting.SendHeader) error {
 	m := &send.Messages[0]
 	group := cmp.Or(h.Properties.Get(record.PropertyProducerGroup), h.ProducerGroup)
 	switch {
@@ -53,7 +53,7 @@ func (c *call) prepare(send *fsm.Send, h *remoting.SendHeader) error {
 	if err != nil {
 		return err
 	}
-	immunity := time.Duration(min(immunitySeconds, int64(fsm.MaxDelay/time.Second))) * time.Second
+	immunity := time.Duration(min(immunitySeconds, int64(command.MaxDelay/time.Second))) * time.Second
 	send.CheckAfter = cmp.Or(immunity, c.conf.TransactionTimeout)
 	send.SysFlag |= record.FlagPrepared
 	m.Properties = m.Properties.With(record.PropertyTransaction, transactionStored).With(record.PropertyProducerGroup, group)
@@ -66,12 +66,12 @@ func (c *call) endTransaction() error {
 	if err := c.request.Decode(&h); err != nil {
 		return err
 	}
-	end := &fsm.EndTransaction{Position: h.Position, ProducerGroup: h.ProducerGroup}
+	end := &command.EndTransaction{Position: h.Position, ProducerGroup: h.ProducerGroup}
 	switch h.Decision {
 	case record.FlagCommitted:
-		end.Decision = fsm.Commit
+		end.Decision = command.Commit
 	case record.FlagRolledBack:
-		end.Decision = fsm.Rollback
+		end.Decision = command.Rollback
 	default:
 		return c.succeed(nil, nil) // the producer does not know yet, and will be asked
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -83,8 +84,8 @@ func mostTroubled(groups []transport.GroupReport) []transport.GroupReport {
 func everStored(state *fsm.State, name string) (total int64, err error) {
 	topic, _ := state.View().Topic(name)
 	for id := range max(topic.ReadQueues, topic.WriteQueues) {
-		bounds, err := state.View().Bounds(fsm.QueueID{Topic: name, ID: id})
-		if err != nil && !errors.Is(err, fsm.ErrNoTopic) && !errors.Is(err, fsm.ErrNoQueue) { // it has just been changed
+		bounds, err := state.View().Bounds(command.QueueID{Topic: name, ID: id})
+		if err != nil && !errors.Is(err, command.ErrNoTopic) && !errors.Is(err, command.ErrNoQueue) { // it has just been changed
 			return 0, err
 		}
 		total += bounds.Max

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // timers is the level under which the state reports free due times.
@@ -22,7 +22,7 @@ func levelLabel(level int) string {
 // lateness is a histogram for each level that is in use.
 type lateness struct {
 	seconds *prometheus.HistogramVec
-	byLevel [fsm.MaxLevels + 1]prometheus.Observer // saves the lookup; only Apply uses it
+	byLevel [command.MaxLevels + 1]prometheus.Observer // saves the lookup; only Apply uses it
 }
 
 func (m *Meter) registerLateness() {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -18,7 +18,7 @@ const (
 
 // AccessReport is what a node knows of its group's lock. Any node gives one.
 type AccessReport struct {
-	fsm.Access
+	command.Access
 	NodeID, ClusterID, BrokerName string
 
 	Users []transport.User // with their secrets, and only for [RouteTable.Users]

@@ -18,7 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -176,7 +176,7 @@ func BenchmarkSpread(b *testing.B) {
 		})
 	})
 	report("topic", 5, func(group int) time.Duration {
-		added := fsm.SharedTopic{Topic: fsm.NewTopic(fmt.Sprint("new-", group), 4)}
+		added := command.SharedTopic{Topic: command.NewTopic(fmt.Sprint("new-", group), 4)}
 		topics = append(topics, added)
 		table = NewTable(met, topics)
 		tables[group].Store(table)

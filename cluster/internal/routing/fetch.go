@@ -9,7 +9,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -31,7 +31,7 @@ const (
 // page has some of the buckets that differ from the caller's.
 type page struct {
 	Profile Profile
-	Buckets map[int]json.RawMessage // each a list of fsm.SharedTopic
+	Buckets map[int]json.RawMessage // each a list of command.SharedTopic
 	More    bool
 }
 
@@ -126,7 +126,7 @@ func call(ctx context.Context, conn *remoting.Conn, request *remoting.Frame, ans
 func (t *Table) take(p page) error {
 	t.Profile = p.Profile
 	for i, encoded := range p.Buckets {
-		var topics []fsm.SharedTopic
+		var topics []command.SharedTopic
 		if err := json.Unmarshal(encoded, &topics); err != nil {
 			return err
 		} else if i < 0 || i >= bucketCount {

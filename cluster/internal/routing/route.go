@@ -3,14 +3,14 @@ package routing
 import (
 	"slices"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Broker is a Raft group as routes see it, whether it is this node's or another.
 type Broker struct {
-	fsm.BrokerState
+	command.BrokerState
 	Name        string
 	ClusterName string
 	Up          bool
@@ -19,12 +19,12 @@ type Broker struct {
 	Waiting     bool // see [MarkWaiting]
 
 	// Topic looks a topic up. It is nil for a group whose table is not known.
-	Topic func(name string) (fsm.Topic, bool)
+	Topic func(name string) (command.Topic, bool)
 }
 
 // Broker returns what routes need of a remote broker.
 func (r RemoteBroker) Broker() Broker {
-	b := Broker{BrokerState: fsm.BrokerState{Mode: transport.ModeWritable}, Name: r.Name, Up: r.Up, Addresses: r.Addresses}
+	b := Broker{BrokerState: command.BrokerState{Mode: transport.ModeWritable}, Name: r.Name, Up: r.Up, Addresses: r.Addresses}
 	if r.Table != nil {
 		b.BrokerState, b.ClusterName, b.Stage, b.Topic = r.Table.BrokerState, r.Table.ClusterName, r.Table.Stage, r.Table.Topic
 	}
@@ -40,9 +40,9 @@ func MarkWaiting(brokers []Broker) {
 	}
 }
 
-func (b Broker) holds(topic string) (fsm.Topic, bool) {
+func (b Broker) holds(topic string) (command.Topic, bool) {
 	if b.Topic == nil {
-		return fsm.Topic{}, false
+		return command.Topic{}, false
 	}
 	return b.Topic(topic)
 }
@@ -66,20 +66,20 @@ func (b Broker) Replicas() remoting.RouteBroker {
 }
 
 // Find returns a topic as the first group that has it does.
-func Find(brokers []Broker, topic string) (fsm.Topic, bool) {
+func Find(brokers []Broker, topic string) (command.Topic, bool) {
 	for _, b := range brokers {
 		if t, held := b.holds(topic); held {
 			return t, true
 		}
 	}
-	return fsm.Topic{}, false
+	return command.Topic{}, false
 }
 
 // Route returns the route of a topic over groups, which are sorted by name.
 //
 // A group that is about to adopt the topic is listed already. Clients keep a
 // route for 30 s, and choose a key's queue by how many there are.
-func Route(brokers []Broker, model fsm.Topic) remoting.Route {
+func Route(brokers []Broker, model command.Topic) remoting.Route {
 	var up, down remoting.Route
 	for _, b := range brokers {
 		t, held := b.holds(model.Name)

@@ -14,17 +14,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-var met = Profile{BrokerState: fsm.BrokerState{Mode: transport.ModeWritable, Neighbours: []fsm.Neighbour{{Name: "other"}}}}
+var met = Profile{BrokerState: command.BrokerState{Mode: transport.ModeWritable, Neighbours: []command.Neighbour{{Name: "other"}}}}
 
-func numbered(count int) []fsm.SharedTopic {
-	topics := make([]fsm.SharedTopic, count)
+func numbered(count int) []command.SharedTopic {
+	topics := make([]command.SharedTopic, count)
 	for i := range topics {
-		topics[i].Topic = fsm.NewTopic(fmt.Sprint("order-timeouts-", i), 4)
+		topics[i].Topic = command.NewTopic(fmt.Sprint("order-timeouts-", i), 4)
 	}
 	return topics
 }
@@ -137,8 +137,8 @@ func TestTheLatestTermLeads(t *testing.T) {
 }
 
 func TestWhichGroupsARouteLists(t *testing.T) {
-	orders := fsm.NewTopic("orders", 4)
-	has := []fsm.SharedTopic{{Topic: orders}}
+	orders := command.NewTopic("orders", 4)
+	has := []command.SharedTopic{{Topic: orders}}
 	readOnly, keptOut := met, met
 	readOnly.Mode, keptOut.DeletedTopics = transport.ModeReadOnly, []string{orders.Name}
 	var groups []Broker

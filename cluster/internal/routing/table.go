@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 // bucketCount divides the largest table, of 100,000 topics, into parts of 400.
@@ -15,12 +15,12 @@ const bucketCount = 256
 
 // Profile is what a Raft group tells the others beside its topics.
 type Profile struct {
-	fsm.BrokerState
+	command.BrokerState
 	ClusterName string
-	Levels      []string      // its table of delay levels
-	Changed     []fsm.Setting // the settings that an operator has changed on it live
+	Levels      []string          // its table of delay levels
+	Changed     []command.Setting // the settings that an operator has changed on it live
 	Stage       Stage
-	Access      fsm.Access
+	Access      command.Access
 }
 
 // Stage says whether a group is fit to join a cluster that has users.
@@ -45,12 +45,12 @@ type Table struct {
 }
 
 type bucket struct {
-	topics map[string]fsm.SharedTopic
+	topics map[string]command.SharedTopic
 	digest uint64 // a sum, so that order does not count
 }
 
 // NewTable returns the table of some topics.
-func NewTable(profile Profile, topics []fsm.SharedTopic) *Table {
+func NewTable(profile Profile, topics []command.SharedTopic) *Table {
 	t := &Table{Profile: profile}
 	for _, topic := range topics {
 		t.buckets[bucketOf(topic.Name)].add(topic)
@@ -72,9 +72,9 @@ func hash(data []byte) uint64 {
 
 func bucketOf(name string) int { return int(hash([]byte(name)) % bucketCount) }
 
-func (b *bucket) add(t fsm.SharedTopic) {
+func (b *bucket) add(t command.SharedTopic) {
 	if b.topics == nil {
-		b.topics = make(map[string]fsm.SharedTopic)
+		b.topics = make(map[string]command.SharedTopic)
 	}
 	b.topics[t.Name] = t
 	data := make([]byte, 0, 256)
@@ -120,13 +120,13 @@ func (t *Table) Version() uint64 {
 }
 
 // Topic returns a topic's configuration, and whether the table has it.
-func (t *Table) Topic(name string) (fsm.Topic, bool) {
+func (t *Table) Topic(name string) (command.Topic, bool) {
 	topic, found := t.buckets[bucketOf(name)].topics[name]
 	return topic.Topic, found
 }
 
 // MissingFrom returns the topics that t has and other lacks, in no order.
-func (t *Table) MissingFrom(other *Table) (topics []fsm.SharedTopic) {
+func (t *Table) MissingFrom(other *Table) (topics []command.SharedTopic) {
 	for i, b := range &t.buckets {
 		if b.digest == other.buckets[i].digest {
 			continue
@@ -140,4 +140,4 @@ func (t *Table) MissingFrom(other *Table) (topics []fsm.SharedTopic) {
 	return topics
 }
 
-func (b bucket) list() []fsm.SharedTopic { return slices.Collect(maps.Values(b.topics)) }
+func (b bucket) list() []command.SharedTopic { return slices.Collect(maps.Values(b.topics)) }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 )
 
 const (
@@ -53,7 +54,7 @@ func decodeManifest(encoded []byte, dir string) (m Manifest, err error) {
 		return m, err
 	}
 	if e.Version > manifestVersion {
-		return m, fmt.Errorf("it has format version %d, and this release reads 1 to %d: %w", e.Version, manifestVersion, fsm.ErrNewerVersion)
+		return m, fmt.Errorf("it has format version %d, and this release reads 1 to %d: %w", e.Version, manifestVersion, command.ErrNewerVersion)
 	}
 	if e.Version < 1 || crc32.ChecksumIEEE(e.Snapshot) != e.Checksum {
 		return m, errors.New("it fails its checksum")

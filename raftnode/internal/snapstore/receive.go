@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/internal/damage"
 )
 
@@ -32,7 +33,7 @@ type Local struct {
 	// StateDir is the working state, whose commit log goes further.
 	StateDir string
 	// Fetch asks the Raft group's members for a record that is damaged on the sender too.
-	Fetch func(configuration raft.Configuration, at fsm.Location) ([]byte, error)
+	Fetch func(configuration raft.Configuration, at commitlog.Location) ([]byte, error)
 }
 
 // Received sums up a transfer.
@@ -95,7 +96,7 @@ func (s *Store) receive(r *receiver) (err error) {
 	return err
 }
 
-// receiver is one transfer. It implements [fsm.Repairer].
+// receiver is one transfer. It implements [commitlog.Repairer].
 type receiver struct {
 	Received
 	conn     io.ReadWriter
@@ -130,8 +131,8 @@ func (r *receiver) fetch(file int, offset, size int64) ([]byte, error) {
 	return part[:n], err
 }
 
-// Fetch implements [fsm.Repairer].
-func (r *receiver) Fetch(at fsm.Location) ([]byte, error) {
+// Fetch implements [commitlog.Repairer].
+func (r *receiver) Fetch(at commitlog.Location) ([]byte, error) {
 	end := at.Position + int64(at.Size)
 	if at.Position < r.windowStart || end > r.windowStart+int64(len(r.window)) {
 		if err := r.fillWindow(at); err != nil {
@@ -144,7 +145,7 @@ func (r *receiver) Fetch(at fsm.Location) ([]byte, error) {
 	return r.local.Fetch(r.manifest.Configuration, at)
 }
 
-func (r *receiver) fillWindow(at fsm.Location) error {
+func (r *receiver) fillWindow(at commitlog.Location) error {
 	files := r.manifest.Checkpoint.Files
 	i := slices.IndexFunc(files, func(f fsm.File) bool { return f.Covers(at) })
 	if i < 0 {
@@ -162,5 +163,5 @@ func (r *receiver) fillWindow(at fsm.Location) error {
 	return nil
 }
 
-// Repaired implements [fsm.Repairer].
+// Repaired implements [commitlog.Repairer].
 func (*receiver) Repaired(error) {}

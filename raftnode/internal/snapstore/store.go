@@ -21,6 +21,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/internal/damage"
 	"github.com/tminusmq/tminus/internal/durable"
 )
@@ -87,7 +88,7 @@ func load(dir string, number uint64) (*snapshot, error) {
 		return nil, damage.Mark(err)
 	}
 	manifest, err := decodeManifest(encoded, dir)
-	if !errors.Is(err, fsm.ErrNewerVersion) {
+	if !errors.Is(err, command.ErrNewerVersion) {
 		err = damage.Mark(err)
 	}
 	if err != nil {

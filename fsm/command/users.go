@@ -1,0 +1,111 @@
+package command
+
+import (
+	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// Access says whether a Raft group serves only its users. The lock outlasts
+// them, and only [SetLocked] lifts it, so that no other change opens a group.
+type Access struct {
+	Locked   bool
+	HasUsers bool
+	// ChangedAt is the log's time, in Unix nanoseconds, at which an admin last
+	// changed the users or lifted the lock. It is 0 if none has.
+	ChangedAt int64
+}
+
+func (a *Access) Code(c *codec.Codec) {
+	codec.Message(c, func(f *codec.Fields) {
+		codec.BoolField(f, 1, &a.Locked)
+		codec.BoolField(f, 2, &a.HasUsers)
+		codec.IntField(f, 3, &a.ChangedAt)
+	})
+}
+
+// Supersedes reports whether a replica that has own should go by a, which is
+// another replica's or another group's. Admins change one group after another, and
+// a group must not undo such a change by following one that has yet to get it.
+func (a Access) Supersedes(own Access) bool {
+	switch {
+	case !a.Locked || own.HasUsers:
+		return false
+	case own.Locked:
+		return a.HasUsers && own.ChangedAt == 0
+	default:
+		return a.ChangedAt >= own.ChangedAt
+	}
+}
+
+// SetLocked locks a group that may have no users, or removes them all and opens it.
+type SetLocked struct {
+	Locked bool
+}
+
+func (*SetLocked) kind() kind     { return kindSetLocked }
+func (*SetLocked) since() Version { return Version2 }
+
+func (s *SetLocked) Code(c *codec.Codec) {
+	codec.Message(c, func(f *codec.Fields) { codec.BoolField(f, 1, &s.Locked) })
+}
+
+// AdoptUsers takes over another group's lock and users, if [Access.Supersedes] says so.
+type AdoptUsers struct {
+	From  Access
+	Users []transport.User
+}
+
+func (*AdoptUsers) kind() kind     { return kindAdoptUsers }
+func (*AdoptUsers) since() Version { return Version2 }
+
+func (a *AdoptUsers) Code(c *codec.Codec) {
+	codec.Message(c, func(f *codec.Fields) {
+		codec.PositionalField(f, 1, a.From.Code)
+		codec.PositionalField(f, 2, func(c *codec.Codec) {
+			codec.List(c, &a.Users, func(c *codec.Codec, u *transport.User) { UserValue(u)(c) })
+		})
+	})
+}
+
+// UserValue has the secret as it is: checking a signature takes the secret itself.
+func UserValue(u *transport.User) codec.Func {
+	return func(c *codec.Codec) {
+		codec.Text(c, &u.Name)
+		secret := string(u.Secret)
+		codec.Text(c, &secret)
+		u.Secret = transport.Secret(secret)
+		for _, patterns := range []*[]string{&u.Send, &u.Consume, &u.Groups, &u.AdminTopics, &u.AdminGroups} {
+			codec.List(c, patterns, codec.Text)
+		}
+		codec.Bool(c, &u.Monitor)
+		codec.Bool(c, &u.Admin)
+	}
+}
+
+// PutUser creates a user, or replaces one. With no secret it keeps the old one.
+type PutUser struct {
+	User transport.User
+
+	// OutsideAdmin says that the leader has an admin of its own, who is not in the state.
+	OutsideAdmin bool
+}
+
+func (*PutUser) kind() kind { return kindPutUser }
+
+func (p *PutUser) Code(c *codec.Codec) {
+	UserValue(&p.User)(c)
+	codec.Bool(c, &p.OutsideAdmin)
+}
+
+// DeleteUser removes a user, if there is one of that name.
+type DeleteUser struct {
+	Name         string
+	OutsideAdmin bool // as in [PutUser]
+}
+
+func (*DeleteUser) kind() kind { return kindDeleteUser }
+
+func (d *DeleteUser) Code(c *codec.Codec) {
+	codec.Text(c, &d.Name)
+	codec.Bool(c, &d.OutsideAdmin)
+}
