@@ -19,9 +19,14 @@ linters:
     depguard:
       rules:
         no-wire:
-          files: ["**/fsm/**", "**/schedule/**", "**/raftnode/**", "**/transport/*.go", "**/transport/record/**"]
+          files: ["**/fsm/**", "**/schedule/**", "**/raftnode/**", "**/transport/*.go", "**/transport/record/**", "**/broker/internal/core/**"]
           deny:
-            - {pkg: github.com/tminusmq/tminus/transport/remoting, desc: the state and the rules of time know no protocol}
+            - {pkg: github.com/tminusmq/tminus/transport/remoting, desc: the state and the rules know no protocol}
+            - {pkg: github.com/tminusmq/tminus/broker/internal/server, desc: the state and the rules know no protocol}
+        thin-servers:
+          files: ["**/broker/internal/server/**", "**/broker/internal/forward/**"]
+          deny:
+            - {pkg: github.com/tminusmq/tminus/fsm, desc: only the core reads or changes the state}
         no-test-code:
           files: ["!$test", "!**/jepsen/**", "!**/e2e/**", "!**/bench/**", "!**/internal/{rig,rocketmq,sandbox,stock,variant}/**"]
           deny:

@@ -25,7 +25,13 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/dustin/go-humanize v1.0.1
+require (
+	github.com/dustin/go-humanize v1.0.1
+	github.com/fxamacker/cbor/v2 v2.10.0
+	github.com/hashicorp/yamux v0.1.2
+)
+
+require github.com/x448/float16 v0.8.4 // indirect
 
 require (
 	github.com/DataDog/zstd v1.5.7 // indirect

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/access"
+	"github.com/tminusmq/tminus/broker/internal/auth"
 )
 
 const (
@@ -36,7 +36,7 @@ func (s site) sendBackup(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	// A node that was behind may only now have learned who may have one.
-	if _, ok := s.login(w, r, (*access.User).MayAdminister); !ok {
+	if _, ok := s.login(w, r, (*auth.User).MayAdminister); !ok {
 		return nil
 	}
 	stream, size, err := s.node.Replica().Backup()

@@ -12,8 +12,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/frontend"
+	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/forward"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
+	"github.com/tminusmq/tminus/broker/internal/server"
+	"github.com/tminusmq/tminus/broker/internal/server/remoting"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/internal/filelimit"
 	"github.com/tminusmq/tminus/raftnode"
@@ -69,7 +72,14 @@ func Run(ctx context.Context, config Config) (err error) {
 		zap.Stringer("http", operators.Addr()), zap.String("data", config.DataDir))
 
 	meter := metrics.New(node, clusterConfig.Dir)
-	front := frontend.New(node, file, guard, keys.forClients(), meter, logger)
+	rules := core.New(node.Replica().State(), clusterNode{node}, file, guard, meter, logger)
+	forwarder := forward.New(forward.Config{
+		Core: rules, NodeID: node.Replica().ID(), Locked: guard.AlwaysLocked(), Measure: meter.Begin, Logger: logger,
+		Leader: node.LeaderOf, Dial: clusterNode{node}.dialRelay,
+	})
+	port := server.Port{TLS: keys.forClients(), Logger: logger, Remoting: remoting.New(remoting.Config{
+		BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Logger: logger,
+	})}
 	site := site{
 		node: node, meter: meter, guard: guard, keys: keys, logger: logger,
 		servers: []string{dialable(clients.Addr()).String()},
@@ -82,8 +92,12 @@ func Run(ctx context.Context, config Config) (err error) {
 	// The parts outlive ctx, and stop in the reverse of the order they start in.
 	defer start(ctx, keys.follow)()
 	defer start(ctx, locks.Run)()
-	defer start(ctx, func(ctx context.Context) { node.Run(ctx, front.Lead) })()
-	defer start(ctx, func(ctx context.Context) { front.Serve(ctx, clients) })()
+	defer start(ctx, func(ctx context.Context) {
+		node.Run(ctx, func(term *raftnode.Term) { rules.Lead(termLog{term, node}) })
+	})()
+	defer start(ctx, rules.Run)()
+	defer start(ctx, func(ctx context.Context) { forwarder.Serve(ctx, node.Replica().Listener(raftnode.ServiceRelay)) })()
+	defer start(ctx, func(ctx context.Context) { port.Serve(ctx, clients) })()
 	defer start(ctx, func(ctx context.Context) { site.serve(ctx, operators) })()
 
 	<-ctx.Done()

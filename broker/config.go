@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/conf"
+	"github.com/tminusmq/tminus/broker/internal/config"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/fsm/command"
 )
@@ -66,12 +66,12 @@ type Config struct {
 }
 
 // resolve reads the other sources, and fills in the fields that were left empty.
-func (c *Config) resolve() (file conf.File, resolved cluster.Config, err error) {
+func (c *Config) resolve() (file config.File, resolved cluster.Config, err error) {
 	flags, err := c.flags()
 	if err != nil {
 		return file, resolved, err
 	}
-	if file, err = conf.Load(conf.Sources{Path: c.ConfFile, Environment: c.Environment, Flags: flags}); err != nil {
+	if file, err = config.Load(config.Sources{Path: c.ConfFile, Environment: c.Environment, Flags: flags}); err != nil {
 		return file, resolved, err
 	}
 	logger := cmp.Or(c.Logger, zap.NewNop())
@@ -130,7 +130,7 @@ func (c *Config) flags() (given []command.Setting, err error) {
 	return given, nil
 }
 
-func resolveAddresses(f *conf.File, resolved *cluster.Config) (err error) {
+func resolveAddresses(f *config.File, resolved *cluster.Config) (err error) {
 	if resolved.Listen, err = cluster.ParseAddress(f.Listen); err != nil {
 		return fmt.Errorf("%s: %w", f.Label("listen"), err)
 	}
@@ -156,7 +156,7 @@ func parseReachable(label, text string) (cluster.Address, error) {
 	return address, nil
 }
 
-func resolveGroup(f *conf.File, resolved *cluster.Config) error {
+func resolveGroup(f *config.File, resolved *cluster.Config) error {
 	for _, text := range f.Join {
 		address, err := parseReachable(f.Label("join"), text)
 		if err != nil {

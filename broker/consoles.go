@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/broker/internal/console"
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/filelimit"
@@ -127,7 +128,8 @@ func (c *consoles) take(identity consoleIdentity) (own *userConsole, err error) 
 // and then the least recently used. It reports whether another fits.
 func (c *consoles) makeRoom(trusted *x509.CertPool) bool {
 	c.closeIdle(func(u *userConsole) bool {
-		return u.identity.trusted != trusted || c.guard.Login(u.identity.credentials) == nil
+		_, err := c.guard.Verify(auth.Login(u.identity.credentials.User, u.identity.credentials.Secret))
+		return u.identity.trusted != trusted || err != nil
 	})
 	surplus := len(c.open) + 1 - c.capacity()
 	c.closeIdle(func(*userConsole) bool {

@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/access"
+	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/broker/internal/console"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/cluster"
@@ -30,7 +30,7 @@ const (
 type site struct {
 	node    *cluster.Node
 	meter   *metrics.Meter
-	guard   *access.Guard
+	guard   *auth.Guard
 	keys    keys
 	servers []string // where the console reaches its own node as a client
 	hosts   []string // the names by which the console may be opened
@@ -81,14 +81,14 @@ func dialable(listener net.Addr) netip.AddrPort {
 
 func (s site) routes(files filelimit.Shares, consoles *consoles) http.Handler {
 	pages := http.NewServeMux()
-	pages.Handle("GET /api/backup", s.requiring((*access.User).MayAdminister, http.HandlerFunc(s.backup)))
+	pages.Handle("GET /api/backup", s.requiring((*auth.User).MayAdminister, http.HandlerFunc(s.backup)))
 	pages.Handle("/", consoles)
 
 	routes := http.NewServeMux()
 	// Probes and scrapers use whatever name they have found, and get no message.
 	routes.HandleFunc("GET /healthz", s.health)
 	routes.HandleFunc("GET /readyz", s.readiness)
-	routes.Handle("GET /metrics", s.requiring((*access.User).MayMonitor, s.meter.Handler(s.logger)))
+	routes.Handle("GET /metrics", s.requiring((*auth.User).MayMonitor, s.meter.Handler(s.logger)))
 	routes.Handle("/", console.Guard(s.hosts, s.requiring(nil, limitRequests(files, pages))))
 	return routes
 }

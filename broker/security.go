@@ -14,9 +14,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/access"
+	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/broker/internal/certs"
-	"github.com/tminusmq/tminus/broker/internal/conf"
+	"github.com/tminusmq/tminus/broker/internal/config"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -40,7 +40,7 @@ type keys struct {
 }
 
 // loadKeys also gives the cluster what it needs of them.
-func loadKeys(f *conf.File, c *cluster.Config) (k keys, err error) {
+func loadKeys(f *config.File, c *cluster.Config) (k keys, err error) {
 	if f.CertsDir != "" {
 		if k.peer, c.GossipKey, err = certs.LoadCluster(f.CertsDir, c.Logger); err != nil {
 			return k, fmt.Errorf(`%s: %w; "tminus certs DIR" makes and renews the files`, f.Label("certs"), err)
@@ -84,7 +84,7 @@ func (k keys) follow(ctx context.Context) {
 // checkExposure refuses a node that strangers could use. Users in the state do
 // not count: a node that is new, or was wiped, has none until it has caught up.
 // And whoever is let in at the peer port can read and write all of the state.
-func checkExposure(ctx context.Context, f *conf.File, logger *zap.Logger) error {
+func checkExposure(ctx context.Context, f *config.File, logger *zap.Logger) error {
 	if private, err := isLoopback(ctx, f.Listen); private || err != nil {
 		return err
 	}
@@ -125,11 +125,11 @@ func isLoopback(ctx context.Context, address string) (bool, error) {
 
 // checkDemands refuses a node that lacks what a key of RocketMQ's asks for.
 // hasUsers says whether its replica has any.
-func checkDemands(f *conf.File, hasUsers bool) error {
-	met := map[conf.Need]bool{
-		conf.NeedUsers:     hasUsers || f.AdminSecretFile != "",
-		conf.NeedClientTLS: f.TLSCert != "",
-		conf.NeedPeerTLS:   f.CertsDir != "",
+func checkDemands(f *config.File, hasUsers bool) error {
+	met := map[config.Need]bool{
+		config.NeedUsers:     hasUsers || f.AdminSecretFile != "",
+		config.NeedClientTLS: f.TLSCert != "",
+		config.NeedPeerTLS:   f.CertsDir != "",
 	}
 	var unmet []error
 	for _, demand := range f.Demands() {
@@ -141,7 +141,7 @@ func checkDemands(f *conf.File, hasUsers bool) error {
 }
 
 // newGuard returns the guard of a node that does not run yet, unless the node must not.
-func newGuard(node *cluster.Node, locks *cluster.LockWatch, f *conf.File, k keys) (*access.Guard, error) {
+func newGuard(node *cluster.Node, locks *cluster.LockWatch, f *config.File, k keys) (*auth.Guard, error) {
 	state := node.Replica().State()
 	stored, err := state.View().Access()
 	if err != nil {
@@ -150,7 +150,7 @@ func newGuard(node *cluster.Node, locks *cluster.LockWatch, f *conf.File, k keys
 	if err := checkDemands(f, stored.HasUsers); err != nil {
 		return nil, err
 	}
-	return access.NewGuard(access.Config{
+	return auth.NewGuard(auth.Config{
 		State: state, Peers: locks, CatchUp: node.CatchUp, AdminSecret: k.admin, AlwaysLocked: f.DemandsUsers(),
 	}), nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/tminusmq/tminus/broker/internal/conf"
+	"github.com/tminusmq/tminus/broker/internal/config"
 )
 
 func TestWhereANodeMayListen(t *testing.T) {
@@ -17,15 +17,15 @@ func TestWhereANodeMayListen(t *testing.T) {
 		"127.0.0.1:1": true, "127.8.0.1:1": true, "[::1]:1": true, "[::ffff:127.0.0.1]:1": true, "localhost:1": true,
 		":1": false, "0.0.0.0:1": false, "[::]:1": false, "192.0.2.1:1": false,
 	} {
-		starts := func(f conf.File) bool {
+		starts := func(f config.File) bool {
 			f.Listen = listen
 			return checkExposure(t.Context(), &f, zap.NewNop()) == nil
 		}
-		assert.Equal(t, private, starts(conf.File{}), listen)
-		assert.Equal(t, private, starts(conf.File{CertsDir: "d", TLSCert: "c"}), listen)
-		assert.Equal(t, private, starts(conf.File{AdminSecretFile: "f", TLSCert: "c"}), listen)
-		assert.True(t, starts(conf.File{CertsDir: "d", AdminSecretFile: "f"}), listen)
-		assert.True(t, starts(conf.File{Insecure: true}), listen)
+		assert.Equal(t, private, starts(config.File{}), listen)
+		assert.Equal(t, private, starts(config.File{CertsDir: "d", TLSCert: "c"}), listen)
+		assert.Equal(t, private, starts(config.File{AdminSecretFile: "f", TLSCert: "c"}), listen)
+		assert.True(t, starts(config.File{CertsDir: "d", AdminSecretFile: "f"}), listen)
+		assert.True(t, starts(config.File{Insecure: true}), listen)
 	}
 }
 

@@ -85,7 +85,7 @@ func (c *Client) SyncUsers(ctx context.Context, from string) error {
 		}
 		reply, err := c.session.Try(ctx, link.Request{Broker: from, Frame: remoting.NewRequest(remoting.RequestCopyUsers, nil, nil)})
 		if err == nil {
-			source, err = remoting.UnsealUsers(lists[i].key, reply.Body)
+			source, err = transport.UnsealUsers(lists[i].key, reply.Body)
 		}
 		return err
 	})
@@ -108,7 +108,7 @@ type brokerUsers struct {
 }
 
 func (b brokerUsers) put(user transport.User) *remoting.Frame {
-	return remoting.NewRequest(remoting.RequestPutUser, nil, remoting.SealUsers(b.key, user))
+	return remoting.NewRequest(remoting.RequestPutUser, nil, transport.SealUsers(b.key, user))
 }
 
 func deleteUser(name string) *remoting.Frame {

@@ -9,11 +9,10 @@ import (
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Route returns the route of a topic that this group has, or makes when needed.
-func (n *Node) Route(t command.Topic) remoting.Route {
+func (n *Node) Route(t command.Topic) transport.Route {
 	own := n.ownBroker()
 	own.Topic = func(string) (command.Topic, bool) { return t, true }
 	if route := routing.Route(n.routedBrokers(own), t); len(route.Brokers) > 0 {
@@ -24,18 +23,18 @@ func (n *Node) Route(t command.Topic) remoting.Route {
 
 // RouteElsewhere returns the route of a topic that only other groups have so
 // far, and whether any does.
-func (n *Node) RouteElsewhere(topic string) (remoting.Route, bool) {
+func (n *Node) RouteElsewhere(topic string) (transport.Route, bool) {
 	brokers := n.routedBrokers(n.ownBroker())
 	t, exists := routing.Find(brokers, topic)
 	if !exists {
-		return remoting.Route{}, false
+		return transport.Route{}, false
 	}
 	route := routing.Route(brokers, t)
 	return route, len(route.Brokers) > 0
 }
 
 // Info returns the cluster as RocketMQ's tools expect to see it.
-func (n *Node) Info() remoting.ClusterInfo { return routing.Info(n.routedBrokers(n.ownBroker())) }
+func (n *Node) Info() transport.ClusterInfo { return routing.Info(n.routedBrokers(n.ownBroker())) }
 
 // Brokers describes the cluster's Raft groups, by name.
 func (n *Node) Brokers() (all []transport.BrokerStatus) {

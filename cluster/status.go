@@ -24,6 +24,20 @@ func (n *Node) Leader() (leader raftnode.Member, known bool, changed <-chan stru
 	return raftnode.Member{ID: leadership.LeaderID}, leadership.LeaderID != "", leadership.Changed
 }
 
+// LeaderOf is [Node.Leader] for the Raft group of any broker name.
+func (n *Node) LeaderOf(broker string) (leader raftnode.Member, known bool, changed <-chan struct{}) {
+	if broker == n.config.BrokerName {
+		return n.Leader()
+	}
+	for _, remote := range n.routes.RemoteBrokers() {
+		if remote.Name == broker {
+			meta, changed := remote.Leader()
+			return raftnode.Member{ID: meta.NodeID, Address: meta.PeerAddress}, remote.Up, changed
+		}
+	}
+	return raftnode.Member{}, false, nil
+}
+
 // Ready reports whether this node knows of a leader that serves.
 func (n *Node) Ready() bool {
 	leaderID := n.raft.Leadership().LeaderID

@@ -23,7 +23,7 @@ type Service string
 
 // The services that a node's owner provides.
 const (
-	// ServiceRelay carries a client's requests to the leader.
+	// ServiceRelay carries clients' requests to the leader, from a node of any Raft group.
 	ServiceRelay Service = "relay"
 	// ServiceProbe tells any caller who this node is.
 	ServiceProbe Service = "probe"
@@ -55,7 +55,8 @@ func (n *Node) listen() (err error) {
 func (n *Node) Listener(service Service) net.Listener { return n.mux.Listener(string(service)) }
 
 // Dial connects to a peer's service. Except for [ServiceProbe] and [ServiceTable],
-// it fails unless the node at that address has that id and is in this node's group.
+// it fails unless the node at that address has that id and, except for [ServiceRelay], is in
+// this node's Raft group.
 func (n *Node) Dial(ctx context.Context, service Service, peer Member) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -76,6 +77,9 @@ func (n *Node) admit(g peernet.Greeting) error {
 	}
 	if g.NodeID != n.ID() {
 		return fmt.Errorf("this is node %s, not %.20s", n.ID(), g.NodeID)
+	}
+	if Service(g.Service) == ServiceRelay {
+		return nil
 	}
 	if n.ClusterID() == "" && Service(g.Service) == serviceRaft {
 		if err := n.dir.log.JoinCluster(g.ClusterID); err != nil {

@@ -34,3 +34,15 @@ func Errorf(code Code, format string, args ...any) error {
 func (e *ReplyError) Error() string {
 	return fmt.Sprintf("%s (reply code %d)", e.Remark, e.Code)
 }
+
+// CodeOf returns the code that reports err: that of the [*ReplyError] which it wraps,
+// or else [ReplySystemError]. That of nil is [ReplySuccess].
+func CodeOf(err error) Code {
+	if err == nil {
+		return ReplySuccess
+	}
+	if coded, ok := errors.AsType[*ReplyError](err); ok {
+		return coded.Code
+	}
+	return ReplySystemError
+}

@@ -21,6 +21,10 @@ const (
 	DeadLetterPrefix = "%DLQ%"
 )
 
+// WatchGroup is the group that a consumer names if it has none. Its pulls need only
+// the right to read the topic, as long as they commit no offset.
+const WatchGroup = "tminus-watch"
+
 const (
 	maxTopicBytes = 127
 	maxGroupBytes = maxTopicBytes - len(RetryPrefix)

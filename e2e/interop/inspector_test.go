@@ -78,7 +78,7 @@ func (in inspector) setQueues(topic string, queues int32) {
 }
 
 // route returns a topic's route, which is empty if there is none.
-func (in inspector) route(topic string) (route remoting.Route) {
+func (in inspector) route(topic string) (route transport.Route) {
 	in.t.Helper()
 	reply := in.callOn(in.nameServer, remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil)
 	if reply.Code != transport.ReplyNoTopic {

@@ -20,7 +20,7 @@ func brokersOf(ctx context.Context, n *rig.Node, name string) (brokers []string,
 	if err != nil {
 		return nil, err
 	}
-	var route remoting.Route
+	var route transport.Route
 	err = reply.DecodeBody(&route)
 	for _, b := range route.Brokers {
 		brokers = append(brokers, b.Name)

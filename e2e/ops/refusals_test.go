@@ -3,6 +3,7 @@ package ops
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"testing"
 	"time"
@@ -24,8 +25,9 @@ func sentBy(t *testing.T, language string, version int, request *remoting.Frame)
 	own := fmt.Appendf(nil, `"language":%q,"version":%d`, request.Language(), request.Version())
 	other := fmt.Appendf(nil, `"language":%q,"version":%d`, language, version)
 	encoded = bytes.Replace(encoded, own, other, 1)
-	encoded[3] += byte(len(other) - len(own)) // the lengths of the frame and of its header
-	encoded[7] += byte(len(other) - len(own))
+	for _, length := range [][]byte{encoded, encoded[4:]} { // of the frame, and of its header
+		binary.BigEndian.PutUint32(length, binary.BigEndian.Uint32(length)+uint32(len(other)-len(own)))
+	}
 	decoded, err := remoting.ReadFrame(bytes.NewReader(encoded))
 	require.NoError(t, err)
 	require.Equal(t, language, decoded.Language())
@@ -49,7 +51,7 @@ func TestARefusalGoesOnlyToAClientThatReadsItAsOne(t *testing.T) {
 	}{
 		remoting.RequestSendBack:     {&remoting.SendBackHeader{Group: "g"}, []string{"Java", "tminus"}},
 		remoting.RequestConsumerList: {&remoting.GroupHeader{Group: "g"}, []string{"Java", "tminus"}},
-		remoting.RequestUpdateTopic:  {nil, []string{"Java", "tminus"}},
+		remoting.RequestUpdateTopic:  {&remoting.UpdateTopicHeader{Topic: topic}, []string{"Java", "tminus"}},
 		remoting.RequestQueryOffset:  {&remoting.QueryOffsetHeader{QueueHeader: queue, Group: "g"}, []string{"tminus"}},
 		remoting.RequestMaxOffset:    {&queue, []string{"stock Go", "Java", "tminus", "unknown"}},
 	} {

@@ -204,8 +204,8 @@ func TestIdleConnectionsLockOutNoRelay(t *testing.T) {
 	}
 }
 
-// The leader alone has the low limit, so its followers take more clients than it has relays for.
-func TestALeaderRefusesSurplusRelays(t *testing.T) {
+// The leader alone has the low limit, so its followers take more clients than it has files.
+func TestALeaderServesMoreOfItsFollowersClientsThanItHasFiles(t *testing.T) {
 	cluster := rig.Start(t, rig.Options{Conf: smallSegments, Customize: func(n *rig.Node) {
 		if n.Index == 0 {
 			underFileLimit(fileLimit)(n)
@@ -224,44 +224,17 @@ func TestALeaderRefusesSurplusRelays(t *testing.T) {
 	for i := range conns {
 		conns[i] = dialAdmitted(t, follower)
 	}
-	question := remoting.NewRequest(remoting.RequestMaxOffset, &ordersQueue, nil)
-	var refused *remoting.Conn
-	eventually(t, func(c *assert.CollectT) {
-		answers := make([]error, len(conns))
-		var calls errgroup.Group
-		for i, conn := range conns {
-			calls.Go(func() error {
-				answers[i] = call(t.Context(), conn, question)
-				return conn.Err()
-			})
-		}
-		require.NoError(c, calls.Wait())
-		served, told := 0, 0
-		for i, err := range answers {
-			if err == nil {
-				served++
-			} else if strings.Contains(err.Error(), "the leader has no room for another connection") {
-				told++
-				refused = conns[i]
-			}
-		}
-		assert.Equal(c, shares.Relays, served)
-		assert.Equal(c, idleConnections-shares.Relays, told)
-	})
-	awaitLog(t, leader, "refused a relay", shares.Relays, "relays for followers' clients")
+	for _, conn := range conns {
+		require.NoError(t, rig.Until(t.Context(), func(ctx context.Context) error {
+			return call(ctx, conn, remoting.NewRequest(remoting.RequestMaxOffset, &ordersQueue, nil))
+		}))
+	}
 	rollSegments(t, producer, 2*shares.Segments)
 	requireProbesAnswered(t, leader)
-
-	for _, conn := range conns {
-		if conn != refused {
-			conn.Close()
-		}
-	}
-	rollSegments(t, refused, 1)
 	assert.Zero(t, strings.Count(leader.Log(), outOfFiles))
 }
 
-func TestEachClientOfAFullFollowerHasARelay(t *testing.T) {
+func TestEachClientOfAFullFollowerReachesTheLeader(t *testing.T) {
 	cluster := startUnderFileLimit(t, 3)
 	leader, err := cluster.Leader(t.Context())
 	require.NoError(t, err)

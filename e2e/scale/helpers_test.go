@@ -39,7 +39,7 @@ func eventually(t *testing.T, check func(*assert.CollectT)) {
 	require.EventuallyWithT(t, check, rig.WaitLimit, 25*time.Millisecond)
 }
 
-func routeAt(ctx context.Context, n *rig.Node, topic string) (route remoting.Route, err error) {
+func routeAt(ctx context.Context, n *rig.Node, topic string) (route transport.Route, err error) {
 	reply, err := rig.Call(ctx, n.Addr(), remoting.NewRequest(remoting.RequestRoute, &remoting.TopicHeader{Topic: topic}, nil))
 	if err == nil {
 		err = reply.DecodeBody(&route)

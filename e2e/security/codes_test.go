@@ -28,7 +28,7 @@ func anyRequest(t *testing.T, code transport.Code) *remoting.Frame {
 	fields := `"topic":"t","b":"t","name":"t","consumerGroup":"g","group":"g","groupName":"g"`
 	for name := range strings.FieldsSeq(`a c d e f g h producerGroup defaultTopic defaultTopicQueueNums queueId sysFlag bornTimestamp flag
 		offset delayLevel readQueueNums writeQueueNums perm key maxNum beginTimestamp endTimestamp queueOffset maxMsgNums commitOffset
-		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis`) {
+		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis nodeId broker mode`) {
 		fields += fmt.Sprintf(`,%q:"0"`, name)
 	}
 	ownVersion := remoting.NewRequest(code, nil, nil).Version() // some refusals go only to our own client

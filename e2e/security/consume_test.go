@@ -23,7 +23,7 @@ func (s *site) watchingNeedsOnlyTheTopic(t *testing.T) {
 	tminus(t, s.variables(s.user(t, transport.Rights{})), "consume", "watched").fails(t, 1, "may not see the topic")
 	tminus(t, s.variables(s.user(t, transport.Rights{Send: only("watched")})), "consume", "watched").fails(t, 1, "may not read the topic")
 
-	committing := &remoting.PullHeader{QueueHeader: remoting.QueueHeader{Topic: "watched"}, Group: remoting.WatchGroup, Flags: remoting.PullCommits}
+	committing := &remoting.PullHeader{QueueHeader: remoting.QueueHeader{Topic: "watched"}, Group: transport.WatchGroup, Flags: remoting.PullCommits}
 	denied(t, s.relayed(t, reader).ask(remoting.RequestPull, committing))
 
 	// The right ends while a member is at work.

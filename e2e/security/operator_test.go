@@ -97,7 +97,7 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 	for _, n := range s.Nodes { // a command learns of the broker names from any of them
 		c := dial(t, n, s.keys.Admin, nil)
 		require.NoError(t, rig.Until(t.Context(), func(context.Context) error {
-			var info remoting.ClusterInfo
+			var info transport.ClusterInfo
 			err := c.do(remoting.NewRequest(remoting.RequestClusterInfo, nil, nil)).DecodeBody(&info)
 			if err != nil || len(info.Brokers)+len(info.Absent) != 2 {
 				return fmt.Errorf("%s knows %+v: %w", n, info, err)

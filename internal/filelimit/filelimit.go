@@ -25,9 +25,6 @@ const (
 
 	// minIndexTables is the smallest file cache that Pebble makes, whatever it is asked for.
 	minIndexTables = 64
-
-	// followers is how many nodes may dial relays to a leader at once: those of a group of five.
-	followers = 4
 )
 
 // Shares is how many files each part may have open.
@@ -40,15 +37,11 @@ type Shares struct {
 	HTTP    int // connections to the HTTP port
 	Console int // connections that the console makes as a client
 
-	// Relays counts those to the leader and those from followers. It is never less
-	// than Clients, so a follower can open one for each of its clients.
+	// Relays counts those from other nodes, each of which has one to a leader. This node's own are as many at most.
 	Relays int
-	// RelayDials is how many relays a follower may be opening at once. Each takes a
-	// socket on the leader before that can refuse it, for which the leader keeps room.
-	RelayDials int
 
 	// Connections to the peer port before their greeting, and to the gossip port.
-	// The first are the room for relays, and both take a few of the reserved files.
+	// Both also take a few of the reserved files.
 	Greetings, Gossip int
 }
 
@@ -67,12 +60,9 @@ func Divide(limit int) Shares {
 	sockets := files - reserved - s.Segments - s.IndexTables
 	s.HTTP = min(max(sockets/8, 12), 512)
 	s.Console = s.HTTP
-	s.RelayDials = min(max(sockets/64, 2), 256)
-	s.Greetings, s.Gossip = followers*s.RelayDials+fewReserved, s.RelayDials+fewReserved
-
-	sockets -= s.HTTP + s.Console + followers*s.RelayDials + s.RelayDials
-	s.Clients = min(sockets/2, MaxClients)
-	s.Relays = sockets - s.Clients
+	s.Relays = min(max(sockets/64, 6), 128)
+	s.Greetings, s.Gossip = s.Relays+fewReserved, s.Relays+fewReserved
+	s.Clients = min(sockets-s.HTTP-s.Console-4*s.Relays, MaxClients) // relays in and out, greetings and gossip
 	return s
 }
 

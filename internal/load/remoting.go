@@ -94,7 +94,7 @@ func (b Remoting) askForMaster(ctx context.Context, nameServer string) (string, 
 	if err != nil {
 		return "", err
 	}
-	var info remoting.ClusterInfo
+	var info transport.ClusterInfo
 	if err := json.Unmarshal(bareKey.ReplaceAll(reply.Body, []byte(`$1"$2":`)), &info); err != nil {
 		return "", fmt.Errorf("read the list of brokers: %w", err)
 	}

@@ -104,7 +104,7 @@ func (c *Cluster) AwaitBodies(ctx context.Context, topic string, count int) (bod
 
 // ReadTopic returns all that is in this group's part of a topic, queue after queue.
 func (c *Cluster) ReadTopic(ctx context.Context, topic string) ([]record.Record, error) {
-	var route remoting.Route
+	var route transport.Route
 	reply, err := c.Call(ctx, routeRequest(topic))
 	if err == nil {
 		err = reply.DecodeBody(&route)

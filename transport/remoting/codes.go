@@ -100,10 +100,10 @@ const RequestRunningInfo transport.Code = 307
 
 // The requests that manage the users of one broker name.
 const (
-	RequestPutUser    transport.Code = 9070 // the body is one user, from [SealUsers]
+	RequestPutUser    transport.Code = 9070 // the body is one user, from [transport.SealUsers]
 	RequestDeleteUser transport.Code = 9071 // [UserHeader]
 	RequestUsers      transport.Code = 9072 // answered with a [UserList]
-	RequestCopyUsers  transport.Code = 9073 // answered with all users, from [SealUsers]
+	RequestCopyUsers  transport.Code = 9073 // answered with all users, from [transport.SealUsers]
 
 	RequestUnlockCluster transport.Code = 9074 // removes all users, and lets anyone in
 )

@@ -1,8 +1,7 @@
 package remoting
 
 import (
-	"crypto/hmac"
-	"crypto/sha1"
+	"bytes"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -35,25 +34,22 @@ func (c Credentials) Sign(request *Frame) *Frame {
 	signed := *request
 	signed.fields = append(make(fields, 0, len(request.fields)+len(c.User)+room), request.fields...)
 	signed.fields = appendField(signed.fields, userField, c.User)
-	signed.fields = appendField(signed.fields, signatureField, signed.Signature().digest(c.Secret))
+	signed.fields = appendField(signed.fields, signatureField, base64.StdEncoding.EncodeToString(signed.Signature().Digest(c.Secret)))
 	return &signed
 }
 
-// Signature is a request's claim to come from a user.
-type Signature struct {
-	User string // empty if the request is not signed
-
-	claimed string
-	fields  []field // by name, without the signature's own
-	body    []byte
-}
-
 // Signature returns what f claims. Nothing has checked it yet.
-func (f *Frame) Signature() Signature {
-	s := Signature{fields: make([]field, 0, 16), body: f.Body}
+//
+// It covers the fields' values and the body. It covers neither the request's code nor the
+// fields' names nor a time, so only TLS keeps one who sees a request from using it again.
+func (f *Frame) Signature() (s transport.Signature) {
+	if !bytes.Contains(f.fields, []byte(userField)) {
+		return s // spares most requests the rest
+	}
+	signed := make([]field, 0, 16)
 	for name, value := range f.fields.all() {
 		if name == signatureField {
-			s.claimed = value
+			s.MAC, _ = base64.StdEncoding.DecodeString(value) // what is left of a bad one matches no secret
 			continue
 		}
 		if name == uniqueKeyQueryField && f.Code == RequestQueryByKey && f.version <= javaVersion493 {
@@ -62,31 +58,15 @@ func (f *Frame) Signature() Signature {
 		if name == userField {
 			s.User = value
 		}
-		s.fields = append(s.fields, field{name, value})
+		signed = append(signed, field{name, value})
 	}
 	// Java signs a map, but its binary header can carry a field twice. The last
 	// one counts, as it does when the header is decoded.
-	slices.Reverse(s.fields)
-	slices.SortStableFunc(s.fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
-	s.fields = slices.CompactFunc(s.fields, func(a, b field) bool { return a.name == b.name })
-	return s
-}
-
-// MadeWith reports whether the request was signed with a secret.
-func (s Signature) MadeWith(secret transport.Secret) bool {
-	return hmac.Equal([]byte(s.claimed), s.digest(secret))
-}
-
-// digest covers the fields' values and the body, end to end. It covers neither
-// the request's code nor the fields' names nor a time, so only TLS keeps one who
-// sees a request from using it again.
-func (s Signature) digest(secret transport.Secret) []byte {
-	values := make([]byte, 0, 512)
-	for _, f := range s.fields {
-		values = append(values, f.value...)
+	slices.Reverse(signed)
+	slices.SortStableFunc(signed, func(a, b field) int { return strings.Compare(a.name, b.name) })
+	s.Text, s.Body = make([]byte, 0, len(f.fields)), f.Body
+	for _, each := range slices.CompactFunc(signed, func(a, b field) bool { return a.name == b.name }) {
+		s.Text = append(s.Text, each.value...)
 	}
-	mac := hmac.New(sha1.New, []byte(secret))
-	mac.Write(values)
-	mac.Write(s.body)
-	return base64.StdEncoding.AppendEncode(nil, mac.Sum(values[:0]))
+	return s
 }

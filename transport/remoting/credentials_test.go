@@ -1,11 +1,11 @@
 package remoting
 
 import (
+	"encoding/base64"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
 )
@@ -16,7 +16,7 @@ func TestASignatureIsRocketMQs(t *testing.T) {
 	request := NewRequest(RequestMaxOffset, &QueueHeader{Topic: "orders", QueueID: 3}, []byte("body"))
 	signature := alice.Sign(request).Signature()
 	// printf alice3ordersbody | openssl dgst -sha1 -hmac 12345678 -binary | base64
-	assert.Equal(t, "dB4jAmi03HVOxhyc5L9bUwfJD6U=", signature.claimed)
+	assert.Equal(t, "dB4jAmi03HVOxhyc5L9bUwfJD6U=", base64.StdEncoding.EncodeToString(signature.MAC))
 	assert.Equal(t, "alice", signature.User)
 	assert.True(t, signature.MadeWith(alice.Secret))
 	assert.False(t, signature.MadeWith("12345679"))
@@ -40,17 +40,7 @@ func TestASignatureCoversWhatIsDecoded(t *testing.T) {
 	assert.False(t, holds(func(f *Frame) { f.Body = []byte("other") }))
 }
 
-func TestASecretIsNeitherPrintedNorSentInTheClear(t *testing.T) {
-	user := transport.User{Name: alice.User, Secret: alice.Secret, Rights: transport.Rights{Send: []string{"a*"}}}
+func TestASecretIsNotPrinted(t *testing.T) {
+	user := transport.User{Name: alice.User, Secret: alice.Secret}
 	assert.NotContains(t, fmt.Sprintf("%v %+v %#v %s", alice, Dialer{Credentials: alice}, user, user.Secret), string(alice.Secret))
-
-	sealed := SealUsers("the admin's", user)
-	assert.NotContains(t, string(sealed), string(alice.Secret))
-	users, err := UnsealUsers("the admin's", sealed)
-	require.NoError(t, err)
-	assert.Equal(t, []transport.User{user}, users)
-	for _, bad := range [][]byte{nil, sealed[:5], SealUsers("another's", user)} {
-		_, err = UnsealUsers("the admin's", bad)
-		assert.ErrorContains(t, err, "not sealed")
-	}
 }

@@ -53,7 +53,7 @@ var recordWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 
 // writeRound writes buffers with few system calls. TLS has no vectored write, and
 // would make a record and a call of each.
 func writeRound(socket net.Conn, round net.Buffers) (int64, error) {
-	if _, secured := socket.(*tls.Conn); !secured {
+	if _, plain := socket.(*net.TCPConn); plain {
 		return round.WriteTo(socket)
 	}
 	w := recordWriters.Get().(*bufio.Writer)

@@ -8,7 +8,7 @@ import (
 )
 
 // fields are a frame's named values, laid out as in the binary header form
-// whichever form they came in. That spares each frame a map, and a relay all work.
+// whichever form they came in. That spares each frame a map.
 type fields []byte
 
 func appendField[N, V ~string | ~[]byte](f fields, name N, value V) fields {

@@ -7,8 +7,6 @@ type Heartbeat struct {
 	ClientID  string     `json:"clientID"`
 	Consumers []Consumer `json:"consumerDataSet"`
 	Producers []Producer `json:"producerDataSet,omitempty"`
-
-	Library Library `json:"-"` // from the frame's header
 }
 
 // Library is what a client is written with.

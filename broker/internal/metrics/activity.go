@@ -28,9 +28,8 @@ type activity struct {
 	minute  []histogram // of the last few
 	samples []transport.Sample
 
-	// As of the last sample.
-	sampledAt                    time.Time
-	acceptedBefore, pulledBefore int64
+	delivered                               int64
+	acceptedRate, deliveredRate, pulledRate Rate
 }
 
 // Accepted counts messages that the leader has stored for producers.
@@ -52,14 +51,22 @@ func (a *activity) released(late time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.current.add(late)
+	a.delivered++
 }
 
 // restart forgets an earlier term, which would leave a gap that looks like none.
-func (a *activity) restart() {
+func (a *activity) restart(now time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.current, a.minute, a.samples = histogram{}, nil, nil
-	a.sampledAt, a.acceptedBefore, a.pulledBefore = time.Now(), a.accepted.Load(), a.pulled.Load()
+	a.sampleCounts(now)
+}
+
+// sampleCounts keeps two samples of each count.
+func (a *activity) sampleCounts(now time.Time) {
+	a.acceptedRate = a.acceptedRate.With(now, a.accepted.Load(), 0)
+	a.deliveredRate = a.deliveredRate.With(now, a.delivered, 0)
+	a.pulledRate = a.pulledRate.With(now, a.pulled.Load(), 0)
 }
 
 func (m *Meter) keepSampling(ctx context.Context) {
@@ -79,16 +86,15 @@ func (m *Meter) keepSampling(ctx context.Context) {
 func (a *activity) sample(now, stamp time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	seconds, accepted, pulled := now.Sub(a.sampledAt).Seconds(), a.accepted.Load(), a.pulled.Load()
+	a.sampleCounts(now)
 	a.samples = appendLatest(a.samples, keptSamples, transport.Sample{
 		At:        stamp.Truncate(time.Millisecond),
-		Accepted:  rounded(float64(accepted-a.acceptedBefore) / seconds),
-		Delivered: rounded(float64(a.current.count) / seconds),
-		Pulled:    rounded(float64(pulled-a.pulledBefore) / seconds),
+		Accepted:  rounded(a.acceptedRate.PerSecond(sampleInterval)),
+		Delivered: rounded(a.deliveredRate.PerSecond(sampleInterval)),
+		Pulled:    rounded(a.pulledRate.PerSecond(sampleInterval)),
 		Lateness:  a.current.summary(),
 	})
 	a.minute, a.current = appendLatest(a.minute, minuteSamples, a.current), histogram{}
-	a.sampledAt, a.acceptedBefore, a.pulledBefore = now, accepted, pulled
 }
 
 func appendLatest[T any](list []T, limit int, latest T) []T {

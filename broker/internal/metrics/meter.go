@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -64,7 +65,7 @@ func (m *Meter) factory() promauto.Factory { return promauto.With(m.registry) }
 // does, since every replica releases every message, and again when it replays.
 func (m *Meter) Lead(l Leader) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	m.activity.restart()
+	m.activity.restart(time.Now())
 	m.leader.Store(&l)
 	var sampler sync.WaitGroup
 	sampler.Go(func() { m.keepSampling(ctx) })

@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 func requestMeter() *Meter {
@@ -24,7 +23,7 @@ func requestMeter() *Meter {
 
 func TestWaterMarksFollowTheOldestRequest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		q := &requestMeter().queues[kindSend]
+		q := &requestMeter().queues[Send]
 		now := time.Duration(rapid.Int64Range(0, int64(time.Hour)).Draw(t, "start"))
 		var open []Ticket
 		for range rapid.IntRange(1, 20).Draw(t, "steps") {
@@ -49,33 +48,33 @@ func TestWaterMarksFollowTheOldestRequest(t *testing.T) {
 
 func TestAHeldPullIsNotWaiting(t *testing.T) {
 	m := requestMeter()
-	held := m.Begin(remoting.RequestPull)
-	assert.Zero(t, m.WaterMarks()[kindPull].Waiting)
+	held := m.Begin(Pull)
+	assert.Zero(t, m.WaterMarks()[Pull-Send].Waiting)
 	read := m.BeginRead()
-	assert.Equal(t, 1, m.WaterMarks()[kindPull].Waiting)
+	assert.Equal(t, 1, m.WaterMarks()[Pull-Send].Waiting)
 	read.Done()
-	held.End(new(remoting.Frame))
-	assert.Equal(t, WaterMark{Kind: "pull"}, m.WaterMarks()[kindPull])
+	held.End(nil)
+	assert.Equal(t, WaterMark{Kind: "pull"}, m.WaterMarks()[Pull-Send])
 }
 
-func measureSend(m *Meter, reply *remoting.Frame) {
-	ticket := m.Begin(remoting.RequestSendCompact)
+func measureSend(m *Meter, reply error) {
+	ticket := m.Begin(Send)
 	m.Accepted(1)
 	ticket.End(reply)
 }
 
 func TestMeasuringASendAllocatesNothing(t *testing.T) {
 	m := requestMeter()
-	for _, reply := range []*remoting.Frame{{Code: transport.ReplySuccess}, {Code: transport.ReplyBusy}} {
+	for _, reply := range []error{nil, transport.Errorf(transport.ReplyBusy, "busy")} {
 		assert.Zero(t, testing.AllocsPerRun(100, func() { measureSend(m, reply) }))
 	}
 }
 
 func BenchmarkMeasureSend(b *testing.B) {
-	m, reply := requestMeter(), new(remoting.Frame)
+	m := requestMeter()
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			measureSend(m, reply)
+			measureSend(m, nil)
 		}
 	})
 }
@@ -108,8 +107,8 @@ func TestASpreadTakesAnyLateness(t *testing.T) {
 func TestActivityKeepsFiveMinutesOfOneTerm(t *testing.T) {
 	var a activity
 	a.accepted.Add(1000) // in an earlier term
-	a.restart()
-	now := a.sampledAt
+	now := time.Now()
+	a.restart(now)
 	step := func(d time.Duration) {
 		now = now.Add(d)
 		a.sample(now, now)
@@ -127,7 +126,7 @@ func TestActivityKeepsFiveMinutesOfOneTerm(t *testing.T) {
 	}
 	assert.Len(t, a.report().Samples, keptSamples)
 	assert.Equal(t, transport.Lateness{Count: minuteSamples, P50Millis: 1, P99Millis: 1, MaxMillis: 1}, a.report().LastMinute)
-	a.restart()
+	a.restart(now)
 	assert.Empty(t, a.report().Samples)
 }
 

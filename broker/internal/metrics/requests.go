@@ -7,38 +7,22 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// kind sorts requests into a few classes, which bounds the label.
-type kind int
+// Kind sorts requests into a few classes, which bounds the label.
+type Kind int
 
+// The kinds of request.
 const (
-	kindSend kind = iota
-	kindPull
-	kindTransaction
-	kindQuery
-	kindOther
+	Other Kind = iota
+	Send
+	Pull
+	Transaction
+	Query
 	kinds
 )
 
-var kindNames = [kinds]string{"send", "pull", "transaction", "query", "other"}
-
-func kindOf(code transport.Code) kind {
-	switch code {
-	case remoting.RequestSend, remoting.RequestSendCompact, remoting.RequestSendBatch, remoting.RequestSendBack:
-		return kindSend
-	case remoting.RequestPull, remoting.RequestLitePull:
-		return kindPull
-	case remoting.RequestEndTransaction:
-		return kindTransaction
-	case remoting.RequestViewMessage, remoting.RequestQueryByKey, remoting.RequestListPending, remoting.RequestCountPending,
-		remoting.RequestLife, remoting.RequestDeadLetters, remoting.RequestForecast:
-		return kindQuery
-	default:
-		return kindOther
-	}
-}
+var kindNames = [kinds]string{"other", "send", "pull", "transaction", "query"}
 
 // failure says whose problem a failed request is.
 type failure int
@@ -52,8 +36,8 @@ const (
 
 var failureNames = [failures]string{"refused", "unavailable", "unknown"}
 
-func failureOf(reply *remoting.Frame) (f failure, failed bool) {
-	switch reply.Code {
+func failureOf(err error) (f failure, failed bool) {
+	switch transport.CodeOf(err) {
 	case transport.ReplySuccess, transport.ReplyNotFound: // "there is none" is an answer
 		return 0, false
 	case transport.ReplyBusy, transport.ReplyUnavailable:
@@ -111,21 +95,20 @@ type Ticket struct {
 
 // Begin notes that a client's request has reached this node. The caller must
 // call [Ticket.End] once. A pull is held on purpose, so it is left to [Meter.BeginRead].
-func (m *Meter) Begin(code transport.Code) Ticket {
-	k := kindOf(code)
-	if k == kindPull {
+func (m *Meter) Begin(k Kind) Ticket {
+	if k == Pull {
 		return Ticket{}
 	}
 	return m.queues[k].begin(time.Since(epoch))
 }
 
-// BeginRead notes that a pull wants its turn to read. The caller must call
+// BeginRead notes that a pull wants to read. The caller must call
 // [Ticket.Done] once.
-func (m *Meter) BeginRead() Ticket { return m.queues[kindPull].begin(time.Since(epoch)) }
+func (m *Meter) BeginRead() Ticket { return m.queues[Pull].begin(time.Since(epoch)) }
 
-// End is [Ticket.Done] for a request with a reply, which is nil if none is sent.
-func (t Ticket) End(reply *remoting.Frame) {
-	if f, failed := failureOf(reply); failed && t.queue != nil {
+// End is [Ticket.Done] for a request that may have failed.
+func (t Ticket) End(err error) {
+	if f, failed := failureOf(err); failed && t.queue != nil {
 		t.queue.failures[f].Inc()
 	}
 	t.Done()
@@ -147,11 +130,10 @@ type WaterMark struct {
 }
 
 // WaterMarks returns the marks of sends, pulls, transactions and queries.
-func (m *Meter) WaterMarks() []WaterMark {
-	marks := make([]WaterMark, kindOther)
-	for k := range marks {
-		marks[k].Kind = kindNames[k]
-		marks[k].Waiting, marks[k].Oldest = m.queues[k].mark(time.Since(epoch))
+func (m *Meter) WaterMarks() (marks []WaterMark) {
+	for k := Send; k < kinds; k++ {
+		waiting, oldest := m.queues[k].mark(time.Since(epoch))
+		marks = append(marks, WaterMark{kindNames[k], waiting, oldest})
 	}
 	return marks
 }
@@ -170,7 +152,7 @@ func (m *Meter) registerRequests() {
 		q := &m.queues[k]
 		q.seconds = seconds.WithLabelValues(kindNames[k])
 		for f := range failures {
-			if k != kindPull {
+			if k != Pull {
 				q.failures[f] = failed.WithLabelValues(kindNames[k], failureNames[f])
 			}
 		}

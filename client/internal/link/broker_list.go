@@ -43,7 +43,7 @@ func (n *Network) BrokerList(ctx context.Context) (BrokerList, error) {
 	if err != nil {
 		return BrokerList{}, err
 	}
-	var info remoting.ClusterInfo
+	var info transport.ClusterInfo
 	if err := DecodeBody(reply, &info); err != nil {
 		return BrokerList{}, err
 	}
@@ -62,7 +62,7 @@ func (n *Network) Brokers(ctx context.Context) ([]string, error) {
 	return list.All(), err
 }
 
-func (n *Network) learnAbsent(brokers []remoting.RouteBroker) (names []string) {
+func (n *Network) learnAbsent(brokers []transport.RouteBroker) (names []string) {
 	for _, b := range brokers {
 		n.broker(b.Name).learn(b.Addresses)
 		names = append(names, b.Name)

@@ -43,7 +43,7 @@ func TestRetrySumsUpItsAttempts(t *testing.T) {
 }
 
 func TestDecodeBodyReadsBareIntegerKeys(t *testing.T) {
-	var info remoting.ClusterInfo
+	var info transport.ClusterInfo
 	body := `{"brokerAddrTable":{"b":{"brokerAddrs":{0:"10.0.0.1:10911",12:"[::1]:10911"},"brokerName":"b"}}}`
 	require.NoError(t, DecodeBody(&remoting.Frame{Body: []byte(body)}, &info))
 	assert.Equal(t, map[int64]string{0: "10.0.0.1:10911", 12: "[::1]:10911"}, info.Brokers["b"].Addresses)

@@ -134,7 +134,7 @@ func (n *Network) fetchRoute(ctx context.Context, source, topic string, limit in
 	if reply.Code == transport.ReplyNoTopic {
 		return nil, Mark(fmt.Errorf("the topic %q does not exist", source), ErrNotFound)
 	}
-	var wire remoting.Route
+	var wire transport.Route
 	if err := DecodeBody(reply, &wire); err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (n *Network) fetchRoute(ctx context.Context, source, topic string, limit in
 	route := &Route{Brokers: slices.Sorted(maps.Keys(hasMaster)), expires: time.Now().Add(routeLifetime)}
 	route.Absent, route.ReadOnly = n.learnAbsent(wire.AbsentBrokers), true
 	all := slices.Concat(wire.Queues, wire.AbsentQueues)
-	slices.SortFunc(all, func(a, b remoting.RouteQueues) int { return cmp.Compare(a.Broker, b.Broker) })
+	slices.SortFunc(all, func(a, b transport.RouteQueues) int { return cmp.Compare(a.Broker, b.Broker) })
 	for _, q := range all {
 		absent := slices.Contains(route.Absent, q.Broker)
 		if q.Perm&transport.PermRead != 0 && !absent {

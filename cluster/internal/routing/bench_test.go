@@ -19,7 +19,7 @@ import (
 
 	"github.com/tminusmq/tminus/cluster/internal/gossip"
 	"github.com/tminusmq/tminus/fsm/command"
-	"github.com/tminusmq/tminus/transport/remoting"
+	"github.com/tminusmq/tminus/transport"
 )
 
 const (
@@ -172,7 +172,7 @@ func BenchmarkSpread(b *testing.B) {
 		successor.term.Store(2)
 		return untilAll(b, members, func(m *member) bool {
 			return m.table == successor.table || slices.ContainsFunc(Route(m.groups(), topics[0].Topic).Brokers,
-				func(broker remoting.RouteBroker) bool { return broker.Addresses[0] == successor.fixed.ClientAddress })
+				func(broker transport.RouteBroker) bool { return broker.Addresses[0] == successor.fixed.ClientAddress })
 		})
 	})
 	report("topic", 5, func(group int) time.Duration {

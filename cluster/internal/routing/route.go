@@ -5,7 +5,6 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Broker is a Raft group as routes see it, whether it is this node's or another.
@@ -57,12 +56,12 @@ func (b Broker) willAdopt(topic string) bool {
 }
 
 // Replicas returns the group as routes list it.
-func (b Broker) Replicas() remoting.RouteBroker {
+func (b Broker) Replicas() transport.RouteBroker {
 	byID := make(map[int64]string, len(b.Addresses))
 	for id, address := range b.Addresses {
 		byID[int64(id)] = address
 	}
-	return remoting.RouteBroker{Addresses: byID, Name: b.Name, Cluster: b.ClusterName}
+	return transport.RouteBroker{Addresses: byID, Name: b.Name, Cluster: b.ClusterName}
 }
 
 // Find returns a topic as the first group that has it does.
@@ -79,8 +78,8 @@ func Find(brokers []Broker, topic string) (command.Topic, bool) {
 //
 // A group that is about to adopt the topic is listed already. Clients keep a
 // route for 30 s, and choose a key's queue by how many there are.
-func Route(brokers []Broker, model command.Topic) remoting.Route {
-	var up, down remoting.Route
+func Route(brokers []Broker, model command.Topic) transport.Route {
+	var up, down transport.Route
 	for _, b := range brokers {
 		t, held := b.holds(model.Name)
 		if b.Waiting || !held && !b.willAdopt(model.Name) {
@@ -96,7 +95,7 @@ func Route(brokers []Broker, model command.Topic) remoting.Route {
 			part = &down
 		}
 		part.Brokers = append(part.Brokers, b.Replicas())
-		part.Queues = append(part.Queues, remoting.RouteQueues{Broker: b.Name, Perm: t.Perm, ReadQueues: t.ReadQueues, WriteQueues: t.WriteQueues})
+		part.Queues = append(part.Queues, transport.RouteQueues{Broker: b.Name, Perm: t.Perm, ReadQueues: t.ReadQueues, WriteQueues: t.WriteQueues})
 	}
 	if len(up.Brokers) == 0 {
 		return down // stock clients make better use of an old address than of none
@@ -106,8 +105,8 @@ func Route(brokers []Broker, model command.Topic) remoting.Route {
 }
 
 // Info returns groups as RocketMQ's tools expect to see a cluster.
-func Info(brokers []Broker) remoting.ClusterInfo {
-	info := remoting.ClusterInfo{Brokers: map[string]remoting.RouteBroker{}, Clusters: map[string][]string{}}
+func Info(brokers []Broker) transport.ClusterInfo {
+	info := transport.ClusterInfo{Brokers: map[string]transport.RouteBroker{}, Clusters: map[string][]string{}}
 	anyUp := slices.ContainsFunc(brokers, func(b Broker) bool { return b.Up })
 	for _, b := range brokers {
 		if b.Waiting {

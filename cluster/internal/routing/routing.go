@@ -52,7 +52,13 @@ type RemoteBroker struct {
 	Peers     []string // sorted
 	Table     *Table   // nil until it has been fetched
 
-	leader gossip.NodeMeta // the last known
+	leader        gossip.NodeMeta // the last known
+	leaderChanged chan struct{}
+}
+
+// Leader returns the node that last led, and a channel that is closed when another term has begun.
+func (b RemoteBroker) Leader() (leader gossip.NodeMeta, changed <-chan struct{}) {
+	return b.leader, b.leaderChanged
 }
 
 // RouteTable follows the other groups.
@@ -116,7 +122,14 @@ func (rt *RouteTable) reconcile(ctx context.Context, fetches *sync.WaitGroup) {
 	for name, b := range rt.brokers {
 		// Groups have mostly the same topics. So one whole table is fetched, and
 		// the others only where they differ from it.
+		before := b.RemoteBroker
 		leader, hasLeader := b.observe(alive[name])
+		if b.leader.NodeID != before.leader.NodeID || b.leader.Term != before.leader.Term {
+			b.leaderChanged = make(chan struct{})
+			if before.leaderChanged != nil {
+				defer close(before.leaderChanged) // once the new one is published
+			}
+		}
 		old := cmp.Or(b.Table, rt.anyTable())
 		if hasLeader && b.shouldFetch(leader.Table) && (old != nil || !rt.fetching()) {
 			b.fetching, b.askedFor, b.askedAt = true, leader.Table, time.Now()

@@ -153,7 +153,7 @@ func TestWhichGroupsARouteLists(t *testing.T) {
 	} {
 		groups = append(groups, s.Broker())
 	}
-	perms := func(queues []remoting.RouteQueues) map[string]transport.Perm {
+	perms := func(queues []transport.RouteQueues) map[string]transport.Perm {
 		byBroker := map[string]transport.Perm{}
 		for _, q := range queues {
 			byBroker[q.Broker] = q.Perm

@@ -13,7 +13,6 @@ import (
 	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 type consumeCommand struct {
@@ -79,7 +78,7 @@ func (c *consumeCommand) run(cmd *cobra.Command, args []string) error {
 	if c.idle > 0 {
 		p.idle = time.AfterFunc(p.idleLimit, stop)
 	}
-	err = cluster.Consume(ctx, args[0], cmp.Or(c.group, remoting.WatchGroup), p.handle, options...)
+	err = cluster.Consume(ctx, args[0], cmp.Or(c.group, transport.WatchGroup), p.handle, options...)
 	return cmp.Or(p.err, err)
 }
 

@@ -1,0 +1,27 @@
+package broker
+
+import (
+	"context"
+	"net"
+
+	"github.com/tminusmq/tminus/cluster"
+	"github.com/tminusmq/tminus/raftnode"
+)
+
+// clusterNode implements [core.Cluster].
+type clusterNode struct{ *cluster.Node }
+
+func (n clusterNode) SnapshotSoon() { n.Replica().SnapshotSoon() }
+
+func (n clusterNode) dialRelay(ctx context.Context, to raftnode.Member) (net.Conn, error) {
+	return n.Replica().Dial(ctx, raftnode.ServiceRelay, to)
+}
+
+// termLog implements [core.Log].
+type termLog struct {
+	*raftnode.Term
+	node *cluster.Node
+}
+
+func (l termLog) RemoveNode(id string) error { return l.node.Remove(l.Term, id) }
+func (l termLog) AcceptClocks() error        { return l.node.AcceptClocks(l.Term) }

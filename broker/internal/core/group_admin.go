@@ -1,0 +1,97 @@
+package core
+
+import (
+	"cmp"
+
+	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/broker/internal/auth"
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
+)
+
+const maxReasonBytes = 512
+
+// GroupConfig is what an operator sets of a consumer group.
+type GroupConfig struct {
+	Name    string
+	Enabled bool   // if not, its pulls are refused
+	Reason  string // why it is switched off
+}
+
+func configOf(g fsm.Group) GroupConfig {
+	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off}
+}
+
+// ListGroups returns every consumer group.
+var ListGroups = declare(Spec{Name: "list groups", Class: Repeatable}, monitors, background((*call).listGroups))
+
+func (c *call) listGroups(None) (configs []GroupConfig, _ error) {
+	groups, err := c.state.View().AllGroups()
+	for _, g := range groups {
+		configs = append(configs, configOf(g))
+	}
+	return configs, err
+}
+
+// GetGroup returns the group of a name.
+var GetGroup = declare(Spec{Name: "get group", Class: Repeatable}, (*auth.User).MaySeeGroup, inline((*call).getGroup))
+
+func (c *call) getGroup(name string) (GroupConfig, error) {
+	g, err := c.state.View().Group(name)
+	return configOf(g), err
+}
+
+// PutGroup creates or changes a group.
+var PutGroup = declare(Spec{Name: "put group", Class: Change},
+	func(u *auth.User, g GroupConfig) error { return u.MayManageGroup(g.Name) }, background((*call).putGroup))
+
+func (c *call) putGroup(g GroupConfig) (_ None, err error) {
+	if err := checkGroup(g.Name); err != nil {
+		return None{}, err
+	}
+	if len(g.Reason) > maxReasonBytes {
+		return None{}, invalidf("the reason has %d bytes; the limit is %d", len(g.Reason), maxReasonBytes)
+	}
+	put := &command.PutGroup{Name: g.Name}
+	if !g.Enabled {
+		put.Off = cmp.Or(g.Reason, "an operator asked for it")
+	} else if put.BehindBytes, err = c.bytesBehind(g.Name); err != nil {
+		return None{}, err
+	}
+	if err := c.applyPausing(put.Name, put); err != nil {
+		return None{}, err
+	}
+	c.audit("an operator has set up a group", zap.String("group", put.Name), zap.Bool("on", g.Enabled), zap.String("reason", put.Off))
+	return None{}, nil
+}
+
+// DeleteGroupRequest names a group. Its retry and dead-letter topics stay until
+// they are deleted like any other.
+type DeleteGroupRequest struct {
+	Group       string
+	WithOffsets bool
+}
+
+// DeleteGroup deletes a group.
+var DeleteGroup = declare(Spec{Name: "delete group", Class: Change},
+	func(u *auth.User, r DeleteGroupRequest) error { return u.MayManageGroup(r.Group) }, (*call).deleteGroup)
+
+func (c *call) deleteGroup(r DeleteGroupRequest, _ *None) error {
+	return c.proposeAndAudit(&command.DeleteGroup{Name: r.Group, WithOffsets: r.WithOffsets},
+		"deleted a group", zap.String("group", r.Group), zap.Bool("offsets", r.WithOffsets))
+}
+
+// GroupTopic names a consumer group and a topic.
+type GroupTopic struct {
+	Group, Topic string
+}
+
+// Unsubscribe says that a group no longer waits for a topic's messages.
+var Unsubscribe = declare(Spec{Name: "unsubscribe", Class: Change},
+	func(u *auth.User, r GroupTopic) error { return u.MayManageGroup(r.Group) }, (*call).unsubscribe)
+
+func (c *call) unsubscribe(r GroupTopic, _ *None) error {
+	return c.proposeAndAudit(&command.Unsubscribe{Group: r.Group, Topic: r.Topic},
+		"an operator has unsubscribed a group", zap.String("group", r.Group), zap.String("topic", r.Topic))
+}

@@ -1,0 +1,166 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+)
+
+// A group's retries and dead letters are copies that keep the unique key of their
+// original. So the index finds them, and the newest says how things stand. No
+// table of deliveries is kept, and consuming costs nothing more for it.
+
+// maxCopies is how many messages with one unique key are looked at in a topic.
+const maxCopies = 32
+
+// lifeInGroup says what a group has made of a message that is in its queue.
+func (l *leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLife, error) {
+	life, original := transport.GroupLife{Group: group}, &trace.Record
+	// Copies go on to the dead-letter topic, so in this order none is missed.
+	retry, err := l.lastCopy(transport.RetryPrefix+group, original)
+	if err != nil {
+		return life, err
+	}
+	dead, err := l.lastCopy(transport.DeadLetterPrefix+group, original)
+	if err != nil {
+		return life, err
+	}
+	if retry == nil && dead == nil {
+		if fateByDrop(&life, trace) {
+			return life, nil
+		}
+		return life, l.fateOfOriginal(&life, original)
+	}
+	last := retry
+	if dead != nil {
+		life.Died = dead.Ended
+		if retry == nil || dead.ID > retry.ID {
+			last = dead
+		}
+	}
+	life.Failures, life.Resent = int(last.Record.ReconsumeTimes), timeOf(resentMillis(&last.Record))
+	switch {
+	case fateByDrop(&life, last):
+	case last == dead:
+		life.Fate = transport.FateDead
+	case last.State == transport.StatePending:
+		life.Fate, life.NextRetry = transport.FateRetrying, last.Due
+	case last.State == transport.StateCancelled:
+		life.Fate, life.Detail = transport.FateSkipped, "its retry was cancelled"
+	default:
+		err = l.fateByOffset(&life, &last.Record)
+	}
+	return life, err
+}
+
+// fateByDrop reports whether the group has lost a message, and if so says why.
+func fateByDrop(life *transport.GroupLife, t *fsm.Trace) bool {
+	if t.Drop == nil || !slices.Contains(t.Drop.Groups, life.Group) {
+		return false
+	}
+	life.Fate, life.Detail = transport.FateDropped, t.Drop.Reason.String()
+	return true
+}
+
+// lastCopy returns the newest copy of a message in a group's topic, or nil.
+func (l *leader) lastCopy(topic string, original *record.Record) (*fsm.Trace, error) {
+	traces, err := l.state.View().Traces(topic, original.Properties.Get(record.PropertyUniqueKey), maxCopies)
+	i := slices.IndexFunc(traces, func(t fsm.Trace) bool { return t.ID > original.Position && l.sameOrigin(&t.Record, original) })
+	if i < 0 {
+		return nil, unlessGone(err)
+	}
+	return &traces[i], nil
+}
+
+// sameOrigin reports whether a copy stems from the delivery that another record
+// with its unique key is, or stems from.
+func (l *leader) sameOrigin(copied, other *record.Record) bool {
+	if originTopic(copied) != originTopic(other) {
+		return false
+	}
+	// A consumer that makes the copy itself writes the unique key, or nothing.
+	switch id := copied.Properties.Get(record.PropertyOriginID); id {
+	case other.ID(), other.Properties.Get(record.PropertyOriginID), other.Properties.Get(record.PropertyUniqueKey), "":
+		return true
+	default:
+		// If it wrote nothing, the next send-back takes that copy for the origin.
+		named, err := l.recordNamed(id)
+		return err == nil && holdsCopies(named.Topic)
+	}
+}
+
+func originTopic(r *record.Record) string {
+	return cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)
+}
+
+// resentMillis returns when a record, or one that it is a retry of, was sent
+// again as a dead letter, or 0.
+func resentMillis(r *record.Record) int64 {
+	millis, err := strconv.ParseInt(r.Properties.Get(record.PropertyResent), 10, 64)
+	if err != nil || millis < 0 || millis > lastJSONMillis/2 { // a stock producer can set any property
+		return 0
+	}
+	return millis
+}
+
+// fateOfOriginal finds the fate of a message on which the group has never failed.
+func (l *leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) error {
+	reader, err := l.state.View().LastSubscriber(life.Group, r.Topic)
+	if isGone(err) { // it commits offsets without ever joining
+		return l.fateByOffset(life, r)
+	} else if err != nil {
+		return err
+	}
+	subscription := reader.Subscriptions[0]
+	if f, err := compile(subscription); err == nil && !f.Match(r.Properties) {
+		life.Fate, life.Detail = transport.FateFiltered, subscription.Filter
+		return nil
+	}
+	if reader.Model == transport.ModelBroadcasting {
+		life.Fate = transport.FateBroadcast
+		return nil
+	}
+	if err := l.fateByOffset(life, r); err != nil || life.Fate != transport.FateConsumed || startPolicyOf(reader) != transport.FromLastOffset {
+		return err
+	}
+	queue := command.QueueID{Topic: r.Topic, ID: r.QueueID}
+	start, startErr := l.state.View().Start(life.Group, queue)
+	lowest, wasReset, err := l.state.View().RewoundTo(life.Group, queue)
+	if r.QueueOffset < start && (!wasReset || r.QueueOffset < lowest) {
+		life.Fate, life.Detail = transport.FateSkipped, "the group started after it"
+	}
+	return cmp.Or(startErr, err)
+}
+
+// fateByOffset says whether the group has passed a record, and if not, why.
+func (l *leader) fateByOffset(life *transport.GroupLife, r *record.Record) error {
+	g, groupErr := l.state.View().Group(life.Group)
+	lags, err := l.state.View().Lags(life.Group, r.Topic)
+	if err := cmp.Or(groupErr, err); err != nil {
+		return err
+	}
+	t, _ := l.state.View().Topic(r.Topic)
+	readable := t.Perm&transport.PermRead != 0 && int(r.QueueID) < len(lags)
+	if int(r.QueueID) < len(lags) {
+		life.Ahead = r.QueueOffset - lags[r.QueueID].Next
+	}
+	life.Fate = transport.FateWaiting
+	switch {
+	case life.Ahead < 0:
+		life.Fate, life.Ahead = transport.FateConsumed, 0
+	case g.Off != "":
+		life.Obstacle, life.Detail = transport.ObstacleOff, g.Off
+	case !readable:
+		life.Obstacle = transport.ObstacleUnreadable
+	case !slices.ContainsFunc(l.state.View().Members(life.Group), func(m command.Member) bool { return m.Subscribes(r.Topic) }):
+		life.Obstacle = transport.ObstacleNoMembers
+	default:
+		life.Obstacle = transport.ObstacleBehind
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/broker/internal/auth"
+	"github.com/tminusmq/tminus/fsm"
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/transport"
+)
+
+// ResetRequest moves a group in a topic.
+type ResetRequest struct {
+	GroupTopic
+	Millis int64 // go to the first message stored at or after this Unix time
+	ToEnd  bool  // or skip all that the queues hold
+	Force  bool  // also move forward; otherwise a queue is only ever rewound
+
+	QueueID *int32 // picks one queue
+	Offset  *int64 // with QueueID, takes the place of the time
+}
+
+// QueueOffset is a place in a queue.
+type QueueOffset struct {
+	Queue  Queue
+	Offset int64
+}
+
+// Reset moves a group, whether or not its consumers are running, and returns the offsets now
+// in force. A running consumer's pulls and commits are told so until it has followed.
+var Reset = declare(Spec{Name: "reset", Class: Change},
+	func(u *auth.User, r ResetRequest) error { return cmp.Or(u.MayManageGroup(r.Group), u.MayRead(r.Topic)) }, afterBarrier((*call).reset))
+
+func (c *call) reset(r ResetRequest) (inForce []QueueOffset, _ error) {
+	lags, err := c.queuesToReset(r)
+	if err != nil {
+		return nil, err
+	}
+	reset := &command.Reset{Group: r.Group, Topic: r.Topic}
+	for _, lag := range lags {
+		offset, err := c.resetTarget(r, lag)
+		if err != nil {
+			return nil, err
+		}
+		if r.Force || offset <= lag.Next || r.isExact() {
+			reset.Offsets = append(reset.Offsets, command.QueueOffset{QueueID: lag.Queue.ID, Offset: offset})
+		} else {
+			offset = lag.Next
+		}
+		inForce = append(inForce, QueueOffset{Queue(lag.Queue), offset})
+	}
+	if err := c.applyPausing(r.Group, reset); err != nil {
+		return nil, err
+	}
+	c.rates.forget(r.Group)
+	c.audit("reset a group", zap.String("group", r.Group), zap.String("topic", r.Topic), zap.Reflect("offsets", reset.Offsets))
+	return inForce, nil
+}
+
+func (r ResetRequest) isExact() bool { return r.QueueID != nil && r.Offset != nil }
+
+func (c *call) queuesToReset(r ResetRequest) ([]fsm.Lag, error) {
+	if _, err := c.state.View().Group(r.Group); err != nil {
+		return nil, err
+	}
+	if last, err := c.state.View().LastSubscriber(r.Group, r.Topic); err == nil && last.Model == transport.ModelBroadcasting {
+		return nil, invalidf("the group %q broadcasts, so each of its consumers keeps its own offsets; remove them there", r.Group)
+	}
+	lags, err := c.state.View().Lags(r.Group, r.Topic)
+	if err != nil || r.QueueID == nil {
+		return lags, err
+	}
+	if queues := len(lags); int(*r.QueueID) >= queues {
+		return nil, fmt.Errorf("%w: %d; the topic %q has queues 0 to %d", command.ErrNoQueue, *r.QueueID, r.Topic, queues-1)
+	}
+	return slices.DeleteFunc(lags, func(lag fsm.Lag) bool { return lag.Queue.ID != *r.QueueID }), nil
+}
+
+func (c *call) resetTarget(r ResetRequest, lag fsm.Lag) (int64, error) {
+	switch {
+	case r.isExact() && (*r.Offset < lag.Min || *r.Offset > lag.Max):
+		return 0, invalidf("the offset %d is outside queue %d of %q; give %d to %d", *r.Offset, lag.Queue.ID, r.Topic, lag.Min, lag.Max)
+	case r.isExact():
+		return *r.Offset, nil
+	case r.ToEnd:
+		return lag.Max, nil
+	}
+	return c.state.View().OffsetAt(lag.Queue, r.Millis)
+}

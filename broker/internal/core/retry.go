@@ -1,0 +1,98 @@
+package core
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/tminusmq/tminus/broker/internal/auth"
+	"github.com/tminusmq/tminus/broker/internal/metrics"
+	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/transport"
+	"github.com/tminusmq/tminus/transport/record"
+)
+
+const (
+	defaultRetryLimit = 16
+
+	// firstRetryLevel is 10 s in the default table. Each retry goes one level up.
+	firstRetryLevel = 3
+)
+
+func retryLimit(asked *int32) int32 {
+	if asked == nil || *asked < 0 {
+		return defaultRetryLimit
+	}
+	return *asked
+}
+
+// SendBackRequest names a delivery that a consumer has failed on.
+type SendBackRequest struct {
+	Group             string
+	Position          int64
+	DelayLevel        int32 // 0 lets the broker choose; negative gives up at once
+	MaxReconsumeTimes *int32
+}
+
+// SendBack copies a message to its group's retry topic, with a delay, or to its dead-letter topic.
+var SendBack = declare(Spec{Name: "send back", Class: Repeatable, Metric: metrics.Send},
+	func(u *auth.User, back SendBackRequest) error { return u.MayJoin(back.Group) }, (*call).sendBack)
+
+func (c *call) sendBack(back SendBackRequest, _ *None) error {
+	if err := checkGroup(back.Group); err != nil {
+		return err
+	}
+	raw, err := c.recordAt(back.Position, (*auth.User).MayRead)
+	if err != nil {
+		return err
+	}
+	r, _, err := record.Decode(raw)
+	if err != nil {
+		return err
+	}
+	if isParked(&r) {
+		return invalidf("that position holds a parked message, not a delivered one")
+	}
+
+	properties := r.Properties.
+		With(record.PropertyRetryTopic, cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)).
+		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID()))
+	level := cmp.Or(back.DelayLevel, firstRetryLevel+min(max(r.ReconsumeTimes, 0), command.MaxLevels))
+	send := &command.Send{
+		// A delivery is a record, so its position tells a repeat from a new failure.
+		IdempotencyKey: "back " + strconv.FormatInt(back.Position, 10),
+		SysFlag:        r.SysFlag & keptSysFlags,
+		BornMillis:     r.BornMillis,
+		BornHost:       r.BornHost,
+		ReconsumeTimes: r.ReconsumeTimes + 1,
+		Messages:       []command.Message{{Flag: r.Flag, Properties: properties, Body: r.Body, Delay: command.Delay{Level: level}}},
+	}
+	addressRetry(send, back.Group, level < 0 || r.ReconsumeTimes >= retryLimit(back.MaxReconsumeTimes))
+	if err := c.checkRoom(); err != nil {
+		return err
+	}
+	return c.propose(send, nil)
+}
+
+// routeFallback addresses a plain send to a retry topic, which is what Java
+// consumers do when a send-back fails, and orderly ones do instead of it.
+func (c *call) routeFallback(send *command.Send, group string, askedLimit *int32) (err error) {
+	if err := checkGroup(group); err != nil {
+		return err
+	}
+	// The client has counted the failed delivery, unless it is an orderly
+	// consumer of version 4. Those send only when they have given up.
+	limit := retryLimit(askedLimit)
+	exhausted := send.ReconsumeTimes > limit
+	if send.ReconsumeTimes == limit {
+		exhausted, err = c.state.View().HoldsLocks(group)
+	}
+	addressRetry(send, group, exhausted)
+	return err
+}
+
+func addressRetry(send *command.Send, group string, exhausted bool) {
+	send.Queue, send.CreateQueues = command.QueueID{Topic: transport.RetryPrefix + group, ID: -1}, 1
+	if exhausted {
+		send.Queue.Topic, send.Messages[0].Delay = transport.DeadLetterPrefix+group, command.Delay{}
+	}
+}

@@ -1,0 +1,95 @@
+package forward
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/metrics"
+)
+
+// Session is one client's way to the leaders of one Raft group, one after another.
+// Callers fill its queue; its own goroutine, in dispatch.go, empties it.
+type Session struct {
+	*Forwarder
+	ctx      context.Context // ends when the node stops
+	broker   string
+	address  netip.AddrPort
+	notifier core.Notifier
+	queue    *requestQueue
+
+	ownBytes, ownPolls *semaphore.Weighted
+
+	closed  chan struct{} // no more requests will come
+	stopped chan struct{} // all have been answered
+
+	mu     sync.Mutex
+	claims core.Claims
+}
+
+// Open returns a session with the Raft group of a broker name. When ctx ends, it answers
+// the requests that are under way and refuses the rest. The caller must call [Session.Close].
+func (f *Forwarder) Open(ctx context.Context, broker string, address netip.AddrPort, notifier core.Notifier) *Session {
+	s := &Session{
+		Forwarder: f, ctx: ctx, broker: broker, address: address, notifier: notifier, queue: newRequestQueue(),
+		ownBytes: semaphore.NewWeighted(sessionWaitingBytes), ownPolls: semaphore.NewWeighted(sessionPolls),
+		closed: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	go s.dispatch()
+	return s
+}
+
+// Handle implements [core.Handler]. It waits while the session has too much under way.
+func (s *Session) Handle(call core.Request, done func(error)) {
+	r := newRequest(call, done)
+	if err := s.admit(r); err != nil {
+		s.Refuse(call.Spec().Metric, call.Envelope().Bytes, err, done)
+		return
+	}
+	r.ticket = s.config.Measure(call.Spec().Metric)
+	s.mu.Lock()
+	s.claims = s.config.Core.ClaimsAfter(s.claims, call)
+	s.mu.Unlock()
+	if !s.queue.add(r) {
+		s.finish(r, ErrStopping)
+	}
+}
+
+// Refuse counts and ends a request that goes no further. After [ErrBusy] it also pauses.
+func (s *Session) Refuse(kind metrics.Kind, bytes int, cause error, done func(error)) {
+	s.config.Measure(kind).End(cause)
+	done(cause)
+	if errors.Is(cause, ErrBusy) {
+		s.pauseAfterBusy(bytes)
+	}
+}
+
+// Close says that the client has gone, and waits for its requests: it may have
+// closed its connection right after a one-way send.
+func (s *Session) Close() {
+	if len(s.hello().Memberships) > 0 && s.ctx.Err() == nil {
+		s.queue.add(newRequest(core.Goodbye.New(core.Envelope{}, core.None{}), func(error) {}))
+	}
+	close(s.closed)
+	<-s.stopped
+}
+
+// Stopped is closed when the session takes no more requests, and has answered all.
+func (s *Session) Stopped() <-chan struct{} { return s.stopped }
+
+// finish ends an admitted request.
+func (s *Session) finish(r *request, err error) {
+	r.cost.release()
+	r.ticket.End(err)
+	r.done(err)
+}
+
+func (s *Session) hello() core.Hello {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return core.Hello{Address: s.address, NodeID: s.config.NodeID, Locked: s.config.Locked, Claims: s.claims}
+}

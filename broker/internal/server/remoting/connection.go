@@ -1,0 +1,78 @@
+package remoting
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tminusmq/tminus/broker/internal/auth"
+	"github.com/tminusmq/tminus/broker/internal/forward"
+	"github.com/tminusmq/tminus/broker/internal/server"
+	"github.com/tminusmq/tminus/transport"
+	wire "github.com/tminusmq/tminus/transport/remoting"
+)
+
+const flushTimeout = time.Second
+
+// connection is one client's connection.
+type connection struct {
+	*Server
+	ctx     context.Context // ends when the node stops
+	client  *server.Conn
+	conn    *wire.Conn
+	session *forward.Session
+
+	// Only the goroutine that reads uses these.
+	admitted bool       // it is no longer anonymous
+	user     *auth.User // who last proved to know a secret on it
+}
+
+func (c *connection) serve() {
+	c.conn.ShareRoom(c.anonymousBytes)
+	if c.Guard.Open() {
+		c.conn.ShareRoom(c.arrivingBytes)
+	}
+	c.session = c.Forwarder.Open(c.ctx, c.BrokerName, c.client.Address, notifier{c.conn, c.BrokerName})
+	var closer sync.WaitGroup
+	closer.Go(func() {
+		<-c.session.Stopped()
+		c.closeGently()
+	})
+	if err := c.conn.Serve(c.receive); errors.Is(err, transport.ErrMalformed) {
+		c.Logger.Warn("closed a connection", zap.Stringer("from", c.client.Address), zap.Error(err))
+	}
+	c.session.Close()
+	closer.Wait()
+}
+
+// closeGently gives the replies that are queued a moment to leave.
+func (c *connection) closeGently() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), flushTimeout)
+	defer cancel()
+	_ = c.conn.Flush(ctx) // the connection is closed either way
+	c.conn.Close()
+}
+
+func (c *connection) receive(frame *wire.Frame) {
+	if frame.IsReply() {
+		return // the stock Go client answers even one-way notices
+	}
+	// A client that does not read its replies is not read either.
+	_ = c.conn.WaitWritable(c.ctx) // if that fails, so will the reply
+	r := &request{connection: c, frame: frame}
+	if frame.IsShed() { // its signature cannot be checked
+		r.refuse(forward.ErrBusy)
+		return
+	}
+	r.signature = frame.Signature()
+	if err := r.authenticate(); err != nil {
+		r.deny(err)
+	} else if handle := handlerOf(frame.Code); handle == nil {
+		r.fail(transport.Errorf(transport.ReplyNotSupported, "tminus does not support request code %d", frame.Code))
+	} else {
+		handle(r)
+	}
+}

@@ -1,0 +1,95 @@
+package remoting
+
+import (
+	"github.com/tminusmq/tminus/broker/internal/core"
+	wire "github.com/tminusmq/tminus/transport/remoting"
+)
+
+func asGroupList(r *request, groups []core.GroupConfig) {
+	list := wire.GroupList{Groups: make(map[string]wire.GroupConfig, len(groups))}
+	for _, g := range groups {
+		list.Groups[g.Name] = wire.GroupConfig(g)
+	}
+	asJSON(r, list)
+}
+
+func groupConfig(r *request, h *wire.GroupConfigHeader) {
+	call(r, core.GetGroup, h.Group, func(r *request, g core.GroupConfig) { asJSON(r, wire.GroupConfig(g)) })
+}
+
+func updateGroup(r *request) {
+	config := wire.GroupConfig{Enabled: true}
+	if err := r.frame.DecodeBody(&config); err != nil {
+		r.refuse(err)
+		return
+	}
+	call(r, core.PutGroup, core.GroupConfig(config), noReply)
+}
+
+func deleteGroup(r *request, h *wire.DeleteGroupHeader) {
+	call(r, core.DeleteGroup, core.DeleteGroupRequest(*h), noReply)
+}
+
+func unsubscribe(r *request, h *wire.UnsubscribeHeader) {
+	call(r, core.Unsubscribe, core.GroupTopic(*h), noReply)
+}
+
+func consumerConnections(r *request, h *wire.GroupHeader) {
+	call(r, core.Members, h.Group, func(r *request, members core.MembersReply) {
+		reply := wire.ConsumerConnections{Subscriptions: map[string]wire.Subscription{}, Type: members.Type, Model: members.Model, From: members.From}
+		for _, c := range members.Connections {
+			reply.Connections = append(reply.Connections, wire.Connection{ClientID: c.ClientID, Address: c.Address, Library: wire.Library(c.Library)})
+		}
+		for topic, s := range members.Subscriptions {
+			// mqadmin tells "consumed" from "filtered out" by the tags.
+			reply.Subscriptions[topic] = wire.Subscription{Topic: topic, FilterKind: s.FilterKind, Filter: s.Filter, Version: s.VersionMillis, Tags: s.Tags}
+		}
+		asJSON(r, reply)
+	})
+}
+
+func consumeStats(r *request, h *wire.ConsumeStatsHeader) {
+	call(r, core.Progress, core.GroupTopic(*h), func(r *request, progress core.ProgressReply) {
+		stats := wire.ConsumeStats{Queues: wire.QueueTable[wire.QueueProgress]{}, PerSecond: progress.PerSecond}
+		for _, q := range progress.Queues {
+			stats.Queues[r.wireQueue(q.Queue)] = wire.QueueProgress{End: q.End, Next: q.Next, Pulled: q.Next, LastMillis: q.LastMillis}
+		}
+		asJSON(r, stats)
+	})
+}
+
+func resetOffset(r *request, h *wire.ResetOffsetHeader) {
+	call(r, core.Reset, core.ResetRequest{
+		GroupTopic: core.GroupTopic{Group: h.Group, Topic: h.Topic}, Millis: h.Millis, ToEnd: h.Millis == wire.ResetToEnd, Force: h.Force,
+		QueueID: unlessNegative(h.QueueID), Offset: unlessNegative(h.Offset),
+	}, func(r *request, offsets []core.QueueOffset) {
+		reply := wire.ResetOffsets{Queues: wire.QueueTable[int64]{}}
+		for _, at := range offsets {
+			reply.Queues[r.wireQueue(at.Queue)] = at.Offset
+		}
+		asJSON(r, reply)
+	})
+}
+
+func unlessNegative[T int32 | int64](n *T) *T {
+	if n != nil && *n < 0 {
+		return nil
+	}
+	return n
+}
+
+func deadLetters(r *request, h *wire.DeadLettersHeader) {
+	call(r, core.ListDeadLetters, core.DeadLettersRequest{Group: h.Group, Paging: core.Paging{Limit: h.Limit, Cursor: h.Cursor}}, asJSON)
+}
+
+func resend(r *request, h *wire.ResendHeader) {
+	call(r, core.Resend, core.DeadLetterRequest(*h), func(r *request, sent bool) { r.succeed(&wire.ResendReply{Repeat: !sent}, nil) })
+}
+
+func deleteDeadLetters(r *request, h *wire.DeleteDeadLettersHeader) {
+	call(r, core.DeleteDeadLetters, core.DeleteLettersRequest{
+		DeadLetterRequest: core.DeadLetterRequest{Group: h.Group, ID: h.ID}, All: h.All, BeforeMillis: h.BeforeMillis,
+	}, func(r *request, deleted core.DeleteLettersReply) {
+		r.succeed(new(wire.DeleteDeadLettersReply(deleted)), nil)
+	})
+}
