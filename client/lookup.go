@@ -12,6 +12,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/compression"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -146,7 +147,7 @@ func (c *Client) searchBroker(ctx context.Context, broker, topic string, frame *
 	var messages []*Message
 	for i := range records {
 		if r := &records[i]; matches(r) {
-			body, err := codec.Body(r)
+			body, err := compression.Body(r, compression.MaxBodyBytes)
 			if err != nil {
 				return nil, err
 			}

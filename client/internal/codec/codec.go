@@ -1,5 +1,5 @@
 // Package codec holds the conventions that RocketMQ's clients share among
-// themselves, unseen by the broker: compressed bodies, the hash of a string,
+// themselves, unseen by the broker: the hash of a string,
 // and the layout of a unique key.
 package codec
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/compression"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
@@ -105,7 +105,7 @@ func (p *readPass) handle(r *record.Record, retries int) (err error) {
 			err = fmt.Errorf("the handler panicked: %v", cause)
 		}
 	}()
-	body, err := codec.Body(r)
+	body, err := compression.Body(r, compression.MaxBodyBytes)
 	if err != nil {
 		return link.Mark(err, ErrGiveUp)
 	}

@@ -1,4 +1,6 @@
-package codec
+// Package compression reads the message bodies that stock producers compress.
+// The broker stores a body as it came, so whoever shows one has to do this.
+package compression
 
 import (
 	"bytes"
@@ -13,18 +15,18 @@ import (
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-// maxInflatedBytes limits a body after decompression. It is 16 times what a
+// MaxBodyBytes is the usual limit on a body after decompression. It is 16 times what a
 // stock producer accepts by default, and keeps a small hostile body from
-// exhausting a consumer's memory.
-const maxInflatedBytes = 64 << 20
+// exhausting a reader's memory.
+const MaxBodyBytes = 64 << 20
 
-// Body returns a record's body as its producer's application gave it. The
-// result shares no memory with the record.
-func Body(r *record.Record) ([]byte, error) {
+// Body returns a record's body as its producer's application gave it. It fails if
+// a compressed one grows past maxBytes. The result shares no memory with the record.
+func Body(r *record.Record, maxBytes int) ([]byte, error) {
 	if r.SysFlag&record.FlagCompressed == 0 {
 		return bytes.Clone(r.Body), nil
 	}
-	body, err := inflate(r.SysFlag&record.FlagCodec, r.Body, maxInflatedBytes)
+	body, err := inflate(r.SysFlag&record.FlagCodec, r.Body, maxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot decompress the body of message %s: %w", r.ID(), err)
 	}
@@ -42,7 +44,9 @@ func inflate(codec record.SysFlag, packed []byte, maxBytes int) ([]byte, error) 
 	case record.CodecLZ4: // the frame format, as Java's LZ4FrameOutputStream writes it
 		return readBounded(lz4.NewReader(bytes.NewReader(packed)), maxBytes)
 	case record.CodecZstd:
-		r, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxInflatedBytes))
+		// A frame's window may be larger than its content, so a small limit must not bound that.
+		memory := zstd.WithDecoderMaxMemory(uint64(max(maxBytes, MaxBodyBytes)))
+		r, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), memory)
 		if err != nil {
 			return nil, err
 		}
