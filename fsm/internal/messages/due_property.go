@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,15 +25,26 @@ func (d *Delayed) wasTimed(parked *record.Record) bool {
 
 func (d *Delayed) dueMillis() int64 { return d.Due / int64(time.Millisecond) }
 
-// stampDue writes a due time into a record that is bound for t. A retry keeps
-// what its first delivery said.
-func (b *Batch) stampDue(t *store.Topic, r *record.Record, millis int64) {
-	if b.Version < command.Version2 || strings.HasPrefix(t.Name, transport.RetryPrefix) {
-		return
+// showsDue reports whether records that are bound for t get their due time. A retry
+// keeps what its first delivery said.
+func (b *Batch) showsDue(t *store.Topic) bool {
+	return b.Version >= command.Version2 && !strings.HasPrefix(t.Name, transport.RetryPrefix)
+}
+
+// withDue returns p with a due time, and less the properties named in drop. Every
+// timer's release comes here, so it takes one pass over p.
+func withDue(p record.Properties, millis int64, drop ...string) record.Properties {
+	text, hasStart := strconv.FormatInt(millis, 10), false
+	keep := func(name string) bool {
+		if name == record.PropertyStartMillis {
+			hasStart = true
+			return false
+		}
+		return !slices.Contains(drop, name)
 	}
-	text := strconv.FormatInt(millis, 10)
-	r.Properties = r.Properties.With(record.PropertyDueMillis, text)
-	if _, present := r.Properties.Lookup(record.PropertyStartMillis); present {
-		r.Properties = r.Properties.With(record.PropertyStartMillis, text)
+	p = p.Rewrite(keep, record.PropertyDueMillis, text)
+	if hasStart {
+		p += record.Properties("").With(record.PropertyStartMillis, text)
 	}
+	return p
 }

@@ -15,10 +15,11 @@ func (b *Batch) deliverer(d *Delayed) func(*record.Record) commitlog.Location {
 	t, pending := b.TopicsByID.Get(d.topic), *d // d will have ended by the time of the call
 	return func(r *record.Record) commitlog.Location {
 		queue := RealQueue(r)
-		if pending.wasTimed(r) {
-			b.stampDue(t, r, pending.dueMillis())
+		if pending.wasTimed(r) && b.showsDue(t) {
+			r.Properties = withDue(r.Properties, pending.dueMillis(), record.PropertyRealTopic, record.PropertyRealQueue)
+		} else {
+			r.Properties = r.Properties.Without(record.PropertyRealTopic, record.PropertyRealQueue)
 		}
-		r.Properties = r.Properties.Without(record.PropertyRealTopic, record.PropertyRealQueue)
 		if r.SysFlag&record.FlagTransaction != 0 {
 			r.SysFlag = r.SysFlag&^record.FlagTransaction | record.FlagCommitted
 		}

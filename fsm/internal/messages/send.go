@@ -53,7 +53,9 @@ func Send(b *Batch, s *command.Send) command.Result {
 		if due == 0 && m.Delay.AtMillis > 0 && b.Version >= command.Version2 {
 			// The time has passed, but the message and its life still show it.
 			wait.Due = m.Delay.AtMillis * int64(time.Millisecond)
-			b.stampDue(t, &r, m.Delay.AtMillis)
+			if b.showsDue(t) {
+				r.Properties = withDue(r.Properties, m.Delay.AtMillis)
+			}
 		}
 		switch {
 		case isDelayed:
