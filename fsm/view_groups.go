@@ -26,7 +26,7 @@ func (v *View) Group(name string) (Group, error) {
 
 // AllGroups returns every group, with or without members, sorted by name.
 func (v *View) AllGroups() (all []Group, err error) {
-	configs, err := read(v, func(st *store.ReadState) ([]groups.Config, error) { return groups.All(st) })
+	configs, err := read(v, groups.All)
 	for _, config := range configs {
 		all = append(all, Group(config))
 	}
@@ -36,7 +36,7 @@ func (v *View) AllGroups() (all []Group, err error) {
 // PausedGroups returns the groups some of whose pulls must not be served:
 // those that are switched off, or have a reset that no consumer has taken up.
 func (v *View) PausedGroups() ([]string, error) {
-	return read(v, func(st *store.ReadState) ([]string, error) { return groups.Paused(st) })
+	return read(v, groups.Paused)
 }
 
 // Lag is how far a group has come in one queue.

@@ -92,7 +92,7 @@ func (v *View) Progress() Progress {
 
 // Traffic returns the counts of messages in and out.
 func (v *View) Traffic() (command.Traffic, error) {
-	return read(v, func(st *store.ReadState) (command.Traffic, error) { return meta.ReadTraffic(st) })
+	return read(v, meta.ReadTraffic)
 }
 
 // Users returns every user, with its secret, sorted by name.

@@ -5,13 +5,12 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/meta"
-	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/fsm/internal/topics"
 )
 
 // SharedTopics returns all topics but the broker's own, in no order.
 func (v *View) SharedTopics() ([]command.SharedTopic, error) {
-	return read(v, func(st *store.ReadState) ([]command.SharedTopic, error) { return topics.Shared(st) })
+	return read(v, topics.Shared)
 }
 
 // DeletingTopics returns the topics whose deletion is unfinished, sorted.

@@ -27,7 +27,7 @@ func CheckRoomForTopic(b *store.Batch, name string) error {
 	if b.Version < command.Version2 {
 		return nil
 	}
-	return CheckTopicLimit(&b.Store.Tables, name)
+	return CheckTopicLimit(&b.Tables, name)
 }
 
 // CheckPutTopic says why a topic cannot be made or changed like this now, if it cannot.

@@ -33,12 +33,12 @@ type topicTable struct {
 	TopicsByID cow.Map[TopicID, *Topic]
 }
 
-func (t *topicTable) set(added *Topic) {
+func (t *topicTable) listTopic(added *Topic) {
 	t.Topics.Set(added.Name, added)
 	t.TopicsByID.Set(added.ID, added)
 }
 
-func (t *topicTable) remove(removed *Topic) {
+func (t *topicTable) unlistTopic(removed *Topic) {
 	t.Topics.Delete(removed.Name)
 	t.TopicsByID.Delete(removed.ID)
 }
@@ -50,7 +50,7 @@ func (s *Store) noteTopicChanged(t *Topic) { s.changedTopics[t.ID] = struct{}{} 
 
 // AddTopic puts a topic in the tables.
 func (s *Store) AddTopic(t *Topic) {
-	s.set(t)
+	s.listTopic(t)
 	s.noteTopicChanged(t)
 }
 
@@ -60,12 +60,12 @@ func (s *Store) freeze() Tables {
 	// A new topic may have the name of a deleted one, so removals come first.
 	for id := range s.changedTopics {
 		if old := s.topicCopies.TopicsByID.Get(id); old != nil {
-			s.topicCopies.remove(old)
+			s.topicCopies.unlistTopic(old)
 		}
 	}
 	for id := range s.changedTopics {
 		if t := s.TopicsByID.Get(id); t != nil {
-			s.topicCopies.set(new(*t))
+			s.topicCopies.listTopic(new(*t))
 		}
 	}
 	if len(s.changedTopics) > 0 {

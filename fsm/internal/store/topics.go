@@ -87,7 +87,7 @@ func (b *Batch) RemoveTopic(t *Topic) {
 		b.Bounds.Delete(QueueRef{t.ID, id})
 	}
 	b.Delete(topicKey(t.Name))
-	b.topicTable.remove(t)
+	b.unlistTopic(t)
 	b.noteTopicChanged(t)
 	b.Wake(MetadataSubject)
 }
