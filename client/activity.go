@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 
+	"github.com/tminusmq/tminus/internal/merge"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -12,5 +13,5 @@ import (
 // Of several Raft groups it has the sum of the rates and the worst lateness.
 func (c *Client) Activity(ctx context.Context) (transport.Activity, error) {
 	results, err := query[transport.Activity](ctx, c, "read the activity", remoting.RequestActivity, nil)
-	return fold(results, nil, addActivities), err
+	return merge.Activity(results), err
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -31,7 +33,7 @@ func (c *Client) Status(ctx context.Context) (*transport.Status, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the status: %w: %w", ErrRefused, err)
 	}
-	c.addOtherBrokers(ctx, status)
+	fanout.AddOtherBrokers(ctx, status, c.network.StatusOf)
 	return status, nil
 }
 
@@ -54,10 +56,10 @@ func (c *Client) EnsureTopic(ctx context.Context, topic string, queues int) (int
 func (c *Client) putTopic(ctx context.Context, topic string, queues int, keepQueues bool) (usable int, err error) {
 	what := fmt.Sprintf("create the topic %.130q", topic)
 	if err := transport.CheckTopic(topic); err != nil {
-		return 0, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return 0, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	if queues < 1 || queues > maxTopicQueues {
-		return 0, describe(what, link.Refuse(ErrInvalid, "a topic cannot have %d queues; give a small positive number, such as 4", queues))
+		return 0, describe(what, outcome.Refuse(ErrInvalid, "a topic cannot have %d queues; give a small positive number, such as 4", queues))
 	}
 	defer c.network.ForgetRoute(topic)
 	frame := remoting.NewRequest(remoting.RequestUpdateTopic, &remoting.UpdateTopicHeader{
@@ -73,7 +75,7 @@ func (c *Client) putTopic(ctx context.Context, topic string, queues int, keepQue
 		// no queue of a topic that allows nothing.
 		route, err := c.network.Route(ctx, topic)
 		if err != nil || !keepQueues && !slices.Contains([]int{0, brokers * queues}, max(len(route.Readable), len(route.Writable))) {
-			return link.MarkAmbiguous(link.Mark(errors.New("the name server does not list the topic's queues yet"), ErrUnavailable))
+			return outcome.MarkAmbiguous(outcome.Mark(errors.New("the name server does not list the topic's queues yet"), ErrUnavailable))
 		}
 		for _, q := range slices.Concat(route.Readable, route.Writable) {
 			usable = max(usable, int(q.ID)+1)
@@ -90,7 +92,7 @@ func (c *Client) putTopic(ctx context.Context, topic string, queues int, keepQue
 func (c *Client) DeleteTopic(ctx context.Context, topic string) error {
 	what := fmt.Sprintf("delete the topic %.130q", topic)
 	if err := transport.CheckTopic(topic); err != nil {
-		return describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	defer c.network.ForgetRoute(topic)
 	frame := remoting.NewRequest(remoting.RequestDeleteTopic, &remoting.TopicHeader{Topic: topic}, nil)
@@ -129,12 +131,12 @@ func (c *Client) Config(ctx context.Context) ([]Setting, error) {
 func (c *Client) SetConfig(ctx context.Context, settings ...Setting) error {
 	const what = "change the settings"
 	if len(settings) == 0 {
-		return describe(what, link.Refuse(ErrInvalid, "no setting is given"))
+		return describe(what, outcome.Refuse(ErrInvalid, "no setting is given"))
 	}
 	var lines []byte
 	for _, s := range settings {
 		if s.Name == "" || strings.ContainsAny(s.Name, "=:#! \t\r\n\\") || strings.ContainsAny(s.Value, "\r\n\\") {
-			return describe(what, link.Refuse(ErrInvalid, "%.60q=%.60q is not a name and a one-line value without backslashes", s.Name, s.Value))
+			return describe(what, outcome.Refuse(ErrInvalid, "%.60q=%.60q is not a name and a one-line value without backslashes", s.Name, s.Value))
 		}
 		lines = fmt.Appendf(lines, "%s=%s\n", s.Name, s.Value)
 	}
@@ -151,7 +153,7 @@ func (c *Client) changeAll(ctx context.Context, frame *remoting.Frame) (int, err
 	brokers := list.All()
 	for i, broker := range brokers {
 		if _, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: frame, Changes: true}); err != nil && i > 0 {
-			return 0, link.MarkAmbiguous(fmt.Errorf("done for %v, but not for %q: %w", brokers[:i], broker, err))
+			return 0, outcome.MarkAmbiguous(fmt.Errorf("done for %v, but not for %q: %w", brokers[:i], broker, err))
 		} else if err != nil {
 			return 0, err
 		}

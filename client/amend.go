@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -65,7 +66,7 @@ func (c *Client) Cancel(ctx context.Context, topic string, which Selector) (int,
 	if errors.Is(err, ErrCancelled) {
 		return 0, nil
 	}
-	return int(reply.Changed), err
+	return reply.Changed, err
 }
 
 // Moved acknowledges a [Client.Move].
@@ -81,102 +82,44 @@ type Moved struct {
 func (c *Client) Move(ctx context.Context, topic string, which Selector, to When) (Moved, error) {
 	what := fmt.Sprintf("move %s in %.130q", which, topic)
 	if to == nil {
-		return Moved{}, describe(what, link.Refuse(ErrInvalid, "no time is given; use After or At"))
+		return Moved{}, describe(what, outcome.Refuse(ErrInvalid, "no time is given; use After or At"))
 	}
 	var header remoting.AmendHeader
 	var err error
 	if header.AfterMillis, header.AtMillis, err = to.millis(); err != nil {
-		return Moved{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return Moved{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	reply, err := c.amend(ctx, what, remoting.RequestMove, topic, which, header)
 	if err != nil {
 		return Moved{}, err
 	}
-	return Moved{Count: int(reply.Changed), Due: time.UnixMilli(reply.DueMillis)}, nil
+	return Moved{Count: reply.Changed, Due: reply.Due}, nil
 }
 
 // amend carries out a cancel or a move. It fails unless that changed something.
-func (c *Client) amend(ctx context.Context, what string, code transport.Code, topic string, which Selector, header remoting.AmendHeader) (remoting.AmendReply, error) {
-	var answer remoting.AmendReply
+func (c *Client) amend(ctx context.Context, what string, code transport.Code, topic string, which Selector, header remoting.AmendHeader) (fanout.Amended, error) {
 	if err := errors.Join(transport.CheckTopic(topic), which.check()); err != nil {
-		return answer, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return fanout.Amended{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	header.Selector = remoting.Selector{Topic: topic, ID: which.id, Key: which.key}
-	// Without this, the retry of a move whose reply was lost could be told "too
-	// late", and that of a cancel by key could take a message sent meanwhile.
 	header.IdempotencyKey = rand.Text()
-	frame := remoting.NewRequest(code, &header, nil)
-	results, err := fanOut[remoting.AmendReply]{
-		what: what,
-		ask: func(ctx context.Context, broker string) (answer remoting.AmendReply, err error) {
-			reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
-			if err != nil {
-				return answer, err
-			}
-			if err := reply.Decode(&answer); err != nil {
-				return answer, link.MarkAmbiguous(fmt.Errorf("the broker's answer is unreadable: %s", err.Error()))
-			}
-			return answer, nil
-		},
-		changed:    func(r remoting.AmendReply) bool { return r.Changed > 0 },
-		conclusive: func(r remoting.AmendReply) bool { return isOffsetID(which.id) && r.State != transport.StateNotFound },
-	}.run(ctx, c)
-	if err != nil {
-		return answer, err
-	}
-	states := map[transport.State]bool{}
-	for _, result := range results {
-		answer.Changed, answer.DueMillis = answer.Changed+result.answer.Changed, max(answer.DueMillis, result.answer.DueMillis)
-		states[result.answer.State] = true
-	}
-	switch {
-	case answer.Changed > 0:
-		return answer, nil
-	case states[transport.StateDelivered] && states[transport.StateCancelled] && which.key != "":
-		if answer.State, err = c.lastOutcome(ctx, what, topic, which.key); err != nil {
-			return answer, err
+	return run(ctx, c, what, fanout.Amend{
+		Brokers: c.network.BrokersWithMessages, ID: which.id,
+		Ask:        c.askAmend(remoting.NewRequest(code, &header, nil)),
+		LivesOfKey: askJSON[[]transport.Life](c, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: which.key}),
+	}.Run)
+}
+
+func (c *Client) askAmend(frame *remoting.Frame) fanout.Ask[fanout.Amended] {
+	return func(ctx context.Context, broker string) (fanout.Amended, error) {
+		reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
+		if err != nil {
+			return fanout.Amended{}, err
 		}
-	case states[transport.StateDelivered]:
-		answer.State = transport.StateDelivered
-	case states[transport.StateCancelled]:
-		answer.State = transport.StateCancelled
-	}
-	return answer, describe(what, errUnchanged(answer.State))
-}
-
-// isOffsetID reports whether an id names one record, and so one Raft group.
-func isOffsetID(id string) bool {
-	_, ok := codec.Position(id)
-	return ok
-}
-
-// lastOutcome says how the last delayed message with a key ended, when the Raft
-// groups differ about their own. Otherwise the repeat of a cancel that was in time could
-// be told "too late" by a group that delivered an older message.
-func (c *Client) lastOutcome(ctx context.Context, what, topic, key string) (transport.State, error) {
-	results, err := query[[]transport.Life](AllowPartial(ctx, nil), c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: key})
-	state, last := transport.StateDelivered, time.Time{}
-	for _, result := range results {
-		for _, life := range result.answer {
-			if ended := earlier(life.Cancelled, life.Delivered); !life.Due.IsZero() && ended.After(last) {
-				state, last = life.State, ended
-			}
+		var answer remoting.AmendReply
+		if err := reply.Decode(&answer); err != nil {
+			return fanout.Amended{}, outcome.MarkAmbiguous(fmt.Errorf("the broker's answer is unreadable: %s", err.Error()))
 		}
-	}
-	return state, err
-}
-
-// errUnchanged says why a cancel or a move found nothing to change.
-func errUnchanged(state transport.State) error {
-	switch state {
-	case transport.StateDelivered:
-		return link.Refuse(ErrTooLate, "too late: the message has been delivered")
-	case transport.StateCancelled:
-		return link.Refuse(ErrCancelled, "the message has been cancelled; send a new one")
-	default:
-		return errNoDelayedMessage
+		return fanout.Amended{Changed: int(answer.Changed), State: answer.State, Due: time.UnixMilli(answer.DueMillis)}, nil
 	}
 }
-
-var errNoDelayedMessage = link.Refuse(ErrNotFound,
-	"the topic has no such delayed message; check the topic, or it may have ended longer ago than retention")

@@ -5,45 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
-
-// otherStatusTimeout is how long a Raft group that is said to be up has to give its status.
-const otherStatusTimeout = 2 * time.Second
-
-// addOtherBrokers makes one Raft group's status that of the cluster.
-func (c *Client) addOtherBrokers(ctx context.Context, status *transport.Status) {
-	ctx, cancel := context.WithTimeout(ctx, otherStatusTimeout)
-	defer cancel()
-	others := make([]*transport.Status, len(status.Brokers))
-	var asking sync.WaitGroup
-	for i, b := range status.Brokers {
-		if b.Name != status.BrokerName {
-			asking.Go(func() { others[i], _ = c.network.StatusOf(ctx, b) }) // silence is shown below
-		}
-	}
-	asking.Wait()
-	for i, other := range others {
-		switch b := &status.Brokers[i]; {
-		case b.Name == status.BrokerName:
-		case other != nil:
-			b.Up = other.Ready || b.Up
-			addStatus(status, other)
-		default:
-			b.Up = false
-			silent := transport.Status{BrokerName: b.Name, Warnings: []string{"no node answers, so its messages are not counted"}}
-			for _, address := range b.Addresses {
-				silent.Nodes = append(silent.Nodes, transport.NodeStatus{Broker: b.Name, Address: address})
-			}
-			addStatus(status, &silent)
-		}
-	}
-}
 
 // Broker counts the messages that one Raft group holds, by its broker name.
 // [Client.Status] lists the names. For any other, the error matches [ErrNotFound].
@@ -52,7 +21,7 @@ func (c *Client) Broker(ctx context.Context, name string) (report transport.Brok
 		if _, err := c.brokerListWith(ctx, name); err != nil {
 			return err
 		}
-		report, err = askJSON[transport.BrokerReport](ctx, c, name, remoting.RequestBrokerReport, nil)
+		report, err = askJSON[transport.BrokerReport](c, remoting.RequestBrokerReport, nil)(ctx, name)
 		return err
 	})
 	return report, err
@@ -85,7 +54,7 @@ func (c *Client) setMode(ctx context.Context, verb string, header remoting.Broke
 // it is down, and those messages are lost.
 func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) error {
 	header := remoting.BrokerModeHeader{Broker: name, Mode: transport.ModeRemoved, Force: force}
-	var list link.BrokerList // the first, since later ones may no longer have the name
+	var list fanout.BrokerList // the first, since later ones may no longer have the name
 	var removed bool
 	return c.retry(ctx, fmt.Sprintf("remove the broker %.130q", name), func(ctx context.Context) (err error) {
 		if list.Up == nil {
@@ -114,7 +83,7 @@ func (c *Client) RemoveBroker(ctx context.Context, name string, force bool) erro
 		if noted || err == nil {
 			return nil
 		} else if removed {
-			return link.MarkAmbiguous(err)
+			return outcome.MarkAmbiguous(err)
 		}
 		return err
 	})
@@ -126,10 +95,10 @@ func (c *Client) sendMode(ctx context.Context, broker string, header remoting.Br
 }
 
 // brokerListWith returns the cluster's broker names, if name is among them.
-func (c *Client) brokerListWith(ctx context.Context, name string) (link.BrokerList, error) {
+func (c *Client) brokerListWith(ctx context.Context, name string) (fanout.BrokerList, error) {
 	list, err := c.network.BrokerList(ctx)
 	if err == nil && !slices.Contains(list.All(), name) {
-		return link.BrokerList{}, link.Mark(fmt.Errorf("there is no such broker; the cluster has %v", list.All()), ErrNotFound)
+		return fanout.BrokerList{}, outcome.Mark(fmt.Errorf("there is no such broker; the cluster has %v", list.All()), ErrNotFound)
 	}
 	return list, err
 }

@@ -43,6 +43,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -82,12 +83,12 @@ func WithLogger(logger *slog.Logger) Option {
 // of them. New connects to nothing, so the cluster may start later.
 func New(servers []string, options ...Option) (*Client, error) {
 	if len(servers) == 0 {
-		return nil, link.Refuse(ErrInvalid, "no server is named; give at least one HOST:PORT")
+		return nil, outcome.Refuse(ErrInvalid, "no server is named; give at least one HOST:PORT")
 	}
 	for _, server := range servers {
 		_, port, err := net.SplitHostPort(server)
 		if number, _ := strconv.ParseUint(port, 10, 64); err != nil || number < 1 || number > 0xFFFF {
-			return nil, link.Refuse(ErrInvalid, "the server %q is not one HOST:PORT, such as 127.0.0.1:9876", server)
+			return nil, outcome.Refuse(ErrInvalid, "the server %q is not one HOST:PORT, such as 127.0.0.1:9876", server)
 		}
 	}
 	c := &Client{groups: map[string]context.CancelFunc{}}
@@ -95,7 +96,7 @@ func New(servers []string, options ...Option) (*Client, error) {
 		option.applyToClient(c)
 	}
 	if given := c.dialer.Credentials; (given.User == "") != (given.Secret == "") {
-		return nil, link.Refuse(ErrInvalid, "credentials need both a user and a secret")
+		return nil, outcome.Refuse(ErrInvalid, "credentials need both a user and a secret")
 	}
 	if c.logger == nil {
 		c.logger = slog.Default()
@@ -144,7 +145,7 @@ func (c *Client) retry(ctx context.Context, what string, attempt func(context.Co
 	err := c.enter()
 	if err == nil {
 		defer c.calls.Done()
-		err = link.Retry(ctx, attempt)
+		err = outcome.Retry(ctx, attempt)
 	}
 	return describe(what, err)
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/tminusmq/tminus/client/internal/consume"
-	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -85,7 +85,7 @@ func (c *Client) enterGroup(group string, stop context.CancelFunc) error {
 	if c.groups[group] != nil {
 		// Two members with different topics would each leave half of their
 		// own topic to the other, and nothing would say so.
-		return link.Refuse(ErrInvalid, "this client already consumes for the group; add the topic to that call with AndTopic, or use another group")
+		return outcome.Refuse(ErrInvalid, "this client already consumes for the group; add the topic to that call with AndTopic, or use another group")
 	}
 	c.groups[group] = stop
 	c.consumers.Add(1)

@@ -1,48 +1,48 @@
 package client
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/tminusmq/tminus/client/internal/consume"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 )
 
 // The outcomes of a call that fails. Its error matches exactly one.
 var (
 	// ErrRefused says that the call had no effect, and never will.
-	ErrRefused = link.ErrRefused
+	ErrRefused = outcome.ErrRefused
 
 	// ErrUnknown says that the call may have taken effect, or may yet: a reply
 	// was lost, and no retry settled the matter in time. To repeat a send
 	// safely, give it an [IdempotencyKey] from the start.
-	ErrUnknown = link.ErrUnknown
+	ErrUnknown = outcome.ErrUnknown
 )
 
 // The causes of a failure. An error may also match its context's error.
 var (
 	// ErrInvalid says that an argument is wrong, so a repeat would fail too.
-	ErrInvalid = link.ErrInvalid
+	ErrInvalid = outcome.ErrInvalid
 
 	// ErrUnavailable says that no broker could take the call in time: none was
 	// reachable, there was no leader, or it was overloaded or out of space.
-	ErrUnavailable = link.ErrUnavailable
+	ErrUnavailable = outcome.ErrUnavailable
 
 	// ErrDenied says that the credentials are missing or wrong, or that their
 	// user lacks a right. See [WithCredentials].
 	ErrDenied = link.ErrDenied
 
 	// ErrNotFound says that a topic, group or message does not exist.
-	ErrNotFound = link.ErrNotFound
+	ErrNotFound = outcome.ErrNotFound
 
 	// ErrTooLate says that the message to cancel or move has been delivered.
-	ErrTooLate = errors.New("too late")
+	ErrTooLate = outcome.ErrTooLate
 
 	// ErrCancelled says that the message to move has been cancelled.
-	ErrCancelled = errors.New("the message was cancelled")
+	ErrCancelled = outcome.ErrCancelled
 
 	// ErrUnsupported says that the broker lacks a feature that the call needs.
-	ErrUnsupported = link.ErrUnsupported
+	ErrUnsupported = outcome.ErrUnsupported
 
 	// ErrClosed says that [Client.Close] has been called.
 	ErrClosed = link.ErrClosed

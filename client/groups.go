@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/link"
-	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/internal/millis"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -14,7 +15,8 @@ import (
 // Groups describes every consumer group, in order of name: its members, whether
 // it is switched on, and its lag in each topic.
 func (c *Client) Groups(ctx context.Context) ([]transport.GroupReport, error) {
-	return listAll(ctx, c, "list the groups", remoting.RequestGroups, func(g transport.GroupReport) string { return g.Name }, addGroups)
+	results, err := listAll(ctx, c, "list the groups", remoting.RequestGroups, func(g transport.GroupReport) string { return g.Name })
+	return merge.Groups(results), err
 }
 
 // Group describes a consumer group, with its lag in each queue. If there is no
@@ -22,10 +24,10 @@ func (c *Client) Groups(ctx context.Context) ([]transport.GroupReport, error) {
 func (c *Client) Group(ctx context.Context, group string) (transport.GroupReport, error) {
 	what := fmt.Sprintf("describe the group %.130q", group)
 	if err := transport.CheckGroup(group); err != nil {
-		return transport.GroupReport{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return transport.GroupReport{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	results, err := query[transport.GroupReport](ctx, c, what, remoting.RequestGroups, &remoting.OverviewHeader{Name: group})
-	return fold(results, labelGroup, addGroups), err
+	return merge.Group(results), err
 }
 
 // SwitchGroup switches a group on or off. While it is off, its members stay and
@@ -58,7 +60,7 @@ func (c *Client) DeleteGroup(ctx context.Context, group string) error {
 // If the group or the topic does not exist, the error matches [ErrNotFound].
 // A broadcast cannot be reset, since each member keeps its own offsets.
 func (c *Client) ResetGroup(ctx context.Context, group, topic string, to time.Time) error {
-	header := &remoting.ResetOffsetHeader{Group: group, Topic: topic, Millis: max(produce.CeilMillis(to), 0), Force: true}
+	header := &remoting.ResetOffsetHeader{Group: group, Topic: topic, Millis: max(millis.Ceil(to), 0), Force: true}
 	return c.changeGroup(ctx, "reset", group, remoting.NewRequest(remoting.RequestResetOffset, header, nil))
 }
 
@@ -66,7 +68,7 @@ func (c *Client) ResetGroup(ctx context.Context, group, topic string, to time.Ti
 func (c *Client) changeGroup(ctx context.Context, verb, group string, frames ...*remoting.Frame) error {
 	what := fmt.Sprintf("%s the group %.130q", verb, group)
 	if err := transport.CheckGroup(group); err != nil {
-		return describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	return c.changeEverywhere(ctx, what, frames...)
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -13,7 +15,8 @@ import (
 // Topics describes every topic, in order of name and without its queues. The
 // groups' retry and dead-letter topics are among them.
 func (c *Client) Topics(ctx context.Context) ([]transport.TopicReport, error) {
-	return listAll(ctx, c, "list the topics", remoting.RequestTopics, func(t transport.TopicReport) string { return t.Name }, addTopics)
+	results, err := listAll(ctx, c, "list the topics", remoting.RequestTopics, func(t transport.TopicReport) string { return t.Name })
+	return merge.Topics(results), err
 }
 
 // Topic describes a topic and each of its queues. If there is no such topic,
@@ -21,10 +24,10 @@ func (c *Client) Topics(ctx context.Context) ([]transport.TopicReport, error) {
 func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport, error) {
 	what := fmt.Sprintf("describe the topic %.130q", topic)
 	if err := transport.CheckTopic(topic); err != nil {
-		return transport.TopicReport{}, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return transport.TopicReport{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	results, err := query[transport.TopicReport](ctx, c, what, remoting.RequestTopics, &remoting.OverviewHeader{Name: topic})
-	return fold(results, labelTopic, addTopics), err
+	return merge.Topic(results), err
 }
 
 // Life tells what has happened to the messages that have an ID, an OffsetID or
@@ -37,7 +40,7 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 func (c *Client) Life(ctx context.Context, topic, idOrKey string) ([]transport.Life, error) {
 	what := fmt.Sprintf("look for %.60q", idOrKey)
 	results, err := query[[]transport.Life](ctx, c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: idOrKey})
-	return fold(results, labelLives, addLives), err
+	return merge.Lives(results), err
 }
 
 // Forecast counts the pending messages of a topic, or of all if that is empty,
@@ -49,25 +52,17 @@ func (c *Client) Life(ctx context.Context, topic, idOrKey string) ([]transport.L
 func (c *Client) Forecast(ctx context.Context, topic string, step time.Duration, buckets int) (transport.Forecast, error) {
 	const what = "forecast what falls due"
 	if step < time.Millisecond || step%time.Millisecond != 0 || buckets < 1 || buckets > transport.MaxForecastBuckets {
-		return transport.Forecast{}, describe(what, link.Refuse(ErrInvalid,
+		return transport.Forecast{}, describe(what, outcome.Refuse(ErrInvalid,
 			"%d buckets of %s; give 1 to %d, of a whole number of milliseconds", buckets, step, transport.MaxForecastBuckets))
 	}
 	header := &remoting.ForecastHeader{Topic: topic, StepMillis: step.Milliseconds(), Buckets: int32(buckets)}
 	results, err := query[transport.Forecast](ctx, c, what, remoting.RequestForecast, header)
-	return fold(results, nil, addForecasts), err
+	return merge.Forecast(results), err
 }
 
 // listAll gathers the pages of every Raft group's list, which is in order of name.
-func listAll[T any](ctx context.Context, c *Client, what string, code transport.Code, name func(T) string, add func(sum, more T) T) ([]T, error) {
-	results, err := fanOut[[]T]{what: what, ask: func(ctx context.Context, broker string) ([]T, error) {
-		all := []T{}
-		for header := new(remoting.OverviewHeader); ; header.After = name(all[len(all)-1]) {
-			page, err := askJSON[[]T](ctx, c, broker, code, header)
-			if err != nil || len(page) == 0 {
-				return all, err
-			}
-			all = append(all, page...)
-		}
-	}}.run(ctx, c)
-	return fold(results, nil, func(a, b []T) []T { return union(a, b, name, add) }), err
+func listAll[T any](ctx context.Context, c *Client, what string, code transport.Code, name func(T) string) ([]merge.Answer[[]T], error) {
+	return askAll(ctx, c, what, fanout.AllPages(name, func(last string) fanout.Ask[[]T] {
+		return askJSON[[]T](c, code, &remoting.OverviewHeader{After: last})
+	}))
 }

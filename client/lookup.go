@@ -10,9 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/compression"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -26,24 +28,18 @@ const maxLookupMessages = 64
 // pending is found only by its OffsetID, which [Client.LookupPending] gives.
 func (c *Client) Lookup(ctx context.Context, topic, id string) (*Message, error) {
 	frame := queryByKey(topic, id)
-	matches := func(r *record.Record) bool { return r.Properties.Get(record.PropertyUniqueKey) == id }
-	if position, ok := codec.Position(id); ok {
+	if position, ok := record.PositionOf(id); ok {
 		// The address within the id is not used: that node may be long gone.
 		frame = viewMessage(topic, position)
-		matches = func(r *record.Record) bool {
-			return strings.EqualFold(r.ID(), id) && (r.Topic == topic || r.Properties.Get(record.PropertyRealTopic) == topic)
-		}
 	}
 	what := fmt.Sprintf("look up %.60q in %.130q", id, topic)
-	ctx, missing := watchMissing(ctx)
-	found, err := c.search(ctx, what, topic, frame, matches)
+	ctx, unlessMissing := fanout.WatchMissing(ctx)
+	found, err := c.search(ctx, what, topic, frame, func(r *record.Record) bool { return r.HasID(topic, id) })
 	if err != nil {
 		return nil, err
 	}
-	if len(found) == 0 && *missing != "" {
-		return nil, describe(what, errNoAnswer(*missing))
-	} else if len(found) == 0 {
-		return nil, describe(what, link.Refuse(ErrNotFound, "the topic has no such message; it may have expired, or not be due yet"))
+	if len(found) == 0 {
+		return nil, describe(what, unlessMissing(fanout.ErrNoMessage))
 	}
 	return found[0], nil
 }
@@ -84,26 +80,25 @@ func queryByKey(topic, key string) *remoting.Frame {
 // search puts a request to each of a topic's brokers, and keeps what matches.
 func (c *Client) search(ctx context.Context, what, topic string, frame *remoting.Frame, matches func(*record.Record) bool) ([]*Message, error) {
 	if err := transport.CheckTopic(topic); err != nil {
-		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return nil, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
-	results, err := fanOut[[]*Message]{
-		what: what,
-		ask: func(ctx context.Context, broker string) ([]*Message, error) {
+	results, err := run(ctx, c, what, fanout.Call[[]*Message]{
+		Ask: func(ctx context.Context, broker string) ([]*Message, error) {
 			return c.searchBroker(ctx, broker, topic, frame, matches)
 		},
-		brokers: func(ctx context.Context) (link.BrokerList, error) {
+		Brokers: func(ctx context.Context) (fanout.BrokerList, error) {
 			route, err := c.network.Route(ctx, topic)
 			if err != nil {
-				return link.BrokerList{}, err
+				return fanout.BrokerList{}, err
 			}
-			return link.BrokerList{Up: route.Brokers, Down: route.Absent}, nil
+			return fanout.BrokerList{Up: route.Brokers, Down: route.Absent}, nil
 		},
-		conclusive: func(found []*Message) bool { return len(found) > 0 && frame.Code == remoting.RequestViewMessage },
-	}.run(ctx, c)
+		Conclusive: func(found []*Message) bool { return len(found) > 0 && frame.Code == remoting.RequestViewMessage },
+	}.Run)
 	if err != nil {
 		return nil, err
 	}
-	found := fold(results, nil, func(a, b []*Message) []*Message { return append(a, b...) })
+	found := merge.Concat(results)
 	slices.SortFunc(found, func(a, b *Message) int {
 		return cmp.Or(a.Stored.Compare(b.Stored), cmp.Compare(a.OffsetID, b.OffsetID))
 	})

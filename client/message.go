@@ -2,11 +2,9 @@ package client
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -75,9 +73,9 @@ func (m *Message) setProperty(name, value string) {
 	case record.PropertyOriginID:
 		m.OriginID = value
 	case record.PropertyDueMillis:
-		m.Due = parseMillis(value)
+		m.Due = record.ParseDue(value)
 	default:
-		if produce.IsSystemProperty(name) {
+		if record.IsSystemProperty(name) {
 			return
 		}
 		if m.Properties == nil {
@@ -85,14 +83,4 @@ func (m *Message) setProperty(name, value string) {
 		}
 		m.Properties[name] = value
 	}
-}
-
-// parseMillis returns zero for what is not a due time. RocketMQ passes on any
-// text that a producer sets beside a level.
-func parseMillis(text string) time.Time {
-	millis, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || millis <= 0 || time.UnixMilli(millis).Year() > 9999 {
-		return time.Time{}
-	}
-	return time.UnixMilli(millis)
 }

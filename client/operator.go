@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -28,7 +28,7 @@ func (c *Client) AcceptClocks(ctx context.Context) error {
 func (c *Client) SetMaxAge(ctx context.Context, topic string, age time.Duration) error {
 	what := fmt.Sprintf("set the maximum age of %.130q", topic)
 	if age != 0 && age < time.Second {
-		return describe(what, link.Refuse(ErrInvalid, "%s is less than one second", age))
+		return describe(what, outcome.Refuse(ErrInvalid, "%s is less than one second", age))
 	}
 	return c.changeEverywhere(ctx, what, remoting.NewRequest(remoting.RequestSetMaxAge, &remoting.MaxAgeHeader{Topic: topic, Millis: age.Milliseconds()}, nil))
 }

@@ -7,8 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/internal/millis"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -52,10 +55,10 @@ func (q PendingQuery) header(topic string) (h remoting.PendingHeader, err error)
 	h.Selector = remoting.Selector{Topic: topic, Key: q.Key}
 	// Due times are whole milliseconds after 1970, and on the wire 0 is no bound.
 	if !q.From.IsZero() {
-		h.FromMillis = max(produce.CeilMillis(q.From), 0)
+		h.FromMillis = max(millis.Ceil(q.From), 0)
 	}
 	if !q.Until.IsZero() {
-		h.UntilMillis = max(produce.CeilMillis(q.Until), 1)
+		h.UntilMillis = max(millis.Ceil(q.Until), 1)
 	}
 	switch {
 	case !q.Until.IsZero() && q.Until.Before(q.From):
@@ -76,47 +79,29 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 	return func(yield func(Pending, error) bool) {
 		header, err := query.header(topic)
 		if err != nil {
-			yield(Pending{}, describe(what, link.Refuse(ErrInvalid, "%w", err)))
+			yield(Pending{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err)))
 			return
 		}
 		header.Limit = firstPageMessages
-		results, err := c.askPending(ctx, what, remoting.RequestListPending, header)
-		for header.Limit = laterPageMessages; err == nil; {
-			results = slices.DeleteFunc(results, func(p pendingResult) bool { return len(p.answer.Messages) == 0 && p.answer.Next == "" })
-			if len(results) == 0 {
-				return
-			}
-			if p := soonest(results); len(p.answer.Messages) == 0 {
-				header.Cursor = p.answer.Next
-				p.answer, err = queryBroker[transport.PendingPage](ctx, c, what, p.broker, remoting.RequestListPending, &header)
-			} else if yield(pendingOf(p.answer.Messages[0]), nil) {
-				p.answer.Messages = p.answer.Messages[1:]
-			} else {
+		pages, err := c.askPending(ctx, what, remoting.RequestListPending, header)
+		if err != nil {
+			yield(Pending{}, err)
+			return
+		}
+		next := func(broker, cursor string) (transport.PendingPage, error) {
+			header.Limit, header.Cursor = laterPageMessages, cursor
+			return run(ctx, c, what, func(ctx context.Context) (transport.PendingPage, error) {
+				return askJSON[transport.PendingPage](c, remoting.RequestListPending, &header).One(ctx, broker)
+			})
+		}
+		for m, err := range merge.Pending(pages, next) {
+			if err != nil {
+				yield(Pending{}, err)
+			} else if !yield(pendingOf(m), nil) {
 				return
 			}
 		}
-		yield(Pending{}, err)
 	}
-}
-
-// pendingResult is what is left of one Raft group's latest page.
-type pendingResult = brokerResult[transport.PendingPage]
-
-// soonest returns a result that needs its next page, or else the one that is due first.
-func soonest(results []pendingResult) *pendingResult {
-	first := &results[0]
-	for i := range results {
-		if p := &results[i]; len(p.answer.Messages) == 0 {
-			return p
-		} else if p.answer.Messages[0].Due.Before(first.answer.Messages[0].Due) {
-			first = p
-		}
-	}
-	return first
-}
-
-func addPages(sum, more transport.PendingPage) transport.PendingPage {
-	return transport.PendingPage{Messages: append(sum.Messages, more.Messages...), Count: sum.Count + more.Count}
 }
 
 // CountPending returns exactly how many messages [Client.ListPending] would yield.
@@ -124,10 +109,14 @@ func (c *Client) CountPending(ctx context.Context, topic string, query PendingQu
 	what := fmt.Sprintf("count what is pending in %.130q", topic)
 	header, err := query.header(topic)
 	if err != nil {
-		return 0, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return 0, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	results, err := c.askPending(ctx, what, remoting.RequestCountPending, header)
-	return fold(results, nil, addPages).Count, err
+	var count int64
+	for _, page := range results {
+		count += page.Value.Count
+	}
+	return count, err
 }
 
 // LookupPending says what has become of the delayed message that has the given
@@ -137,25 +126,26 @@ func (c *Client) CountPending(ctx context.Context, topic string, query PendingQu
 func (c *Client) LookupPending(ctx context.Context, topic, id string) (Pending, error) {
 	what := fmt.Sprintf("look up %.60q in %.130q", id, topic)
 	if id == "" {
-		return Pending{}, describe(what, link.Refuse(ErrInvalid, "the id is empty"))
+		return Pending{}, describe(what, outcome.Refuse(ErrInvalid, "the id is empty"))
 	}
 	header := remoting.PendingHeader{Selector: remoting.Selector{Topic: topic, ID: id}}
-	ctx, missing := watchMissing(ctx)
+	ctx, unlessMissing := fanout.WatchMissing(ctx)
 	results, err := c.askPending(ctx, what, remoting.RequestListPending, header)
 	if err != nil {
 		return Pending{}, err
 	}
-	page := fold(results, nil, addPages)
-	if len(page.Messages) == 0 && *missing != "" {
-		return Pending{}, describe(what, errNoAnswer(*missing))
-	} else if len(page.Messages) == 0 {
-		return Pending{}, describe(what, errNoDelayedMessage)
+	var messages []transport.PendingMessage
+	for _, page := range results {
+		messages = append(messages, page.Value.Messages...)
+	}
+	if len(messages) == 0 {
+		return Pending{}, describe(what, unlessMissing(fanout.ErrNoDelayedMessage))
 	}
 	// A stock producer's resend shares the id. A copy that still waits matters most.
-	if i := slices.IndexFunc(page.Messages, isWaiting); i >= 0 {
-		return pendingOf(page.Messages[i]), nil
+	if i := slices.IndexFunc(messages, isWaiting); i >= 0 {
+		return pendingOf(messages[i]), nil
 	}
-	return pendingOf(page.Messages[len(page.Messages)-1]), nil
+	return pendingOf(messages[len(messages)-1]), nil
 }
 
 func isWaiting(m transport.PendingMessage) bool {
@@ -163,9 +153,9 @@ func isWaiting(m transport.PendingMessage) bool {
 }
 
 // askPending fetches every Raft group's first page, or its count.
-func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header remoting.PendingHeader) ([]pendingResult, error) {
+func (c *Client) askPending(ctx context.Context, what string, code transport.Code, header remoting.PendingHeader) ([]merge.Answer[transport.PendingPage], error) {
 	if err := transport.CheckTopic(header.Topic); err != nil {
-		return nil, describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return nil, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	return query[transport.PendingPage](ctx, c, what, code, &header)
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/millis"
 )
 
 // SendOption describes a message beyond its body. A message takes at most one
@@ -41,7 +42,7 @@ type delay time.Duration
 func (d delay) applyToMessage(m *produce.Message) { m.After = new(time.Duration(d)) }
 
 func (d delay) millis() (after, at int64, err error) {
-	return produce.DelayMillis(time.Duration(d)), 0, nil
+	return millis.Delay(time.Duration(d)), 0, nil
 }
 
 type instant time.Time
@@ -49,7 +50,7 @@ type instant time.Time
 func (t instant) applyToMessage(m *produce.Message) { m.At = new(time.Time(t)) }
 
 func (t instant) millis() (after, at int64, err error) {
-	at, err = produce.DueMillis(time.Time(t))
+	at, err = millis.Due(time.Time(t))
 	return 0, at, err
 }
 

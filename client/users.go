@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -49,7 +50,7 @@ func (c *Client) Users(ctx context.Context) (map[string][]transport.User, error)
 func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 	what := fmt.Sprintf("set the user %.70q", user.Name)
 	if err := user.Check(); err != nil {
-		return describe(what, link.Refuse(ErrInvalid, "%w", err))
+		return describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
 	return c.changeUsers(ctx, what, func(list brokerUsers) []*remoting.Frame {
 		return []*remoting.Frame{list.put(user)}
@@ -81,7 +82,7 @@ func (c *Client) SyncUsers(ctx context.Context, from string) error {
 	err := c.withUsers(ctx, what, func(ctx context.Context, lists []brokerUsers) error {
 		i := slices.IndexFunc(lists, func(b brokerUsers) bool { return b.broker == from })
 		if i < 0 || len(lists[i].Users) == 0 {
-			return link.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
+			return outcome.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
 		}
 		reply, err := c.session.Try(ctx, link.Request{Broker: from, Frame: remoting.NewRequest(remoting.RequestCopyUsers, nil, nil)})
 		if err == nil {
@@ -149,7 +150,7 @@ func (c *Client) withUsers(ctx context.Context, what string, use func(context.Co
 			list := &lists[i]
 			reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestUsers, nil, nil)})
 			if err == nil {
-				err = link.DecodeBody(reply, &list.UserList)
+				err = remoting.DecodeReply(reply, &list.UserList)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", broker, err)
@@ -174,7 +175,7 @@ func (c *Client) changeUsers(ctx context.Context, what string, plan func(brokerU
 					break // it has since adopted the users of the broker name that was changed first
 				}
 				if err != nil && begun {
-					return link.MarkAmbiguous(fmt.Errorf("done in part, but not for %q: %w", list.broker, err))
+					return outcome.MarkAmbiguous(fmt.Errorf("done in part, but not for %q: %w", list.broker, err))
 				} else if err != nil {
 					return err
 				}

@@ -3,11 +3,9 @@ package load
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -81,9 +79,6 @@ func (b Remoting) Find(ctx context.Context) (nameServer, master string, err erro
 	return "", "", errors.Join(failures...)
 }
 
-// bareKey matches the numbers that RocketMQ writes as keys, which JSON forbids.
-var bareKey = regexp.MustCompile(`([{,])(\d+):`)
-
 func (b Remoting) askForMaster(ctx context.Context, nameServer string) (string, error) {
 	conn, err := dial(ctx, b.Dialer, nameServer)
 	if err != nil {
@@ -95,7 +90,7 @@ func (b Remoting) askForMaster(ctx context.Context, nameServer string) (string, 
 		return "", err
 	}
 	var info transport.ClusterInfo
-	if err := json.Unmarshal(bareKey.ReplaceAll(reply.Body, []byte(`$1"$2":`)), &info); err != nil {
+	if err := remoting.DecodeReply(reply, &info); err != nil {
 		return "", fmt.Errorf("read the list of brokers: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(info.Brokers)) {

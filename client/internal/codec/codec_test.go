@@ -20,12 +20,12 @@ func TestAUniqueKeyIsNeverTakenForAnOffsetID(t *testing.T) {
 	seen := map[string]bool{}
 	for i := range 1000 {
 		key := UniqueKey("orders", "k", i)
-		_, isOffsetID := Position(key)
+		_, isOffsetID := record.PositionOf(key)
 		require.False(t, isOffsetID || seen[key], key)
 		seen[key] = true
 	}
 	for _, host := range []string{"10.0.0.1:9876", "[fe80::1]:65535"} {
-		position, ok := Position(record.MessageID(netip.MustParseAddrPort(host), 42))
+		position, ok := record.PositionOf(record.MessageID(netip.MustParseAddrPort(host), 42))
 		assert.True(t, ok)
 		assert.EqualValues(t, 42, position)
 	}

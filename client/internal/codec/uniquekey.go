@@ -2,12 +2,9 @@ package codec
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"strings"
-
-	"github.com/tminusmq/tminus/transport/record"
 )
 
 // UniqueKey returns the id of the index-th message of a send. It depends on
@@ -22,16 +19,4 @@ func UniqueKey(topic, idempotencyKey string, index int) string {
 	id[4] |= 0x80
 	id[10], id[11] = 0, 0
 	return strings.ToUpper(hex.EncodeToString(id))
-}
-
-// Position returns the place in the commit log that an offset id names. It
-// reports false for other text, such as a unique key of the same length.
-func Position(id string) (position int64, ok bool) {
-	_, position, err := record.ParseMessageID(id)
-	if err != nil {
-		return 0, false
-	}
-	raw, _ := hex.DecodeString(id) // it has just been parsed
-	port := binary.BigEndian.Uint32(raw[len(raw)-12:])
-	return position, port <= 0xFFFF && position >= 0
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -62,7 +63,7 @@ type fatal struct{ error }
 // Run consumes until ctx ends, then lets running handlers finish and commits.
 func Run(ctx context.Context, network *link.Network, config Config) error {
 	if err := config.check(); err != nil {
-		return link.Refuse(link.ErrInvalid, "%w", err)
+		return outcome.Refuse(outcome.ErrInvalid, "%w", err)
 	}
 	c := newConsumer(config)
 	c.session = network.NewSession(link.Events{Request: c.onRequest, Connection: c.onConnection})
@@ -71,7 +72,7 @@ func Run(ctx context.Context, network *link.Network, config Config) error {
 	if c.Broadcast {
 		var err error
 		if c.offsets, err = openFileOffsets(c.OffsetFile); err != nil {
-			return link.Refuse(link.ErrInvalid, "%w", err)
+			return outcome.Refuse(outcome.ErrInvalid, "%w", err)
 		}
 	}
 	ctx, c.abort = context.WithCancelCause(ctx)
@@ -124,7 +125,7 @@ func (c *consumer) coordinate(ctx context.Context) {
 				err = fatal{err}
 			}
 			c.report(ctx, "cannot divide the queues", err)
-			pause = link.Backoff(failures, 50*time.Millisecond, 500*time.Millisecond)
+			pause = outcome.Backoff(failures, 50*time.Millisecond, 500*time.Millisecond)
 			failures++
 		} else {
 			failures = 0

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/compression"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -89,7 +89,7 @@ func (p *readPass) handleWithRetries(r *record.Record) (finished bool) {
 		if p.Orderly {
 			p.report(p.reading, "a message that fails is holding up its queue", fmt.Errorf("message %s: %s", r.ID(), err.Error()))
 		}
-		if !ctxtime.Sleep(p.reading, link.Backoff(inPlace, firstRetryPause, longestRetryPause)) || !p.takeSlot() {
+		if !ctxtime.Sleep(p.reading, outcome.Backoff(inPlace, firstRetryPause, longestRetryPause)) || !p.takeSlot() {
 			return false
 		}
 	}
@@ -107,7 +107,7 @@ func (p *readPass) handle(r *record.Record, retries int) (err error) {
 	}()
 	body, err := compression.Body(r, compression.MaxBodyBytes)
 	if err != nil {
-		return link.Mark(err, ErrGiveUp)
+		return outcome.Mark(err, ErrGiveUp)
 	}
 	return p.Handler(p.handling, Delivery{Record: r, Broker: p.queue.Broker, Body: body, Retries: retries})
 }

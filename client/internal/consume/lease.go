@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -41,7 +42,7 @@ func (r *reader) lock(ctx context.Context) *lease {
 			return l
 		}
 		r.report(ctx, "cannot lock a queue", err)
-		ctxtime.Sleep(ctx, link.Backoff(refusals, 50*time.Millisecond, time.Second))
+		ctxtime.Sleep(ctx, outcome.Backoff(refusals, 50*time.Millisecond, time.Second))
 	}
 	l.end()
 	close(l.kept)
@@ -82,7 +83,7 @@ func (l *lease) renew() (granted bool, err error) {
 	reply, err := l.reader.do(context.WithoutCancel(l.ctx), l.request(remoting.RequestLockQueues))
 	var locks remoting.GrantedLocks
 	if err == nil {
-		err = link.DecodeBody(reply, &locks)
+		err = remoting.DecodeReply(reply, &locks)
 	}
 	granted = slices.Contains(locks.Queues, l.reader.queue)
 	if granted {

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -122,7 +123,7 @@ func (f *fileOffsets) save(_ context.Context, queue remoting.Queue, offset int64
 		return nil
 	}
 	if err := f.write(); err != nil {
-		return fmt.Errorf("%w: %w", link.ErrRefused, err)
+		return fmt.Errorf("%w: %w", outcome.ErrRefused, err)
 	}
 	return nil
 }

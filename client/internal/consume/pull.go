@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -32,7 +33,7 @@ func (p *readPass) pull(pulled chan<- *entry) {
 				err = fatal{err}
 			}
 			p.report(p.reading, "cannot pull", err)
-			ctxtime.Sleep(p.reading, link.Backoff(failures, 50*time.Millisecond, time.Second))
+			ctxtime.Sleep(p.reading, outcome.Backoff(failures, 50*time.Millisecond, time.Second))
 			failures++
 			continue
 		}

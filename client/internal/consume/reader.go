@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -178,7 +179,7 @@ func (r *reader) awaitStart(ctx context.Context, given *int64) (offset int64, ok
 			return offset, true
 		}
 		r.report(ctx, "cannot find where to start", err)
-		if !ctxtime.Sleep(ctx, link.Backoff(failures, 50*time.Millisecond, time.Second)) {
+		if !ctxtime.Sleep(ctx, outcome.Backoff(failures, 50*time.Millisecond, time.Second)) {
 			return 0, false
 		}
 	}

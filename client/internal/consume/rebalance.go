@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -103,7 +104,7 @@ func (c *consumer) rebalanceTopic(ctx context.Context, s remoting.Subscription, 
 
 func (c *consumer) refreshRoute(ctx context.Context, topic string) (*link.Route, error) {
 	route, err := c.session.Route(ctx, topic)
-	if errors.Is(err, link.ErrNotFound) {
+	if errors.Is(err, outcome.ErrNotFound) {
 		route, err = new(link.Route), nil
 	}
 	if err != nil {
@@ -127,14 +128,14 @@ func (c *consumer) checkFilter(ctx context.Context, s remoting.Subscription, bro
 	body := remoting.EncodeBody(remoting.FilterCheck{ClientID: c.id, Group: c.Group, Subscription: s})
 	_, err := c.do(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestCheckFilter, nil, body)})
 	if link.HasCode(err, transport.ReplySystemError) { // RocketMQ, with SQL filters off
-		return fatal{link.Mark(err, link.ErrUnsupported)}
+		return fatal{outcome.Mark(err, outcome.ErrUnsupported)}
 	}
 	c.checked[s.Topic] = err == nil
 	return fatalIfInvalid(err)
 }
 
 func fatalIfInvalid(err error) error {
-	if errors.Is(err, link.ErrInvalid) {
+	if errors.Is(err, outcome.ErrInvalid) {
 		return fatal{err}
 	}
 	return err
@@ -153,7 +154,7 @@ func (c *consumer) join(ctx context.Context, broker string) ([]string, error) {
 	reply, err := c.do(ctx, link.Request{Broker: broker, Frame: frame})
 	var list remoting.ConsumerList
 	if err == nil {
-		err = link.DecodeBody(reply, &list)
+		err = remoting.DecodeReply(reply, &list)
 	}
 	if err == nil && !slices.Contains(list.ClientIDs, c.id) {
 		err = fmt.Errorf("the broker %q does not list this consumer as a member", broker)

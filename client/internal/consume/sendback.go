@@ -9,6 +9,7 @@ import (
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/client/internal/produce"
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -23,7 +24,7 @@ func (p *readPass) sendBack(r *record.Record, dead bool) (done bool) {
 	ctx := context.WithoutCancel(p.reading)
 	for failures := 0; p.lease.valid(); failures++ {
 		_, err := p.do(ctx, p.sendBackRequest(r, dead))
-		if err != nil && !errors.Is(err, link.ErrUnavailable) {
+		if err != nil && !errors.Is(err, outcome.ErrUnavailable) {
 			// Retention may have removed the original while we held it.
 			_, err = p.do(ctx, p.resendRequest(r, dead))
 		}
@@ -31,7 +32,7 @@ func (p *readPass) sendBack(r *record.Record, dead bool) (done bool) {
 			return true
 		}
 		p.report(p.reading, "cannot hand a failed message back to the broker", err)
-		if !ctxtime.Sleep(p.reading, link.Backoff(failures, firstRetryPause, longestRetryPause)) {
+		if !ctxtime.Sleep(p.reading, outcome.Backoff(failures, firstRetryPause, longestRetryPause)) {
 			break
 		}
 	}

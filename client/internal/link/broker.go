@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -112,7 +113,7 @@ func (b *broker) await(ctx context.Context, c *choice) (*choice, error) {
 	case <-ctx.Done():
 		cause = ctx.Err()
 	}
-	return nil, Mark(fmt.Errorf("no node of the broker %q answers: %w", b.name, cause), ErrUnavailable)
+	return nil, outcome.Mark(fmt.Errorf("no node of the broker %q answers: %w", b.name, cause), outcome.ErrUnavailable)
 }
 
 // startProbing returns the choice that is being made. The caller holds b.mu.

@@ -1,53 +1,12 @@
 package link
 
 import (
-	"context"
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/remoting"
 )
-
-func TestRetrySumsUpItsAttempts(t *testing.T) {
-	busy := Mark(errors.New("busy"), ErrUnavailable)
-	lost := MarkAmbiguous(Mark(errors.New("lost"), ErrUnavailable))
-	denied := errors.New("denied")
-	for name, c := range map[string]struct {
-		attempts []error
-		outcome  error
-	}{
-		"done after doubt":         {[]error{lost, busy, nil}, nil},
-		"refused for good":         {[]error{busy, denied}, ErrRefused},
-		"refused until time is up": {[]error{busy, busy}, ErrRefused},
-		"refused after doubt":      {[]error{lost, denied}, ErrUnknown},
-		"time is up after doubt":   {[]error{lost, busy, busy}, ErrUnknown},
-	} {
-		ctx, cancel := context.WithCancel(t.Context())
-		made := 0
-		err := Retry(ctx, func(context.Context) error {
-			made++
-			if made == len(c.attempts) {
-				cancel()
-			}
-			return c.attempts[made-1]
-		})
-		cancel()
-		assert.Equal(t, len(c.attempts), made, name)
-		require.ErrorIs(t, err, c.outcome, name)
-		assert.False(t, errors.Is(err, ErrRefused) && errors.Is(err, ErrUnknown), name)
-	}
-}
-
-func TestDecodeBodyReadsBareIntegerKeys(t *testing.T) {
-	var info transport.ClusterInfo
-	body := `{"brokerAddrTable":{"b":{"brokerAddrs":{0:"10.0.0.1:10911",12:"[::1]:10911"},"brokerName":"b"}}}`
-	require.NoError(t, DecodeBody(&remoting.Frame{Body: []byte(body)}, &info))
-	assert.Equal(t, map[int64]string{0: "10.0.0.1:10911", 12: "[::1]:10911"}, info.Brokers["b"].Addresses)
-}
 
 func TestRankKeepsSendsWithinTheirBrokerName(t *testing.T) {
 	own := []string{"a:1", "b:1"}

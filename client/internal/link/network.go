@@ -3,8 +3,8 @@
 //
 // A [Network] holds what is known of the cluster: the routes of topics and, for
 // each broker name, the node to use. A [Session] is a set of connections that
-// carries requests to those nodes, one attempt at a time. [Retry] repeats
-// attempts, and sums them up as done, [ErrRefused] or [ErrUnknown].
+// carries requests to those nodes, one attempt at a time. [outcome.Retry] repeats
+// attempts, and sums them up as done, [outcome.ErrRefused] or [outcome.ErrUnknown].
 //
 // Routes alone cannot steer a failover: a node that is cut off names itself as
 // the master, and a paused one names nobody. So when a node fails or a reply
@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -137,7 +138,7 @@ func (n *Network) unreachable(cause error) error {
 	if errors.Is(cause, ErrDenied) {
 		return cause
 	}
-	return Mark(fmt.Errorf("no server of %v could answer; check the addresses and that the cluster runs: %w", n.seeds, cause), ErrUnavailable)
+	return outcome.Mark(fmt.Errorf("no server of %v could answer; check the addresses and that the cluster runs: %w", n.seeds, cause), outcome.ErrUnavailable)
 }
 
 // distinct joins lists of addresses in order, without repeats or blanks.

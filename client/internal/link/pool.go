@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -14,7 +15,7 @@ import (
 const dialTimeout = 3 * time.Second
 
 // ErrDenied is exported and documented by package client. No other node or later
-// attempt would fix it, so it never comes with [ErrUnavailable].
+// attempt would fix it, so it never comes with [outcome.ErrUnavailable].
 var ErrDenied = errors.New("access denied")
 
 // Events tells a session's owner what happens on its connections. Either
@@ -53,14 +54,14 @@ func newPool(ctx context.Context, dialer remoting.Dialer, events Events) *pool {
 func (p *pool) call(ctx context.Context, address string, request *remoting.Frame, timeout time.Duration) (*remoting.Frame, error) {
 	conn, err := p.connect(ctx, address)
 	if err != nil {
-		return nil, Mark(err, transport.ErrNotSent)
+		return nil, outcome.Mark(err, transport.ErrNotSent)
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	reply, err := conn.Call(limited, request)
 	switch {
 	case err == nil && reply.Code == transport.ReplyNoPermission && transport.IsDenial(reply.Err()):
-		return nil, Mark(reply.Err(), ErrDenied)
+		return nil, outcome.Mark(reply.Err(), ErrDenied)
 	case err == nil:
 		return reply, nil
 	case limited.Err() != nil && ctx.Err() == nil:
@@ -68,7 +69,7 @@ func (p *pool) call(ctx context.Context, address string, request *remoting.Frame
 		// The caller's deadline has not passed, so the error must not say so.
 		silence := fmt.Errorf("%s gave no reply for %s", address, timeout.Round(time.Second))
 		if errors.Is(err, transport.ErrNotSent) {
-			return nil, Mark(silence, transport.ErrNotSent)
+			return nil, outcome.Mark(silence, transport.ErrNotSent)
 		}
 		return nil, silence
 	case ctx.Err() == nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -39,7 +40,7 @@ func (n *Network) probe(address string) node {
 	}
 	status := new(transport.Status)
 	if err = reply.Err(); err == nil {
-		err = DecodeBody(reply, status)
+		err = remoting.DecodeReply(reply, status)
 	}
 	switch {
 	case err != nil:
@@ -96,7 +97,7 @@ func (n *Network) Status(ctx context.Context) (*transport.Status, error) {
 	case best.fitness == unreachable:
 		return nil, n.unreachable(best.err)
 	case best.status == nil:
-		return nil, Mark(errors.New(best.address+" has no status to give: it is not a tminus node"), ErrUnsupported)
+		return nil, outcome.Mark(errors.New(best.address+" has no status to give: it is not a tminus node"), outcome.ErrUnsupported)
 	}
 	for _, member := range best.status.Nodes {
 		if best.fitness != leading && member.ID == best.status.LeaderID && !slices.Contains(asked, member.Address) {

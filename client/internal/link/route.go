@@ -3,14 +3,13 @@ package link
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -47,7 +46,7 @@ type Route struct {
 }
 
 // Route asks a name server for a topic's present route. For a topic that does
-// not exist, the error wraps [ErrNotFound].
+// not exist, the error wraps [outcome.ErrNotFound].
 func (n *Network) Route(ctx context.Context, topic string) (*Route, error) {
 	return n.fetchRoute(ctx, topic, topic, maxQueues)
 }
@@ -83,7 +82,7 @@ func (n *Network) ForgetRoute(topic string) {
 
 func (n *Network) refreshSendRoute(topic string, old *Route) (*Route, error) {
 	route, err := n.Route(n.ctx, topic)
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, outcome.ErrNotFound) {
 		route, err = n.templateRoute(topic)
 	}
 	if err != nil && old == nil {
@@ -103,11 +102,11 @@ func (n *Network) refreshSendRoute(topic string, old *Route) (*Route, error) {
 // templateRoute returns the template's route under another topic's name.
 func (n *Network) templateRoute(topic string) (*Route, error) {
 	template, err := n.fetchRoute(n.ctx, transport.TemplateTopic, topic, TemplateQueues)
-	if errors.Is(err, ErrNotFound) {
+	if errors.Is(err, outcome.ErrNotFound) {
 		if _, err := n.Brokers(n.ctx); err != nil {
 			return nil, err // a name server that no broker has reached yet knows no topic
 		}
-		return nil, Mark(errors.New("the topic does not exist, and the broker creates none by itself; create it first"), ErrNotFound)
+		return nil, outcome.Mark(errors.New("the topic does not exist, and the broker creates none by itself; create it first"), outcome.ErrNotFound)
 	}
 	if err != nil {
 		return nil, err
@@ -132,10 +131,10 @@ func (n *Network) fetchRoute(ctx context.Context, source, topic string, limit in
 		return nil, err
 	}
 	if reply.Code == transport.ReplyNoTopic {
-		return nil, Mark(fmt.Errorf("the topic %q does not exist", source), ErrNotFound)
+		return nil, outcome.Mark(fmt.Errorf("the topic %q does not exist", source), outcome.ErrNotFound)
 	}
 	var wire transport.Route
-	if err := DecodeBody(reply, &wire); err != nil {
+	if err := remoting.DecodeReply(reply, &wire); err != nil {
 		return nil, err
 	}
 	hasMaster := map[string]bool{}
@@ -171,19 +170,4 @@ func appendQueues(queues []remoting.Queue, topic, broker string, count int32) []
 		queues = append(queues, remoting.Queue{Topic: topic, Broker: broker, ID: id})
 	}
 	return queues
-}
-
-var bareIntegerKey = regexp.MustCompile(`([{,])\s*(-?\d+)\s*:`)
-
-// DecodeBody reads a reply's JSON body, or the near-JSON in which RocketMQ
-// writes a map with integer keys: {0:"address"}.
-func DecodeBody[T any](reply *remoting.Frame, body *T) error {
-	text := reply.Body
-	if !json.Valid(text) {
-		text = bareIntegerKey.ReplaceAll(text, []byte(`$1"$2":`))
-	}
-	if err := json.Unmarshal(text, body); err != nil {
-		return fmt.Errorf("the server's reply is not the JSON that was expected: %w", err)
-	}
-	return nil
 }

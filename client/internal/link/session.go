@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/internal/ctxtime"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -62,16 +63,16 @@ func (n *Network) NewSession(events Events) *Session {
 // Close ends the session's connections, and leaves its network open.
 func (s *Session) Close() { s.stop() }
 
-// Do carries out a request that is safe to repeat. Its errors are [Retry]'s.
+// Do carries out a request that is safe to repeat. Its errors are [outcome.Retry]'s.
 func (s *Session) Do(ctx context.Context, r Request) (reply *remoting.Frame, err error) {
-	err = Retry(ctx, func(ctx context.Context) (err error) {
+	err = outcome.Retry(ctx, func(ctx context.Context) (err error) {
 		reply, err = s.Try(ctx, r)
 		return err
 	})
 	return reply, err
 }
 
-// Try makes one attempt at a request. Its errors are fit for [Retry].
+// Try makes one attempt at a request. Its errors are fit for [outcome.Retry].
 func (s *Session) Try(ctx context.Context, r Request) (*remoting.Frame, error) {
 	b := s.broker(r.Broker)
 	target, err := b.current(ctx)
@@ -86,19 +87,19 @@ func (s *Session) Try(ctx context.Context, r Request) (*remoting.Frame, error) {
 			b.invalidate(target)
 		}
 		if r.Changes && !errors.Is(err, transport.ErrNotSent) {
-			err = MarkAmbiguous(err)
+			err = outcome.MarkAmbiguous(err)
 		}
-		return nil, Mark(err, ErrUnavailable)
+		return nil, outcome.Mark(err, outcome.ErrUnavailable)
 	}
 	if reply.Code == transport.ReplySuccess || slices.Contains(r.Accept, reply.Code) {
 		return reply, nil
 	}
 	err = replyError(reply)
-	if errors.Is(err, ErrUnavailable) && reply.Code != transport.ReplyBusy {
+	if errors.Is(err, outcome.ErrUnavailable) && reply.Code != transport.ReplyBusy {
 		b.invalidate(target)
 	}
 	if r.Changes && isAmbiguousReply(reply.Code) {
-		err = MarkAmbiguous(err)
+		err = outcome.MarkAmbiguous(err)
 	}
 	return nil, err
 }
@@ -134,7 +135,7 @@ func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request
 		// The caller cancelled nothing, so the error must not say so.
 		left := fmt.Errorf("%s was slow to reply, and another node took over", target.address)
 		if errors.Is(err, transport.ErrNotSent) {
-			left = Mark(left, transport.ErrNotSent)
+			left = outcome.Mark(left, transport.ErrNotSent)
 		}
 		return nil, left
 	}

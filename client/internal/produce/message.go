@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tminusmq/tminus/internal/millis"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
@@ -20,26 +21,6 @@ const (
 	maxPropertiesBytes     = 31_743 // it keeps the rest for what it adds
 	maxIdempotencyKeyBytes = 64
 )
-
-// systemProperties steer brokers and stock clients, or are added by them.
-var systemProperties = []string{
-	record.PropertyTags, record.PropertyKeys, record.PropertyUniqueKey, record.PropertyDelayLevel,
-	record.PropertyRealTopic, record.PropertyRealQueue, record.PropertyRetryTopic, record.PropertyOriginID,
-	record.PropertyTransaction, record.PropertyProducerGroup, record.PropertyReplaceKey, record.PropertyResent,
-	record.PropertyWait, record.PropertyRegion, record.PropertyTraceOn, record.PropertyCheckTimes,
-	record.PropertyMinOffset, record.PropertyMaxOffset, record.PropertyConsumeStart,
-	"CLUSTER", "RECONSUME_TIME", "MAX_RECONSUME_TIMES", "DLQ_ORIGIN_TOPIC", "DLQ_ORIGIN_MESSAGE_ID",
-}
-
-// IsSystemProperty reports whether a name belongs to the protocol and not to
-// the application.
-func IsSystemProperty(name string) bool {
-	return slices.Contains(systemProperties, name) || isTimerProperty(name)
-}
-
-func isTimerProperty(name string) bool {
-	return strings.HasPrefix(name, "TIMER_") || name == record.PropertyStartMillis
-}
 
 // Message is a message as the application describes it, not yet checked.
 type Message struct {
@@ -99,10 +80,10 @@ func (m *Message) encode(uniqueKey string) (record.Properties, error) {
 		pairs = append(pairs, [2]string{name, strconv.FormatInt(value, 10)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Properties)) {
-		if isTimerProperty(name) {
+		if record.IsTimerProperty(name) {
 			return "", fmt.Errorf("the property name %q belongs to the protocol; give the message a delay or a due time instead", name)
 		}
-		if IsSystemProperty(name) {
+		if record.IsSystemProperty(name) {
 			return "", fmt.Errorf("the property name %q belongs to the protocol; choose another", name)
 		}
 		pairs = append(pairs, [2]string{name, m.Properties[name]})
@@ -129,9 +110,9 @@ func (m *Message) delay() (name string, value int64, err error) {
 		}
 		return record.PropertyDelayLevel, min(int64(*m.Level), math.MaxInt32), nil
 	case m.After != nil:
-		return record.PropertyDelayMillis, DelayMillis(*m.After), nil
+		return record.PropertyDelayMillis, millis.Delay(*m.After), nil
 	case m.At != nil:
-		value, err = DueMillis(*m.At)
+		value, err = millis.Due(*m.At)
 		return record.PropertyDueMillis, value, err
 	default:
 		return "", 0, nil

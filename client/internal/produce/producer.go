@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 )
 
 const (
@@ -73,12 +74,12 @@ func Failed(err error) *InFlight {
 // Send queues a request behind those of its order key, and sends it in the background. It waits
 // while too much is pending. It calls finished once, when all its work is over.
 func (p *Producer) Send(ctx context.Context, request *Request, finished func()) *InFlight {
-	ctx, cancel := link.Limit(ctx)
+	ctx, cancel := outcome.Limit(ctx)
 	weight := int64(max(len(request.body)+len(request.header.Properties), minRequestBytes))
 	if err := p.room.Acquire(ctx, weight); err != nil {
 		cancel()
 		finished()
-		return Failed(link.Refuse(err, "it was not sent: %w", err))
+		return Failed(outcome.Refuse(err, "it was not sent: %w", err))
 	}
 	s := &InFlight{Done: make(chan struct{}), left: make(chan struct{})}
 	scope := orderScope{request.header.Topic, request.orderKey}
@@ -136,10 +137,10 @@ func awaitPrevious(ctx context.Context, ahead *InFlight) error {
 	select {
 	case <-ahead.left:
 	case <-ctx.Done():
-		return link.Refuse(ctx.Err(), "an earlier message with the same order key was still being sent: %w", ctx.Err())
+		return outcome.Refuse(ctx.Err(), "an earlier message with the same order key was still being sent: %w", ctx.Err())
 	}
 	if ahead.Err != nil {
-		return link.Refuse(ErrEarlierFailed, "%w; send that one again, then this one", ErrEarlierFailed)
+		return outcome.Refuse(ErrEarlierFailed, "%w; send that one again, then this one", ErrEarlierFailed)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -43,7 +44,7 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if len(list.Down) > 0 {
-		return link.Mark(fmt.Errorf("the broker %q is down, and may hold the message to replace", list.Down[0]), link.ErrUnavailable)
+		return outcome.Mark(fmt.Errorf("the broker %q is down, and may hold the message to replace", list.Down[0]), outcome.ErrUnavailable)
 	}
 	var due []keyAt
 	for _, broker := range list.Up {
@@ -66,8 +67,8 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 		})
 	}
 	err = cancels.Wait()
-	if link.IsAmbiguous(errors.Join(failures...)) {
-		return link.MarkAmbiguous(err)
+	if outcome.IsAmbiguous(errors.Join(failures...)) {
+		return outcome.MarkAmbiguous(err)
 	}
 	return err
 }
@@ -83,7 +84,7 @@ func (a *attempts) cancel(ctx context.Context, at keyAt) error {
 	if err == nil {
 		err = reply.Decode(&answer)
 	}
-	if err != nil && !errors.Is(err, link.ErrNotFound) {
+	if err != nil && !errors.Is(err, outcome.ErrNotFound) {
 		return fmt.Errorf("cancel the key %.60q on the broker %q: %w", at.key, at.broker, err)
 	}
 	a.replacement.mu.Lock()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -48,7 +49,7 @@ type Receipt struct {
 func NewRequest(topic string, messages ...Message) (*Request, error) {
 	r, err := pack(topic, messages)
 	if err != nil {
-		return nil, link.Refuse(link.ErrInvalid, "%w", err)
+		return nil, outcome.Refuse(outcome.ErrInvalid, "%w", err)
 	}
 	return r, nil
 }
@@ -136,15 +137,15 @@ func (r *Request) forQueue(queue remoting.Queue) link.Request {
 func (r *Request) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Receipt, error) {
 	var ack remoting.SendReply
 	if err := reply.Decode(&ack); err != nil {
-		return nil, link.MarkAmbiguous(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
+		return nil, outcome.MarkAmbiguous(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
 	}
 	offsetIDs := strings.Split(ack.MessageIDs, ",")
 	if len(offsetIDs) != len(r.uniqueKeys) {
-		return nil, link.MarkAmbiguous(fmt.Errorf("the broker acknowledged %d messages, not %d; was the idempotency key used for another send?",
+		return nil, outcome.MarkAmbiguous(fmt.Errorf("the broker acknowledged %d messages, not %d; was the idempotency key used for another send?",
 			len(offsetIDs), len(r.uniqueKeys)))
 	}
 	if r.replaces() && ack.Replaced == nil {
-		return nil, link.MarkAmbiguous(errors.New("the broker acknowledged the message, but not that it replaced any; was the idempotency key used for another send?"))
+		return nil, outcome.MarkAmbiguous(errors.New("the broker acknowledged the message, but not that it replaced any; was the idempotency key used for another send?"))
 	}
 	queue.ID = ack.QueueID
 	receipts := make([]Receipt, len(offsetIDs))

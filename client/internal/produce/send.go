@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -25,13 +26,13 @@ type attempts struct {
 
 func (p *Producer) send(ctx context.Context, request *Request) (receipts []Receipt, err error) {
 	a := attempts{Producer: p, request: request}
-	err = link.Retry(ctx, func(ctx context.Context) (err error) {
+	err = outcome.Retry(ctx, func(ctx context.Context) (err error) {
 		receipts, err = a.next(ctx)
 		cancelled := a.total()
 		if err == nil {
 			receipts[0].Replaced += cancelled
 		} else if cancelled > 0 {
-			err = link.MarkAmbiguous(fmt.Errorf("the message to replace was cancelled on another broker, but then: %w", err))
+			err = outcome.MarkAmbiguous(fmt.Errorf("the message to replace was cancelled on another broker, but then: %w", err))
 		}
 		return err
 	})
@@ -57,12 +58,12 @@ func (a *attempts) next(ctx context.Context) ([]Receipt, error) {
 	if err == nil {
 		return a.request.receipts(a.queue, reply)
 	}
-	a.pinned = a.pinned || isTminus && link.IsAmbiguous(err)
+	a.pinned = a.pinned || isTminus && outcome.IsAmbiguous(err)
 	if !a.rerouted && (link.HasCode(err, transport.ReplyNoTopic) || link.HasCode(err, transport.ReplyInvalidParameter)) {
 		// The topic may have gone or lost queues since its route was fetched.
 		a.rerouted = true
 		a.session.ForgetRoute(a.queue.Topic)
-		return nil, link.Mark(err, link.ErrUnavailable)
+		return nil, outcome.Mark(err, outcome.ErrUnavailable)
 	}
 	return nil, err
 }
@@ -75,9 +76,9 @@ func (a *attempts) chooseQueue(ctx context.Context) error {
 	if len(route.Writable) == 0 {
 		a.session.ForgetRoute(a.request.header.Topic)
 		if route.ReadOnly {
-			return link.Mark(errors.New("the topic is read-only"), link.ErrInvalid)
+			return outcome.Mark(errors.New("the topic is read-only"), outcome.ErrInvalid)
 		}
-		return link.Mark(errors.New("no broker of the topic has a master"), link.ErrUnavailable)
+		return outcome.Mark(errors.New("no broker of the topic has a master"), outcome.ErrUnavailable)
 	}
 	if key := a.request.shardingKey(); key != "" {
 		a.queue = queueOfKey(route.Keyed, key)
@@ -111,10 +112,10 @@ func nextQueue(queues []remoting.Queue, roundRobin uint32, avoided []string) rem
 // checkRocketMQ refuses a request that RocketMQ would accept and then mishandle.
 func (a *attempts) checkRocketMQ(ctx context.Context) error {
 	if a.request.replaces() {
-		return link.Mark(errors.New("RocketMQ cannot replace a pending message, and would deliver both"), link.ErrUnsupported)
+		return outcome.Mark(errors.New("RocketMQ cannot replace a pending message, and would deliver both"), outcome.ErrUnsupported)
 	}
 	if a.request.delayed && a.request.header.Batch {
-		return link.Mark(errors.New("RocketMQ ignores delays within a batch; send delayed messages one by one"), link.ErrUnsupported)
+		return outcome.Mark(errors.New("RocketMQ ignores delays within a batch; send delayed messages one by one"), outcome.ErrUnsupported)
 	}
 	if _, known := a.timers.Load(a.queue.Broker); known || !a.request.timed {
 		return nil
@@ -129,5 +130,5 @@ func (a *attempts) checkRocketMQ(ctx context.Context) error {
 			return nil
 		}
 	}
-	return link.Mark(errors.New("this RocketMQ broker has no timers; use a delay level, or version 5 with timerWheelEnable"), link.ErrUnsupported)
+	return outcome.Mark(errors.New("this RocketMQ broker has no timers; use a delay level, or version 5 with timerWheelEnable"), outcome.ErrUnsupported)
 }

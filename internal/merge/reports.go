@@ -1,54 +1,23 @@
-package client
+package merge
 
 import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tminusmq/tminus/transport"
 )
 
-// This file adds the reports of a cluster's Raft groups up to one.
-
-// fold adds up the answers. If there are several, label first marks each with
-// where it is from.
-func fold[T any](results []brokerResult[T], label func(*T, string), add func(sum, more T) T) (sum T) {
-	for i, result := range results {
-		if label != nil && len(results) > 1 {
-			label(&result.answer, result.broker)
-		}
-		if i > 0 {
-			result.answer = add(sum, result.answer)
-		}
-		sum = result.answer
-	}
-	return sum
+// Topic merges the reports on one topic.
+func Topic(answers []Answer[transport.TopicReport]) transport.TopicReport {
+	return fold(answers, labelTopic, addTopics)
 }
 
-// union joins two lists in order of name, and adds up the items that share one.
-func union[T any](a, b []T, name func(T) string, add func(sum, more T) T) []T {
-	all := slices.Concat(a, b)
-	slices.SortStableFunc(all, func(x, y T) int { return strings.Compare(name(x), name(y)) })
-	merged := make([]T, 0, len(all))
-	for _, item := range all {
-		if last := len(merged) - 1; last >= 0 && name(merged[last]) == name(item) {
-			merged[last] = add(merged[last], item)
-		} else {
-			merged = append(merged, item)
-		}
-	}
-	return merged
-}
-
-func keepFirst[T any](first, _ T) T { return first }
-
-// earlier takes the zero time for none.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
+// Topics merges lists of topics, in order of name.
+func Topics(answers []Answer[[]transport.TopicReport]) []transport.TopicReport {
+	return fold(answers, nil, func(a, b []transport.TopicReport) []transport.TopicReport {
+		return union(a, b, func(r transport.TopicReport) string { return r.Name }, addTopics)
+	})
 }
 
 func labelTopic(t *transport.TopicReport, broker string) {
@@ -64,6 +33,18 @@ func addTopics(sum, more transport.TopicReport) transport.TopicReport {
 	sum.NextDue, sum.MaxAgeMillis = earlier(sum.NextDue, more.NextDue), cmp.Or(sum.MaxAgeMillis, more.MaxAgeMillis)
 	sum.Groups = union(sum.Groups, more.Groups, strings.Clone, keepFirst)
 	return sum
+}
+
+// Group merges the reports on one consumer group.
+func Group(answers []Answer[transport.GroupReport]) transport.GroupReport {
+	return fold(answers, labelGroup, addGroups)
+}
+
+// Groups merges lists of consumer groups, in order of name.
+func Groups(answers []Answer[[]transport.GroupReport]) []transport.GroupReport {
+	return fold(answers, nil, func(a, b []transport.GroupReport) []transport.GroupReport {
+		return union(a, b, func(r transport.GroupReport) string { return r.Name }, addGroups)
+	})
 }
 
 func labelGroup(g *transport.GroupReport, broker string) {
@@ -98,6 +79,11 @@ func addLags(a, b transport.Lag) transport.Lag {
 // maxLives is how many lives a Raft group reports, and so the cluster too.
 const maxLives = 64
 
+// Lives returns the newest lives, the newest first.
+func Lives(answers []Answer[[]transport.Life]) []transport.Life {
+	return fold(answers, labelLives, addLives)
+}
+
 func labelLives(lives *[]transport.Life, broker string) {
 	for i := range *lives {
 		(*lives)[i].Broker = broker
@@ -108,6 +94,11 @@ func addLives(a, b []transport.Life) []transport.Life {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, func(x, y transport.Life) int { return y.Accepted.Compare(x.Accepted) })
 	return all[:min(len(all), maxLives)]
+}
+
+// Forecast adds up the counts of each bucket.
+func Forecast(answers []Answer[transport.Forecast]) transport.Forecast {
+	return fold(answers, nil, addForecasts)
 }
 
 // addForecasts lets buckets that begin a few milliseconds apart count as one.
@@ -121,6 +112,11 @@ func addForecasts(sum, more transport.Forecast) transport.Forecast {
 		add(&sum.Buckets[i], more.Buckets[i])
 	}
 	return sum
+}
+
+// Activity has the sum of the rates, and the worst lateness.
+func Activity(answers []Answer[transport.Activity]) transport.Activity {
+	return fold(answers, nil, addActivities)
 }
 
 // addActivities pairs samples from the newest back, since leaders differ in age.
@@ -141,35 +137,5 @@ func addActivities(sum, more transport.Activity) transport.Activity {
 func addLateness(a, b transport.Lateness) transport.Lateness {
 	return transport.Lateness{
 		Count: a.Count + b.Count, P50Millis: max(a.P50Millis, b.P50Millis), P99Millis: max(a.P99Millis, b.P99Millis), MaxMillis: max(a.MaxMillis, b.MaxMillis),
-	}
-}
-
-func addStatus(sum, more *transport.Status) {
-	sum.Ready = sum.Ready || more.Ready
-	sum.Version, sum.ReleasesHeld = min(sum.Version, more.Version), sum.ReleasesHeld || more.ReleasesHeld
-	sum.Unread = append(sum.Unread, more.Unread...)
-	slices.SortStableFunc(sum.Unread, func(a, b transport.Unread) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	sum.SweptBytes += more.SweptBytes
-	sum.CommitLogBytes, sum.TrimmedBytes = sum.CommitLogBytes+more.CommitLogBytes, sum.TrimmedBytes+more.TrimmedBytes
-	sum.Nodes = append(sum.Nodes, more.Nodes...)
-	slices.SortStableFunc(sum.Nodes, func(a, b transport.NodeStatus) int { return strings.Compare(a.Broker, b.Broker) })
-	sum.Timers = addBacklogs(sum.Timers, more.Timers)
-	for _, level := range more.Levels {
-		if i, found := slices.BinarySearchFunc(sum.Levels, level.Level, func(l transport.LevelStatus, n int) int { return l.Level - n }); found {
-			sum.Levels[i].Backlog = addBacklogs(sum.Levels[i].Backlog, level.Backlog)
-		} else {
-			sum.Levels = slices.Insert(sum.Levels, i, level)
-		}
-	}
-	for _, warning := range more.Warnings {
-		if !slices.Contains(sum.Warnings, warning) {
-			sum.Warnings = append(sum.Warnings, more.BrokerName+": "+warning)
-		}
-	}
-}
-
-func addBacklogs(a, b transport.Backlog) transport.Backlog {
-	return transport.Backlog{
-		Pending: a.Pending + b.Pending, Delivered: a.Delivered + b.Delivered, Cancelled: a.Cancelled + b.Cancelled, NextDue: earlier(a.NextDue, b.NextDue),
 	}
 }
