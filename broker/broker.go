@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/forward"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/broker/internal/server"
+	"github.com/tminusmq/tminus/broker/internal/server/http"
 	"github.com/tminusmq/tminus/broker/internal/server/remoting"
 	"github.com/tminusmq/tminus/cluster"
 	"github.com/tminusmq/tminus/internal/filelimit"
@@ -80,13 +81,9 @@ func Run(ctx context.Context, config Config) (err error) {
 	port := server.Port{TLS: keys.forClients(), Logger: logger, Remoting: remoting.New(remoting.Config{
 		BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Logger: logger,
 	})}
-	site := site{
-		node: node, meter: meter, guard: guard, keys: keys, logger: logger,
-		servers: []string{dialable(clients.Addr()).String()},
-		hosts:   append(ownNames(clusterConfig), config.HTTPHosts...),
-	}
-	if keys.public != nil { // the certificate may name no other address
-		site.servers = append(site.servers, clusterConfig.Advertise.At(cluster.PortClient))
+	site := http.Server{
+		BrokerName: file.BrokerName, Node: clusterNode{node}, Core: rules, Forwarder: forwarder, Guard: guard, Metrics: meter.Handler(logger),
+		TLS: keys.forClients(), Hosts: append(ownNames(clusterConfig), config.HTTPHosts...), Logger: logger,
 	}
 
 	// The parts outlive ctx, and stop in the reverse of the order they start in.
@@ -98,7 +95,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	defer start(ctx, rules.Run)()
 	defer start(ctx, func(ctx context.Context) { forwarder.Serve(ctx, node.Replica().Listener(raftnode.ServiceRelay)) })()
 	defer start(ctx, func(ctx context.Context) { port.Serve(ctx, clients) })()
-	defer start(ctx, func(ctx context.Context) { site.serve(ctx, operators) })()
+	defer start(ctx, func(ctx context.Context) { site.Serve(ctx, operators) })()
 
 	<-ctx.Done()
 	logger.Info("stopping")

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,4 +172,15 @@ func resolveGroup(f *config.File, resolved *cluster.Config) error {
 		return fmt.Errorf("%s %d needs --join with the nodes' addresses", f.Label("expect"), f.Expect)
 	}
 	return nil
+}
+
+// ownNames returns the names that an operator has already given the nodes.
+func ownNames(config cluster.Config) (names []string) {
+	for _, address := range append([]cluster.Address{config.Listen, config.Advertise, config.AdvertisePeer}, config.Join...) {
+		names = append(names, address.At(cluster.PortHTTP))
+	}
+	if machine, err := os.Hostname(); err == nil {
+		names = append(names, machine)
+	}
+	return names
 }

@@ -50,3 +50,10 @@ func TestABadFlagIsNamed(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestTheConsoleKnowsTheNodesNames(t *testing.T) {
+	config := Config{DataDir: "data", Listen: "0.0.0.0:9876", Advertise: "balancer:9876", AdvertisePeer: "inner:9876", Join: []string{"alias:9876"}}
+	_, resolved, err := config.resolve()
+	require.NoError(t, err)
+	assert.Subset(t, ownNames(resolved), []string{"balancer:9879", "inner:9879", "alias:9879"})
+}

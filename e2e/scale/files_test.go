@@ -251,7 +251,7 @@ func TestEachClientOfAFullFollowerReachesTheLeader(t *testing.T) {
 	awaitLog(t, follower, "refused a connection", shares.Clients, "client connections")
 }
 
-func TestTheConsoleServesMoreUsersThanItHasConnections(t *testing.T) {
+func TestTheConsolesUsersTakeNoClientConnections(t *testing.T) {
 	keys := rig.MakeKeys(t)
 	cluster := startUnderFileLimit(t, 1, keys.Secure)
 	n, admin := cluster.Nodes[0], keys.Admin.Credentials
@@ -263,7 +263,7 @@ func TestTheConsoleServesMoreUsersThanItHasConnections(t *testing.T) {
 	}
 
 	var browsers errgroup.Group
-	browsers.SetLimit(shares.HTTP / 2) // more than there are consoles, so some wait for one
+	browsers.SetLimit(shares.HTTP / 2) // all that may be under way
 	for _, user := range users {
 		browsers.Go(func() error {
 			return rig.Until(t.Context(), func(ctx context.Context) error {
@@ -276,7 +276,7 @@ func TestTheConsoleServesMoreUsersThanItHasConnections(t *testing.T) {
 		})
 	}
 	require.NoError(t, browsers.Wait())
-	assert.NotContains(t, n.Log(), "refused a connection", "the consoles have used up the node's client connections")
+	assert.NotContains(t, n.Log(), "refused a connection", "the console has used up the node's client connections")
 }
 
 func TestMoreSegmentsThanOpenFiles(t *testing.T) {

@@ -35,7 +35,6 @@ type Shares struct {
 
 	Clients int // connections to the client port, from before their TLS handshake
 	HTTP    int // connections to the HTTP port
-	Console int // connections that the console makes as a client
 
 	// Relays counts those from other nodes, each of which has one to a leader. This node's own are as many at most.
 	Relays int
@@ -59,10 +58,9 @@ func Divide(limit int) Shares {
 
 	sockets := files - reserved - s.Segments - s.IndexTables
 	s.HTTP = min(max(sockets/8, 12), 512)
-	s.Console = s.HTTP
 	s.Relays = min(max(sockets/64, 6), 128)
 	s.Greetings, s.Gossip = s.Relays+fewReserved, s.Relays+fewReserved
-	s.Clients = min(sockets-s.HTTP-s.Console-4*s.Relays, MaxClients) // relays in and out, greetings and gossip
+	s.Clients = min(sockets-s.HTTP-4*s.Relays, MaxClients) // relays in and out, greetings and gossip
 	return s
 }
 

@@ -16,11 +16,11 @@ func TestTheSharesFitEveryLimit(t *testing.T) {
 	check := func(limit int) {
 		s := Divide(limit)
 		require.NoError(t, s.Check())
-		sockets := s.Clients + 2*s.Relays + s.Greetings + s.Gossip - 2*fewReserved + s.HTTP + s.Console
+		sockets := s.Clients + 2*s.Relays + s.Greetings + s.Gossip - 2*fewReserved + s.HTTP
 		require.LessOrEqual(t, reserved+s.Segments+s.IndexTables+sockets, limit, "%+v", s)
 		require.GreaterOrEqual(t, s.Relays, 4, "the followers of a group of five: %+v", s)
 		require.GreaterOrEqual(t, s.IndexTables, minIndexTables, "%+v", s)
-		require.Greater(t, min(s.Segments, s.Clients, s.HTTP, s.Console), 9, "%+v", s)
+		require.Greater(t, min(s.Segments, s.Clients, s.HTTP), 9, "%+v", s)
 	}
 	for limit := Minimum; limit <= 1<<16; limit++ {
 		check(limit)

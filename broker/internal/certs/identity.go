@@ -37,7 +37,6 @@ type loaded struct {
 	files       [][]byte
 	certificate tls.Certificate
 	authority   *x509.CertPool // the cluster's alone
-	trusted     *x509.CertPool
 }
 
 // Load reads the certificate that a node shows to clients.
@@ -83,10 +82,6 @@ func (id *Identity) reload() (changed bool, err error) {
 	if next.certificate, err = tls.X509KeyPair(next.files[0], next.files[1]); err != nil {
 		return false, fmt.Errorf("%s and %s are not a certificate and its key, in PEM: %w", id.paths[0], id.paths[1], err)
 	}
-	if next.trusted, err = x509.SystemCertPool(); err != nil {
-		next.trusted = x509.NewCertPool()
-	}
-	next.trusted.AppendCertsFromPEM(next.files[0])
 	if len(id.paths) > 2 {
 		next.authority = x509.NewCertPool()
 		next.authority.AppendCertsFromPEM(next.files[2])
@@ -148,10 +143,6 @@ func (id *Identity) Server() *tls.Config {
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &id.current.Load().certificate, nil },
 	}
 }
-
-// Trusted returns the system's authorities and the certificate's own chain, with
-// which a node can call those that are like it. It is a new pool after each reload.
-func (id *Identity) Trusted() *x509.CertPool { return id.current.Load().trusted }
 
 // Peer returns the configuration for both ends of a connection between nodes.
 // The identity must be from [LoadCluster].

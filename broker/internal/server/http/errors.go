@@ -1,4 +1,4 @@
-package console
+package http
 
 import (
 	"context"
@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/outcome"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // code is what a script can rely on in a failure. The message may change.
@@ -41,26 +42,36 @@ func invalid(format string, args ...any) error {
 	return refusal(http.StatusBadRequest, codeInvalid, format, args...)
 }
 
-// causes lists the client's errors. The first that matches counts.
+// describe says in err, if there is one, what was being done.
+func describe(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(format, args...), err)
+}
+
+// causes lists the outcomes and causes of a failure. The first that matches counts.
 var causes = []struct {
 	err    error
 	status int
 	code   code
 }{
-	{client.ErrUnknown, http.StatusGatewayTimeout, codeUnknown},
-	{client.ErrDenied, http.StatusForbidden, codeForbidden},
-	{client.ErrInvalid, http.StatusBadRequest, codeInvalid},
-	{client.ErrNotFound, http.StatusNotFound, codeNotFound},
-	{client.ErrTooLate, http.StatusConflict, codeTooLate},
-	{client.ErrCancelled, http.StatusConflict, codeCancelled},
-	{client.ErrUnavailable, http.StatusServiceUnavailable, codeUnavailable},
-	{client.ErrClosed, http.StatusServiceUnavailable, codeUnavailable},
+	{outcome.ErrUnknown, http.StatusGatewayTimeout, codeUnknown},
+	{outcome.ErrInvalid, http.StatusBadRequest, codeInvalid},
+	{outcome.ErrNotFound, http.StatusNotFound, codeNotFound},
+	{outcome.ErrTooLate, http.StatusConflict, codeTooLate},
+	{outcome.ErrCancelled, http.StatusConflict, codeCancelled},
+	{outcome.ErrUnavailable, http.StatusServiceUnavailable, codeUnavailable},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable, codeUnavailable},
 }
 
 func failureOf(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
+	}
+	// A change that one Raft group denied may have been made by another.
+	if transport.IsDenial(err) && !errors.Is(err, outcome.ErrUnknown) {
+		return &failure{http.StatusForbidden, codeForbidden, err.Error()}
 	}
 	for _, cause := range causes {
 		if errors.Is(err, cause.err) {
@@ -70,15 +81,20 @@ func failureOf(err error) *failure {
 	return &failure{http.StatusUnprocessableEntity, codeRefused, err.Error()}
 }
 
-// AskForLogin answers a request that has no good credentials. A browser then asks its user for them.
-func AskForLogin(w http.ResponseWriter) {
+// askForLogin answers a request that has no good credentials. A browser then asks its user for them.
+func askForLogin(w http.ResponseWriter) {
 	w.Header().Set("WWW-Authenticate", `Basic realm="tminus", charset="UTF-8"`)
 	fail(w, refusal(http.StatusUnauthorized, codeNoLogin, "log in with a user's name and secret, by HTTP's Basic scheme"))
 }
 
-// Forbid answers a user who lacks a right.
-func Forbid(w http.ResponseWriter, denial error) {
+// forbid answers a user who lacks a right.
+func forbid(w http.ResponseWriter, denial error) {
 	fail(w, refusal(http.StatusForbidden, codeForbidden, "%v", denial))
+}
+
+// busy answers a request that the node has no room for, and has done nothing about.
+func busy(w http.ResponseWriter, cause error) {
+	fail(w, refusal(http.StatusServiceUnavailable, codeUnavailable, "%v", cause))
 }
 
 func fail(w http.ResponseWriter, err error) {

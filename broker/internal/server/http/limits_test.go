@@ -1,4 +1,4 @@
-package broker
+package http
 
 import (
 	"net"
@@ -28,7 +28,7 @@ func (c *fakeConn) Close() error {
 
 func TestANewHTTPConnectionEvictsOnlyAnIdleOne(t *testing.T) {
 	core, log := observer.New(zap.WarnLevel)
-	connections := newHTTPConnections(filelimit.Shares{HTTP: 2}, zap.New(core))
+	connections := newConnections(filelimit.Shares{HTTP: 2}, zap.New(core))
 	open := func() *fakeConn {
 		conn := new(fakeConn)
 		connections.track(conn, http.StateNew)

@@ -1,4 +1,4 @@
-package broker
+package http
 
 import (
 	"context"
@@ -11,15 +11,14 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tminusmq/tminus/broker/internal/console"
 	"github.com/tminusmq/tminus/internal/filelimit"
 )
 
-// httpConnections keeps the HTTP server within its share of the limit on open files.
+// connections keeps the HTTP server within its share of the limit on open files.
 // A new connection takes the place of the one that has been idle for longest, so idle
 // ones cannot lock out a probe. One counts as idle until its request has passed the
 // login, so strangers cannot either. It is refused only if all carry such a request.
-type httpConnections struct {
+type connections struct {
 	limit               int
 	evictions, refusals *filelimit.Log
 
@@ -28,9 +27,9 @@ type httpConnections struct {
 	idle []net.Conn // oldest first
 }
 
-func newHTTPConnections(files filelimit.Shares, logger *zap.Logger) *httpConnections {
+func newConnections(files filelimit.Shares, logger *zap.Logger) *connections {
 	cause := files.Exhausted(files.HTTP, "HTTP connections")
-	return &httpConnections{
+	return &connections{
 		limit: files.HTTP, open: make(map[net.Conn]bool),
 		evictions: filelimit.NewLog(logger, "closed an idle HTTP connection", cause),
 		refusals:  filelimit.NewLog(logger, "refused an HTTP connection", cause),
@@ -39,58 +38,58 @@ func newHTTPConnections(files filelimit.Shares, logger *zap.Logger) *httpConnect
 
 // track is an [http.Server.ConnState]. The server reports a new connection
 // before it accepts the next, so it has at most one more than the limit.
-func (h *httpConnections) track(conn net.Conn, state http.ConnState) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (c *connections) track(conn net.Conn, state http.ConnState) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if state == http.StateNew {
-		h.admit(conn)
+		c.admit(conn)
 		return
 	}
-	if !h.open[conn] {
+	if !c.open[conn] {
 		return // it was refused or evicted
 	}
-	h.removeIdle(conn)
+	c.removeIdle(conn)
 	if state == http.StateClosed || state == http.StateHijacked {
-		delete(h.open, conn)
+		delete(c.open, conn)
 	} else {
-		h.idle = append(h.idle, conn)
+		c.idle = append(c.idle, conn)
 	}
 }
 
-func (h *httpConnections) removeIdle(conn net.Conn) {
-	h.idle = slices.DeleteFunc(h.idle, func(idle net.Conn) bool { return idle == conn })
+func (c *connections) removeIdle(conn net.Conn) {
+	c.idle = slices.DeleteFunc(c.idle, func(idle net.Conn) bool { return idle == conn })
 }
 
 // keepKey is where a request's context has the function that [keepConnection] calls.
 type keepKey struct{}
 
 // context is an [http.Server.ConnContext].
-func (h *httpConnections) context(ctx context.Context, conn net.Conn) context.Context {
+func (c *connections) context(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, keepKey{}, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.removeIdle(conn)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.removeIdle(conn)
 	})
 }
 
 // keepConnection exempts a request's connection from eviction until it is answered.
 func keepConnection(r *http.Request) { r.Context().Value(keepKey{}).(func())() }
 
-func (h *httpConnections) admit(conn net.Conn) {
-	if len(h.open) == h.limit {
-		if len(h.idle) == 0 {
-			h.refusals.Add(conn.RemoteAddr())
+func (c *connections) admit(conn net.Conn) {
+	if len(c.open) == c.limit {
+		if len(c.idle) == 0 {
+			c.refusals.Add(conn.RemoteAddr())
 			closeSocket(conn)
 			return
 		}
-		oldest := h.idle[0]
-		h.evictions.Add(oldest.RemoteAddr())
+		oldest := c.idle[0]
+		c.evictions.Add(oldest.RemoteAddr())
 		closeSocket(oldest)
-		h.idle = slices.Delete(h.idle, 0, 1)
-		delete(h.open, oldest)
+		c.idle = slices.Delete(c.idle, 0, 1)
+		delete(c.open, oldest)
 	}
-	h.open[conn] = true
-	h.idle = append(h.idle, conn)
+	c.open[conn] = true
+	c.idle = append(c.idle, conn)
 }
 
 // closeSocket leaves out TLS's closing alert, which can wait on a peer that does not read.
@@ -110,7 +109,7 @@ func limitRequests(files filelimit.Shares, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !running.TryAcquire(1) {
 			w.Header().Set("Connection", "close") // or the server would first wait for the request's body
-			console.Busy(w, files.Exhausted(limit, "requests to the console and for backups under way"))
+			busy(w, files.Exhausted(limit, "requests to the console and for backups under way"))
 			return
 		}
 		defer running.Release(1)

@@ -1,9 +1,13 @@
-package console
+package http
 
 import (
-	"net/http"
+	"cmp"
+	"slices"
 	"time"
 	"unicode/utf8"
+
+	"github.com/tminusmq/tminus/internal/compression"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 // maxBodyBytes is how much of a message's body is shown.
@@ -26,13 +30,36 @@ type content struct {
 	Truncated bool `json:"truncated"`
 }
 
-func (a api) message(r *http.Request) (content, error) {
-	m, err := a.client.Lookup(r.Context(), r.PathValue("topic"), r.PathValue("id"))
+func (r *request) message() (content, error) {
+	topic, err := r.topicName()
 	if err != nil {
 		return content{}, err
 	}
-	c := content{ID: m.ID, Tag: m.Tag, Keys: m.Keys, Properties: m.Properties, Due: m.Due}
-	c.setBody(m.Body)
+	id := r.PathValue("id")
+	found, err := r.lookUp(topic, id)
+	if err != nil {
+		return content{}, describe(err, "look up %.60q in %q", id, topic)
+	}
+	return contentOf(&found)
+}
+
+func contentOf(r *record.Record) (content, error) {
+	body, err := compression.Body(r, compression.MaxBodyBytes)
+	if err != nil {
+		return content{}, err
+	}
+	p := r.Properties
+	c := content{
+		ID:  cmp.Or(p.Get(record.PropertyUniqueKey), p.Get(record.PropertyOriginID), r.ID()),
+		Tag: p.Get(record.PropertyTags), Keys: slices.Collect(p.Keys()), Properties: map[string]string{},
+		Due: record.ParseDue(p.Get(record.PropertyDueMillis)),
+	}
+	for name, value := range p.All() {
+		if !record.IsSystemProperty(name) {
+			c.Properties[name] = value
+		}
+	}
+	c.setBody(body)
 	return c, nil
 }
 

@@ -1,4 +1,4 @@
-package console
+package http
 
 import (
 	"net/http"
@@ -13,13 +13,13 @@ import (
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Guard keeps other sites from using an operator's browser against next. That
+// guardBrowser keeps other sites from using an operator's browser against next. That
 // matters with a login too, since the browser adds it to any site's requests.
 //
 // Requests must name the node by an IP address, as localhost, or by one of hosts,
 // whose ports do not matter. Another site could otherwise point its own name at
 // the node, and the browser would take the console for part of that site.
-func Guard(hosts []string, next http.Handler) http.Handler {
+func guardBrowser(hosts []string, next http.Handler) http.Handler {
 	known := []string{"localhost"}
 	for _, host := range hosts {
 		known = append(known, hostName(host))

@@ -1,4 +1,4 @@
-package broker
+package http
 
 import (
 	"context"
@@ -21,17 +21,17 @@ const (
 	backupStallTimeout = time.Minute
 )
 
-func (s site) backup(w http.ResponseWriter, r *http.Request) {
+func (s *Server) backup(w http.ResponseWriter, r *http.Request) {
 	if err := s.sendBackup(w, r); err != nil {
-		s.logger.Warn("a backup failed", zap.String("for", r.RemoteAddr), zap.Error(err))
+		s.Logger.Warn("a backup failed", zap.String("for", r.RemoteAddr), zap.Error(err))
 	}
 }
 
 // sendBackup streams a snapshot that has all that was acknowledged before the request.
-func (s site) sendBackup(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) sendBackup(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), catchUpTimeout)
 	defer cancel()
-	if err := s.node.CatchUp(ctx); err != nil {
+	if err := s.Node.CatchUp(ctx); err != nil {
 		say(w, http.StatusServiceUnavailable, "a backup might lack acknowledged messages now: "+err.Error())
 		return err
 	}
@@ -39,7 +39,7 @@ func (s site) sendBackup(w http.ResponseWriter, r *http.Request) error {
 	if _, ok := s.login(w, r, (*auth.User).MayAdminister); !ok {
 		return nil
 	}
-	stream, size, err := s.node.Replica().Backup()
+	stream, size, err := s.Node.Backup()
 	if err != nil {
 		say(w, http.StatusServiceUnavailable, err.Error())
 		return err

@@ -1,0 +1,49 @@
+package http
+
+import (
+	"context"
+
+	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/forward"
+	"github.com/tminusmq/tminus/internal/fanout"
+	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/transport"
+)
+
+func (r *request) groups() ([]transport.GroupReport, error) {
+	answers, err := listAll(r, core.ReportGroups, func(g transport.GroupReport) string { return g.Name })
+	return list(merge.Groups(answers)), describe(err, "list the groups")
+}
+
+func (r *request) group() (transport.GroupReport, error) { return r.reportGroup(r.Context()) }
+
+func (r *request) reportGroup(ctx context.Context) (transport.GroupReport, error) {
+	group, err := r.groupName()
+	if err != nil {
+		return transport.GroupReport{}, err
+	}
+	answers, err := forward.FanOut(ctx, r.caller, core.ReportGroup, group)
+	return merge.Group(answers), describe(err, "describe the group %q", group)
+}
+
+// switchBody is also the reply. On is a pointer so that {} switches nothing off.
+type switchBody struct {
+	On *bool `json:"on"`
+}
+
+func (r *request) switchGroup(body switchBody) (switchBody, error) {
+	if body.On == nil {
+		return body, invalid("give on, as true or false")
+	}
+	// The operation would create a group whose name was mistyped.
+	group, err := r.reportGroup(fanout.AllowPartial(r.Context(), nil))
+	if err != nil {
+		return body, err
+	}
+	_, err = fanout.Call[core.None]{
+		Brokers: r.caller.AllBrokers,
+		Ask:     forward.Ask(r.caller, core.PutGroup, core.GroupConfig{Name: group.Name, Enabled: *body.On}),
+		Changed: func(core.None) bool { return true },
+	}.Run(r.Context())
+	return body, describe(err, "switch the group %q", group.Name)
+}

@@ -1,0 +1,62 @@
+package http
+
+import (
+	"embed"
+	"io/fs"
+	"net/http"
+
+	"github.com/tminusmq/tminus/broker/internal/auth"
+	"github.com/tminusmq/tminus/internal/filelimit"
+)
+
+//go:embed static
+var static embed.FS
+
+func (s *Server) routes(files filelimit.Shares) http.Handler {
+	routes := http.NewServeMux()
+	// Probes and scrapers use whatever name they have found, and get no message.
+	routes.HandleFunc("GET /healthz", s.health)
+	routes.HandleFunc("GET /readyz", s.readiness)
+	routes.Handle("GET /metrics", s.requiring((*auth.User).MayMonitor, s.Metrics))
+	routes.Handle("/", guardBrowser(s.Hosts, s.requiring(nil, limitRequests(files, s.consoleRoutes()))))
+	return routes
+}
+
+// consoleRoutes returns the console's pages and the API.
+func (s *Server) consoleRoutes() http.Handler {
+	routes := http.NewServeMux()
+	for _, route := range []struct {
+		method, path string
+		handler      http.Handler
+	}{
+		{http.MethodGet, "/api/status", query(s, (*request).status)},
+		{http.MethodGet, "/api/activity", query(s, (*request).activity)},
+		{http.MethodGet, "/api/forecast", query(s, (*request).forecast)},
+		{http.MethodGet, "/api/messages", query(s, (*request).lives)},
+		{http.MethodGet, "/api/topics", query(s, (*request).topics)},
+		{http.MethodGet, "/api/topics/{topic}", query(s, (*request).topic)},
+		{http.MethodGet, "/api/topics/{topic}/messages/{id}", query(s, (*request).message)},
+		{http.MethodGet, "/api/topics/{topic}/pending", query(s, (*request).pending)},
+		{http.MethodGet, "/api/topics/{topic}/pending/count", query(s, (*request).countPending)},
+		{http.MethodPost, "/api/topics/{topic}/cancel", action(s, (*request).cancel)},
+		{http.MethodPost, "/api/topics/{topic}/move", action(s, (*request).move)},
+		{http.MethodGet, "/api/groups", query(s, (*request).groups)},
+		{http.MethodGet, "/api/groups/{group}", query(s, (*request).group)},
+		{http.MethodGet, "/api/groups/{group}/dead-letters", query(s, (*request).deadLetters)},
+		{http.MethodPost, "/api/groups/{group}/resend", action(s, (*request).resend)},
+		{http.MethodPost, "/api/groups/{group}/switch", action(s, (*request).switchGroup)},
+	} {
+		routes.Handle(route.method+" "+route.path, route.handler)
+		routes.HandleFunc(route.path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", route.method)
+			fail(w, refusal(http.StatusMethodNotAllowed, codeInvalid, "this route takes %s, not %.20s", route.method, r.Method))
+		})
+	}
+	routes.Handle("GET /api/backup", s.requiring((*auth.User).MayAdminister, http.HandlerFunc(s.backup)))
+	routes.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
+		fail(w, refusal(http.StatusNotFound, codeNotFound, "there is no route %.100q; docs/api.md lists them", r.URL.Path))
+	})
+	pages, _ := fs.Sub(static, "static") // it fails only for a malformed name
+	routes.Handle("/", http.FileServerFS(pages))
+	return routes
+}
