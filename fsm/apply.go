@@ -8,6 +8,7 @@ import (
 	"github.com/tminusmq/tminus/fsm/internal/groups"
 	"github.com/tminusmq/tminus/fsm/internal/messages"
 	"github.com/tminusmq/tminus/fsm/internal/meta"
+	"github.com/tminusmq/tminus/fsm/internal/receive"
 	"github.com/tminusmq/tminus/fsm/internal/retention"
 	"github.com/tminusmq/tminus/fsm/internal/topics"
 )
@@ -127,6 +128,29 @@ func applyCommand(b *messages.Batch, cmd command.Command) command.Result {
 		return groups.Unlock(b.Batch, c)
 	case *command.DropStaleLocks:
 		return groups.DropStaleLocks(b.Batch, c)
+	case *command.PutPolicy:
+		return groups.PutPolicy(b.Batch, c)
+	case *command.SetConsumeMode:
+		return groups.SetConsumeMode(b.Batch, c)
+	case *command.StartReceiving:
+		return groups.StartReceiving(b.Batch, c)
+	case *command.StopReceiving:
+		return groups.StopReceiving(b.Batch, c)
+
+	case *command.Lease:
+		return receive.Lease(b, c)
+	case *command.AdmitRetries:
+		return receive.AdmitRetries(b, c)
+	case *command.Ack:
+		return receive.Ack(b, c)
+	case *command.ChangeInvisibility:
+		return receive.ChangeInvisibility(b, c)
+	case *command.GiveUp:
+		return receive.GiveUp(b, c)
+	case *command.ShortenLeases:
+		return receive.ShortenLeases(b, c)
+	case *command.ExpireLastAttempts:
+		return receive.ExpireLastAttempts(b, c)
 
 	case *command.Sweep:
 		return retention.Sweep(b, c)

@@ -70,6 +70,9 @@ func drawCommand(t *rapid.T, r *replica) command.Command {
 	group, client := pick(t, "group", "g", "g", "h", ""), pick(t, "client", "c1", "c2")
 	quota := command.Quota{Messages: pick(t, "max", 1, 100), Bytes: pick(t, "bytes", 1, 1<<20)}
 	scope := command.Scope{Pressure: pick(t, "pressure", command.NoPressure, command.NoPressure, command.RemoveConsumed, command.RemoveUnread), Until: r.store.LogEnd}
+	if r.version > command.Version1 && pick(t, "leases", false, false, true) {
+		return drawLeaseCommand(t, r, quota)
+	}
 	switch pick(t, "command", "send", "send", "send", "deliver", "deliver", "fire", "topic", "commit", "join", "leave", "lock", "unlock", "levels", "control",
 		"amend", "amend", "decide", "reschedule", "sweep", "sweep", "retention", "retention", "delete", "group") {
 	case "send":
@@ -137,7 +140,7 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 			{Name: "mappedFileSizeCommitLog", Value: "65536"}, {Name: "messageDelayLevel", Value: "1s 2s"}, {Name: "fileReservedTime", Value: "2s"},
 		}}))
 		now, upgradeAt := epoch, rapid.IntRange(0, 19).Draw(t, "upgrade")
-		for entry := range rapid.IntRange(20, 80).Draw(t, "entries") {
+		for entry := range rapid.IntRange(30, 120).Draw(t, "entries") {
 			if entry == upgradeAt {
 				steady.version = command.Version2
 				want = append(want, steady.commit(encodeEntry(now, &command.Configure{Settings: []command.Setting{{Name: "cleanFileForciblyEnable", Value: "true"}}}))...)
@@ -149,6 +152,7 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 			}
 			want = append(want, steady.commit(encodeEntryOf(steady.version, now, commands...))...)
 			require.Equal(t, describeTables(&steady.store.Tables), describeTables(&steady.View().own.Tables))
+			steady.requireSoundLeases()
 		}
 
 		var got [][]command.Result
@@ -203,6 +207,9 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 		r.do(command.MaxDelay, &command.Fire{Topic: name, Quota: everything})
 		for id := range int32(6) {
 			for _, rec := range r.records(command.QueueID{Topic: name, ID: id}) {
+				if rec.Properties.Get(record.PropertyRetryTopic) != "" {
+					continue // the dead letter of a lease
+				}
 				uniqueKey := rec.Properties.Get(record.PropertyUniqueKey)
 				delivered[uniqueKey]++
 				require.Equal(t, 1, delivered[uniqueKey])
@@ -225,6 +232,8 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 		}
 	}
 	require.Zero(t, r.store.Kept.Len())
+	r.do(command.MaxDelay, &command.ExpireLastAttempts{Quota: everything})
+	require.Zero(t, r.countKeys(store.SpaceLease)+r.countKeys(store.SpaceDeadline)+r.countKeys(store.SpaceLastAttempt))
 	for _, topic := range r.store.Topics.All() {
 		require.Zero(t, topic.Options.Gaps)
 	}

@@ -64,7 +64,7 @@ func (s *script) retentionStep(d *datadriven.TestData, queue command.QueueID, gr
 		count, err := s.View().Dropped(group)
 		return outcome(err, count)
 	}
-	return "unknown step " + d.Cmd
+	return s.leaseStep(d, queue, group, quota)
 }
 
 func (s *script) trace(topic string) string {

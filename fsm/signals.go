@@ -66,6 +66,18 @@ func (s *State) WatchQueue(queue command.QueueID) <-chan struct{} {
 	})
 }
 
+// WatchTopic returns a channel that is closed when any queue of a topic next
+// grows. Take it before the [View], and only for a topic that exists.
+func (s *State) WatchTopic(topic string) <-chan struct{} {
+	return s.signals.next(store.TopicSubject(topic))
+}
+
+// WatchLeases returns a channel that is closed when a group may be able to lease more,
+// other than by a new message or the passing of time. Take it before the [View].
+func (s *State) WatchLeases(group string) <-chan struct{} {
+	return s.signals.next(store.LeasesSubject(group))
+}
+
 // WatchMetadata returns a channel that is closed at the next change to topics,
 // group members or settings. Take it before the [View].
 func (s *State) WatchMetadata() <-chan struct{} { return s.signals.next(store.MetadataSubject) }

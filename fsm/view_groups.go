@@ -16,6 +16,7 @@ type Group struct {
 	Name         string
 	Off          string // why it may not consume; empty if it may
 	LagAllowance command.LagAllowance
+	Policy       command.Policy
 }
 
 // Group returns a group, or [command.ErrNoGroup].
@@ -45,10 +46,16 @@ type Lag struct {
 	Bounds
 	Next      int64 // the next offset that it will consume, within the bounds
 	Committed bool  // if not, Next is where a consumer is expected to start
+
+	// Next is the first unacknowledged offset if the group receives the queue.
+	Receives    bool
+	Passed      int64 // the offsets from Next on that it has been given, or has passed over
+	Open        int64 // those of them that it has not acknowledged
+	Redelivered int64 // how many expired leases have ever been handed out again
 }
 
-// Messages returns how many messages the group has yet to pass.
-func (l Lag) Messages() int64 { return l.Max - l.Next }
+// Messages returns how many messages the group has yet to pass or to acknowledge.
+func (l Lag) Messages() int64 { return l.Max - l.Next - l.Passed + l.Open }
 
 // Lags returns a group's place in each readable queue of a topic.
 func (v *View) Lags(group, topic string) ([]Lag, error) {
@@ -62,7 +69,8 @@ func topicLags(s *store.ReadState, group, topic string) ([]Lag, error) {
 	}
 	lags := make([]Lag, t.ReadQueues)
 	for id := range t.ReadQueues {
-		lag := Lag{Queue: command.QueueID{Topic: topic, ID: id}, Bounds: boundsOf(s.Bounds.Get(store.QueueRef{Topic: t.ID, ID: id}))}
+		ref := store.QueueRef{Topic: t.ID, ID: id}
+		lag := Lag{Queue: command.QueueID{Topic: topic, ID: id}, Bounds: boundsOf(s.Bounds.Get(ref))}
 		next, err := groups.CommittedOffset(s, group, lag.Queue)
 		lag.Committed = err == nil
 		if errors.Is(err, command.ErrNotFound) {
@@ -72,6 +80,9 @@ func topicLags(s *store.ReadState, group, topic string) ([]Lag, error) {
 			return nil, err
 		}
 		lag.Next = min(max(next, lag.Min), lag.Max)
+		if cursor, found := s.Cursors.Lookup(store.GroupQueue{Group: group, QueueRef: ref}); found {
+			lag.Receives, lag.Passed, lag.Open, lag.Redelivered = true, max(cursor.Next-lag.Next, 0), cursor.Open, cursor.Redelivered
+		}
 		lags[id] = lag
 	}
 	return lags, nil

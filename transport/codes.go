@@ -28,4 +28,7 @@ const (
 	// ReplyOutcomeUnknown says that the request may or may not take effect.
 	// It is tminus's own code, so that no stock client resends on seeing it.
 	ReplyOutcomeUnknown Code = 9001
+
+	// ReplyStaleReceipt says that a receipt names no open lease. It is tminus's own too.
+	ReplyStaleReceipt Code = 9002
 )

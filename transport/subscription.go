@@ -4,6 +4,7 @@ package transport
 const (
 	ConsumePull = "CONSUME_ACTIVELY"
 	ConsumePush = "CONSUME_PASSIVELY"
+	ConsumePop  = "CONSUME_POP" // it receives messages under leases
 
 	ModelClustering   = "CLUSTERING"
 	ModelBroadcasting = "BROADCASTING"

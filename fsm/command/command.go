@@ -23,6 +23,8 @@ type Result struct {
 	Granted     []QueueID   // by a Lock
 	Drops       []DropCount // of a Sweep or an Expire
 	Rewound     int64       // how many messages a CommitOffset took its group back
+	Grant       Grant       // of a Lease
+	Acked       []bool      // by an Ack
 }
 
 // kind names a command in the Raft log. Numbers are never reused.
@@ -89,6 +91,21 @@ const (
 	kindNoteStart
 )
 
+// The commands that look after leases, also of version 2.
+const (
+	kindStartReceiving kind = 90 + iota
+	kindStopReceiving
+	kindLease
+	kindAdmitRetries
+	kindAck
+	kindChangeInvisibility
+	kindGiveUp
+	kindShortenLeases
+	kindExpireLastAttempts
+	kindPutPolicy
+	kindSetConsumeMode
+)
+
 var newCommand = map[kind]func() Command{
 	kindBarrier:         func() Command { return new(Barrier) },
 	kindSend:            func() Command { return new(Send) },
@@ -136,6 +153,18 @@ var newCommand = map[kind]func() Command{
 	kindDeleteDeadLetters: func() Command { return new(DeleteDeadLetters) },
 	kindUnsubscribe:       func() Command { return new(Unsubscribe) },
 	kindNoteStart:         func() Command { return new(NoteStart) },
+
+	kindStartReceiving:     func() Command { return new(StartReceiving) },
+	kindStopReceiving:      func() Command { return new(StopReceiving) },
+	kindLease:              func() Command { return new(Lease) },
+	kindAdmitRetries:       func() Command { return new(AdmitRetries) },
+	kindAck:                func() Command { return new(Ack) },
+	kindChangeInvisibility: func() Command { return new(ChangeInvisibility) },
+	kindGiveUp:             func() Command { return new(GiveUp) },
+	kindShortenLeases:      func() Command { return new(ShortenLeases) },
+	kindExpireLastAttempts: func() Command { return new(ExpireLastAttempts) },
+	kindPutPolicy:          func() Command { return new(PutPolicy) },
+	kindSetConsumeMode:     func() Command { return new(SetConsumeMode) },
 }
 
 // Barrier changes nothing. Once it has been applied, so has every command that

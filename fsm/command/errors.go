@@ -17,4 +17,6 @@ var (
 	ErrNoGroup = fmt.Errorf("group %w", ErrNotFound)
 	// ErrReset refuses a commit that would undo a [Reset].
 	ErrReset = errors.New("the offset has been reset")
+	// ErrStaleLease says that a [LeaseID] names no open lease.
+	ErrStaleLease = errors.New("the receipt is not valid")
 )

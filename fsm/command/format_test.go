@@ -76,6 +76,7 @@ func format1Commands() []Command {
 // format2Commands is likewise for testdata/format2/commands.hex.
 func format2Commands() []Command {
 	queue, quota, scope := QueueID{"%DLQ%group", 3}, Quota{4, 5}, Scope{RemoveUnread, 6}
+	lease := LeaseID{queue, 15, 16}
 	return []Command{
 		&RaiseVersion{7},
 		&HoldReleases{true},
@@ -89,6 +90,18 @@ func format2Commands() []Command {
 		&NoteStart{"group", "orders"},
 		&SetLocked{true},
 		&AdoptUsers{Access{true, false, 14}, []transport.User{{Name: "user", Secret: "secret", Rights: transport.Rights{Admin: true}}}},
+
+		&StartReceiving{"group", "orders", "kind", "filter", true},
+		&StopReceiving{"group", "orders"},
+		&Lease{"group", "orders", []Claim{{queue, []int64{17, 300}, 18, 19, []int64{20}}, {}}, 21 * time.Second, 1<<63 + 22, true, 23, "attempt"},
+		&AdmitRetries{"group", "orders", quota},
+		&Ack{"group", []LeaseID{lease, {}}},
+		&ChangeInvisibility{"group", lease, 24 * time.Second},
+		&GiveUp{"group", lease},
+		&ShortenLeases{"group", 25, 26 * time.Second},
+		&ExpireLastAttempts{27, quota},
+		&PutPolicy{"group", Policy{true, 28}},
+		&SetConsumeMode{"group", "orders", true},
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 // Member is one client's part in a consumer group, as its heartbeat gave it.
 type Member struct {
 	ClientID      string
-	Type          string // push or pull
+	Type          string // push, pull or pop
 	Model         string // clustering or broadcasting
 	From          string // where it starts if the group has committed nothing
 	Subscriptions []Subscription

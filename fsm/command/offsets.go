@@ -5,7 +5,8 @@ import (
 )
 
 // CommitOffset records the next offset that a group will consume from a queue.
-// It is refused with [ErrReset] if it would undo a [Reset].
+// It is refused with [ErrReset] if it would undo a [Reset], and with
+// [ErrForbidden] after a [StartReceiving].
 type CommitOffset struct {
 	Group  string
 	Queue  QueueID
@@ -31,6 +32,7 @@ type QueueOffset struct {
 }
 
 // Reset moves a group in some queues of a topic: in all of them, or in none.
+// It ends the group's leases there.
 type Reset struct {
 	Group   string
 	Topic   string

@@ -170,10 +170,12 @@ type testClient struct {
 	notices   chan Notice
 }
 
-func (b *testBroker) connect() *testClient {
+func (b *testBroker) connect() *testClient { return b.connectWith(Claims{}) }
+
+func (b *testBroker) connectWith(claims Claims) *testClient {
 	c := &testClient{t: b.t, notices: make(chan Notice, 100)}
 	var err error
-	c.Link, err = b.node.Open(Hello{Address: netip.MustParseAddrPort("10.0.0.2:4000"), NodeID: "n1"}, c)
+	c.Link, err = b.node.Open(Hello{Address: netip.MustParseAddrPort("10.0.0.2:4000"), NodeID: "n1", Claims: claims}, c)
 	require.NoError(b.t, err)
 	b.t.Cleanup(c.Close)
 	return c

@@ -36,6 +36,7 @@ var replyCodes = []struct {
 	{command.ErrNoTopic, transport.ReplyNoTopic},
 	{command.ErrForbidden, transport.ReplyNoPermission},
 	{command.ErrReset, transport.ReplyOffsetMoved},
+	{command.ErrStaleLease, transport.ReplyStaleReceipt},
 	{command.ErrNoGroup, transport.ReplyNoGroup},
 	{command.ErrNotFound, transport.ReplyNotFound},
 }
@@ -79,6 +80,10 @@ func ErrNoTopic(name string) error {
 }
 
 func errNoTopic(name string) error { return fmt.Errorf("%w: %.130q", command.ErrNoTopic, name) }
+
+func errUnreadable(topic string) error {
+	return transport.Errorf(transport.ReplyNoPermission, "the topic %q does not allow reading", topic)
+}
 
 // isGone reports whether err only says that a topic, queue, group or record is
 // not there, as happens to one that is removed while a report is put together.

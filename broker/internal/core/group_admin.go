@@ -17,10 +17,12 @@ type GroupConfig struct {
 	Name    string
 	Enabled bool   // if not, its pulls are refused
 	Reason  string // why it is switched off
+
+	Policy GroupPolicy // [PutGroup] ignores it; see [PutGroupPolicy]
 }
 
 func configOf(g fsm.Group) GroupConfig {
-	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off}
+	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off, Policy: GroupPolicy(g.Policy)}
 }
 
 // ListGroups returns every consumer group.

@@ -137,6 +137,7 @@ func (c *call) unregister(r UnregisterRequest, _ *None) error {
 		return c.finish(nil)
 	}
 	c.members.unregister(c.session, r.Membership)
+	c.holders.leave(c.session, r.Membership)
 	return c.propose(&command.Barrier{}, nil)
 }
 
@@ -148,6 +149,7 @@ var Goodbye = declare(Spec{Name: "goodbye", Class: Repeatable, LeaderWait: depar
 // node stands ready to tell the next leader, which would think the client lost.
 func (c *call) goodbye(None, *None) error {
 	c.members.detach(c.session, 0)
+	c.holders.leaveAll(c.session)
 	return c.propose(&command.Barrier{}, nil)
 }
 

@@ -22,6 +22,10 @@ type job struct {
 var jobs = []job{
 	{"silent clients", time.Second, onLeader((*leader).expireMembers),
 		"Drops a member of a group after 120 s without a heartbeat, or 35 s after its node was lost."},
+	{"lost holders", time.Second, onLeader((*leader).expireHolders),
+		"Ends the renewal of a consumer's leases, so that they expire 60 s after its node was lost."},
+	{"idle receivers", 10 * time.Second, onLeader((*leader).forgetIdleReceivers),
+		"Forgets the polls of a group that has not asked for a topic for 10 s."},
 	{"stale locks", 30 * time.Second, onLeader((*leader).dropStaleLocks),
 		"Removes the queue locks that were not renewed for 60 s."},
 	{"daily counts", time.Second, onLeader((*leader).countTraffic),

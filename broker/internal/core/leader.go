@@ -17,13 +17,15 @@ type leader struct {
 	*Node
 	log       Log
 	members   *members
+	holders   *holders
+	receivers *receivers
 	producers *producers
 	absent    *absentProducers
 
 	waitingKeys  *semaphore.Weighted
 	pausedGroups pausedGroups
 	rates        rates
-	uncountedOut atomic.Int64 // messages that pulls have returned, and the log has not been told of
+	uncountedOut atomic.Int64 // messages that polls have returned, and the log has not been told of
 	countedDay   command.Day  // used by countTraffic alone
 
 	// scans admits the pulls that go on searching after a page with no match.
@@ -39,9 +41,16 @@ func (n *Node) Lead(log Log) {
 		log.End() // the next leader tries again
 		return
 	}
+	holders, err := n.state.View().Holders()
+	if err != nil {
+		log.End()
+		return
+	}
 	l := &leader{
 		Node: n, log: log,
 		members:      newMembers(n.state, log, n.logger, time.Now()),
+		holders:      newHolders(holders, log, time.Now()),
+		receivers:    &receivers{since: n.cluster.Now(), sets: make(map[GroupTopic]*pollSet)},
 		producers:    newProducers(),
 		absent:       &absentProducers{byGroup: make(map[string]absence)},
 		waitingKeys:  semaphore.NewWeighted(maxWaitingKeys),

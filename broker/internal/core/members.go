@@ -167,8 +167,9 @@ func (m *members) remove(who Membership) {
 	m.propose(&command.Leave{Group: who.Group, ClientID: who.ClientID}, who.Group, true)
 }
 
-// expire drops silent connections, and members whose grace is over.
-func (m *members) expire(now time.Time) {
+// expire drops silent connections, and members whose grace is over. It tells
+// silent of each such connection, with mu held.
+func (m *members) expire(now time.Time, silent func(*Session, Membership)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for group, present := range m.groups {
@@ -180,6 +181,7 @@ func (m *members) expire(now time.Time) {
 			for s, last := range p.beats {
 				if now.Sub(last) > maxSilence {
 					m.unlink(s, who, 0)
+					silent(s, who)
 				}
 			}
 		}
@@ -280,6 +282,6 @@ func (m *members) clashes() []string {
 
 // expireMembers drops the members of groups that have fallen silent.
 func (l *leader) expireMembers() error {
-	l.members.expire(time.Now())
+	l.members.expire(time.Now(), l.holders.leave)
 	return nil
 }

@@ -106,16 +106,16 @@ func TestALostNodeOrLeaderGivesGrace(t *testing.T) {
 	s.heartbeat(s.connect("n2", 2), "b", 1)
 	s.heartbeat(s.connect("n2", 3), "c", 1)
 	s.detach(lost, graceAfterLoss)
-	s.expire(time.Now())
+	s.expire(time.Now(), func(*Session, Membership) {})
 	assert.Equal(t, []string{"a", "b", "c"}, s.listed())
 
 	s.elect()
 	s.attach(s.connect("n2", 2), []Membership{{"g", "b"}, {"g", "never-joined"}})
-	s.expire(time.Now())
+	s.expire(time.Now(), func(*Session, Membership) {})
 	assert.Equal(t, []string{"a", "b", "c"}, s.listed())
-	s.expire(time.Now().Add(graceAfterLoss + time.Second))
+	s.expire(time.Now().Add(graceAfterLoss+time.Second), func(*Session, Membership) {})
 	assert.Equal(t, []string{"b"}, s.listed())
-	s.expire(time.Now().Add(maxSilence + time.Second))
+	s.expire(time.Now().Add(maxSilence+time.Second), func(*Session, Membership) {})
 	assert.Empty(t, s.listed())
 }
 

@@ -16,7 +16,8 @@ const (
 	Change Class = iota
 	// Repeatable requests go to the next leader: doing one twice is doing it once.
 	Repeatable
-	// Poll requests are held until there is something to return. They get an empty reply.
+	// Poll requests are held until there is something to return. They get an empty reply,
+	// unless [Request.Resume] lets them go to the next leader.
 	Poll
 )
 
@@ -41,7 +42,8 @@ type Operation[A, R any] struct {
 	spec   Spec
 	rights rights[A]
 	do     handler[A, R]
-	empty  func(A) R // of a [Poll]
+	empty  func(A) R     // of a [Poll]
+	resume func(*A) bool // likewise, if it has one
 }
 
 // rights returns nil if a request is within a user's rights, and otherwise a denial.
@@ -67,6 +69,13 @@ func declare[A, R any](spec Spec, rights rights[A], do handler[A, R]) *Operation
 // whenEmpty gives a [Poll] the reply that makes its client ask again.
 func (op *Operation[A, R]) whenEmpty(reply func(A) R) *Operation[A, R] {
 	op.empty = reply
+	return op
+}
+
+// whenLost is for a [Poll] that changes the state. resume readies its argument
+// for the next leader, and reports whether it is safe to repeat.
+func (op *Operation[A, R]) whenLost(resume func(*A) bool) *Operation[A, R] {
+	op.resume = resume
 	return op
 }
 
@@ -109,6 +118,9 @@ type Request interface {
 	Fields() (argument, reply any)
 	// SetEmptyReply is for a [Poll] that no leader will answer.
 	SetEmptyReply()
+	// Resume is for a [Poll] whose leader was lost under it. It reports whether the
+	// next leader should be asked for what that one may have handed out.
+	Resume() bool
 
 	authorize(*auth.Guard) (*auth.User, error)
 	run(*call) error
@@ -135,6 +147,7 @@ func (c *Call[A, R]) Spec() *Spec                   { return &c.op.spec }
 func (c *Call[A, R]) Envelope() *Envelope           { return &c.envelope }
 func (c *Call[A, R]) Fields() (argument, reply any) { return &c.Argument, &c.Reply }
 func (c *Call[A, R]) SetEmptyReply()                { c.Reply = c.op.empty(c.Argument) }
+func (c *Call[A, R]) Resume() bool                  { return c.op.resume != nil && c.op.resume(&c.Argument) }
 
 func (c *Call[A, R]) authorize(guard *auth.Guard) (*auth.User, error) {
 	return c.op.rights.check(guard, c.envelope.Signature, c.Argument)

@@ -75,15 +75,25 @@ func (l *leader) applyPausing(group string, cmd command.Command) error {
 	return err
 }
 
+func (l *leader) checkSwitchedOn(group string) error {
+	if !l.pausedGroups.covers(group) {
+		return nil
+	}
+	if g, err := l.state.View().Group(group); err == nil && g.Off != "" {
+		return transport.Errorf(transport.ReplyNoPermission,
+			`the group %q is switched off: %s; "tminus group on" or "mqadmin updateSubGroup" switches it on`, group, g.Off)
+	}
+	return nil
+}
+
 // checkPaused refuses the pull of a group that is switched off, and answers
 // one that is not where a reset has put its group.
 func (p *pull) checkPaused() (answered bool, err error) {
 	if !p.pausedGroups.covers(p.Group) {
 		return false, nil
 	}
-	if g, err := p.state.View().Group(p.Group); err == nil && g.Off != "" {
-		return false, transport.Errorf(transport.ReplyNoPermission,
-			`the group %q is switched off: %s; "tminus group on" or "mqadmin updateSubGroup" switches it on`, p.Group, g.Off)
+	if err := p.checkSwitchedOn(p.Group); err != nil {
+		return false, err
 	}
 	for {
 		offset, waiting, err := p.state.View().WaitingReset(p.Group, p.queue)

@@ -95,7 +95,7 @@ func (c *call) pull(r PullRequest, reply *PullReply) error {
 		return errClassFilter
 	}
 	if t, exists := c.state.View().Topic(r.Queue.Topic); exists && t.Perm&transport.PermRead == 0 {
-		return transport.Errorf(transport.ReplyNoPermission, "the topic %q does not allow reading", t.Name)
+		return errUnreadable(t.Name)
 	}
 	p := &pull{call: c, PullRequest: r, queue: command.QueueID(r.Queue), reply: reply}
 	p.checkStart()
@@ -145,6 +145,9 @@ func (p *pull) look(ctx context.Context, page *fsm.Page, deep bool) (answered bo
 	if err := p.refreshFilter(); err != nil {
 		return false, err
 	}
+	if err := p.stopReceiving(); err != nil {
+		return false, err
+	}
 	if answered, err := p.checkPaused(); answered || err != nil {
 		return answered, err
 	}
@@ -184,11 +187,15 @@ func (p *pull) readRequest(from int64) fsm.ReadRequest {
 	if p.MaxBytes > 0 {
 		request.MaxBytes = int(min(p.MaxBytes, maxPullBytes))
 	}
-	if !p.filter.MatchesAll() {
-		request.Tags = p.filter.Tags()
-		request.Match = func(properties record.Properties) bool { return p.filter.Match(properties) }
-	}
+	applyFilter(&request, p.filter)
 	return request
+}
+
+func applyFilter(request *fsm.ReadRequest, f *filter.Filter) {
+	if !f.MatchesAll() {
+		request.Tags = f.Tags()
+		request.Match = func(properties record.Properties) bool { return f.Match(properties) }
+	}
 }
 
 func (p *pull) messageLimit() int64 {

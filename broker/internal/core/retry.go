@@ -11,16 +11,12 @@ import (
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-const (
-	defaultRetryLimit = 16
-
-	// firstRetryLevel is 10 s in the default table. Each retry goes one level up.
-	firstRetryLevel = 3
-)
+// firstRetryLevel is 10 s in the default table. Each retry goes one level up.
+const firstRetryLevel = 3
 
 func retryLimit(asked *int32) int32 {
 	if asked == nil || *asked < 0 {
-		return defaultRetryLimit
+		return command.DefaultRetries
 	}
 	return *asked
 }

@@ -88,6 +88,9 @@ func (n *Node) Open(hello Hello, notifier Notifier) (Link, error) {
 	// rights may have changed since.
 	denied := func(m Membership) bool { return !s.may((*auth.User).MayJoin, m.Group) }
 	l.members.attach(s, slices.DeleteFunc(slices.Clone(hello.Memberships), denied))
+	for _, who := range hello.Holders {
+		_, _ = l.holders.attach(s, who, true) // it fails only if the term has ended
+	}
 	l.producers.add(s, hello.ProducerGroups...)
 	return s, nil
 }
@@ -95,11 +98,12 @@ func (n *Node) Open(hello Hello, notifier Notifier) (Link, error) {
 // Done is closed when the term ends, or the session is closed.
 func (s *Session) Done() <-chan struct{} { return s.ctx.Done() }
 
-// Close ends the session's held pulls. Unless a [Goodbye] came first, the client is
-// thought to be alive, and keeps its place in its groups a while.
+// Close ends the session's held polls. Unless a [Goodbye] came first, the client is
+// thought to be alive, and keeps its place in its groups, and its leases, a while.
 func (s *Session) Close() {
 	s.cancel()
 	s.leader.members.detach(s, graceAfterLoss)
+	s.leader.holders.lose(s, time.Now())
 	s.leader.producers.remove(s, func(string) bool { return true })
 }
 

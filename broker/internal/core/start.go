@@ -98,7 +98,7 @@ func (m *members) startsBroadcast(s *Session, topic string) bool {
 // startPolicyOf returns where the client has said that it starts, if that can be believed:
 // pull consumers say "last offset" whatever they were told.
 func startPolicyOf(m command.Member) string {
-	if m.Type != transport.ConsumePush && m.From == transport.FromLastOffset {
+	if m.Type != transport.ConsumePush && m.Type != transport.ConsumePop && m.From == transport.FromLastOffset {
 		return ""
 	}
 	return m.From

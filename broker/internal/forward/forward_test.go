@@ -250,3 +250,20 @@ func TestARequestWaitsOnlySoLongForALeader(t *testing.T) {
 	assert.NoError(t, receive(t, held))
 	assert.Zero(t, n.dials.Load(), "a node that leads needs no relay")
 }
+
+func TestAReceiveAsksTheNextLeaderForWhatALostOneHandedOut(t *testing.T) {
+	c := newCluster(t)
+	lost, client := c.elect("a", c.start()), c.start().connect(t, "a")
+	named := client.begin(core.Receive.New(patient, core.ReceiveRequest{AttemptID: "x", HoldMillis: 20_000}))
+	unnamed := client.begin(core.Receive.New(patient, core.ReceiveRequest{}))
+	for range 2 {
+		receive(t, lost.arrivals)
+	}
+	lost.stop()
+	require.NoError(t, receive(t, unnamed))
+
+	a := receive(t, c.elect("a", c.start()).arrivals)
+	assert.Equal(t, core.ReceiveRequest{AttemptID: "x"}, a.Request.(*core.Call[core.ReceiveRequest, core.ReceiveReply]).Argument)
+	a.done(nil)
+	require.NoError(t, receive(t, named))
+}

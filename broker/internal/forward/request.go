@@ -32,6 +32,12 @@ type request struct {
 }
 
 func newRequest(call core.Request, done func(error)) *request {
-	wait := cmp.Or(call.Envelope().LeaderWait, call.Spec().LeaderWait, defaultLeaderWait)
-	return &request{call: call, class: call.Spec().Class, done: done, deadline: time.Now().Add(wait)}
+	r := &request{call: call, class: call.Spec().Class, done: done}
+	r.startWait()
+	return r
+}
+
+// startWait sets how long from now the request waits for a leader.
+func (r *request) startWait() {
+	r.deadline = time.Now().Add(cmp.Or(r.call.Envelope().LeaderWait, r.call.Spec().LeaderWait, defaultLeaderWait))
 }

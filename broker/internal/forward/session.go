@@ -71,7 +71,7 @@ func (s *Session) Refuse(kind metrics.Kind, bytes int, cause error, done func(er
 // Close says that the client has gone, and waits for its requests: it may have
 // closed its connection right after a one-way send.
 func (s *Session) Close() {
-	if len(s.hello().Memberships) > 0 && s.ctx.Err() == nil {
+	if s.hello().Consumes() && s.ctx.Err() == nil {
 		s.queue.add(newRequest(core.Goodbye.New(core.Envelope{}, core.None{}), func(error) {}))
 	}
 	close(s.closed)

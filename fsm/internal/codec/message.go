@@ -122,3 +122,46 @@ func PositionalField(f *Fields, number protowire.Number, code Func) {
 		f.appendBytes(number, Append(nil, code))
 	}
 }
+
+// IntsField codes a repeated int64, packed.
+func IntsField(f *Fields, number protowire.Number, v *[]int64) {
+	if f.offers(number, protowire.BytesType) {
+		for packed := f.bytes; len(packed) > 0; {
+			n, size := protowire.ConsumeVarint(packed)
+			if size < 0 {
+				f.failed = true
+				return
+			}
+			*v, packed = append(*v, int64(n)), packed[size:]
+		}
+	} else if !f.decoding && len(*v) > 0 {
+		var packed []byte
+		for _, n := range *v {
+			packed = protowire.AppendVarint(packed, uint64(n))
+		}
+		f.appendBytes(number, packed)
+	}
+}
+
+// MessageField codes a nested message.
+func MessageField[T any](f *Fields, number protowire.Number, v *T, describe func(*Fields, *T)) {
+	fields := func(nested *Fields) { describe(nested, v) }
+	if f.offers(number, protowire.BytesType) {
+		f.failed = !decodeFields(f.bytes, fields)
+	} else if !f.decoding {
+		f.appendBytes(number, encodeFields(fields))
+	}
+}
+
+// MessagesField codes a repeated message.
+func MessagesField[T any](f *Fields, number protowire.Number, v *[]T, describe func(*Fields, *T)) {
+	if f.offers(number, protowire.BytesType) {
+		var item T
+		MessageField(f, number, &item, describe)
+		*v = append(*v, item)
+	} else if !f.decoding {
+		for i := range *v {
+			MessageField(f, number, &(*v)[i], describe)
+		}
+	}
+}

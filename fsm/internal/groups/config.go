@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/fsm/internal/leases"
 	"github.com/tminusmq/tminus/fsm/internal/meta"
 	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/transport"
@@ -62,7 +63,8 @@ func Delete(b *store.Batch, d *command.DeleteGroup) command.Result {
 		forgetSubscription(b, d.Name, store.TextAt(k, len(store.GroupKey(store.SpaceSubscription, d.Name))))
 		return true, nil
 	}))
-	spaces := []byte{store.SpaceGroup, store.SpaceGroupOff, store.SpaceReset, store.SpaceDropCount}
+	leases.Drop(b, ReceivedQueues(b, d.Name))
+	spaces := []byte{store.SpaceGroup, store.SpaceGroupOff, store.SpaceReset, store.SpaceDropCount, store.SpacePolicy, store.SpacePopMode}
 	if d.WithOffsets {
 		spaces = append(spaces, store.SpaceGroupTopic, store.SpaceStart, store.SpaceRewound)
 		b.OK(store.Scan(b.Writes, store.Prefixed(store.GroupKey(store.SpaceGroupTopic, d.Name)), func(k store.Key, _ []byte) (bool, error) {
@@ -83,6 +85,7 @@ func forgetOffsets(b *store.Batch, group string, of store.TopicID) {
 // ForgetTopic keeps what is known of groups right when a topic goes.
 // It must be called while the topic's queues still have their bounds.
 func ForgetTopic(b *store.Batch, t *store.Topic) {
+	leases.Drop(b, leases.OfTopic(b, t.ID))
 	b.DeleteWhere(store.NewKey(store.SpaceGroupTopic), func(k store.Key) bool { return store.TopicID(k.Uint32At(len(k)-4)) == t.ID })
 	for _, space := range []byte{store.SpaceReset, store.SpaceRewound} {
 		b.DeleteWhere(store.NewKey(space), func(k store.Key) bool { return store.TopicID(k.Uint32At(len(k)-8)) == t.ID })
@@ -104,6 +107,15 @@ type Config struct {
 	Name         string
 	Off          string // why it may not consume; empty if it may
 	LagAllowance command.LagAllowance
+	Policy       command.Policy
+}
+
+func (g *Config) readSettings(index store.Reader) (err error) {
+	if _, err := store.Get(index, store.GroupKey(store.SpaceGroupOff, g.Name), codec.TextValue(&g.Off)); err != nil {
+		return err
+	}
+	g.Policy, err = PolicyOf(index, g.Name)
+	return err
 }
 
 // Find returns a group, or [command.ErrNoGroup].
@@ -113,16 +125,15 @@ func Find(s *store.ReadState, name string) (Config, error) {
 	if err == nil && !found {
 		return g, fmt.Errorf("%w: %.130q", command.ErrNoGroup, name)
 	}
-	_, offErr := store.Get(s.Index, store.GroupKey(store.SpaceGroupOff, name), codec.TextValue(&g.Off))
-	return g, errors.Join(err, offErr)
+	err = errors.Join(err, g.readSettings(s.Index))
+	return g, err
 }
 
 // All returns every group, sorted by name.
 func All(s *store.ReadState) (all []Config, err error) {
 	err = store.Scan(s.Index, store.Prefixed(store.NewKey(store.SpaceGroup)), func(k store.Key, value []byte) (bool, error) {
 		g := Config{Name: store.TextAt(k, 1)}
-		_, err := store.Get(s.Index, store.GroupKey(store.SpaceGroupOff, g.Name), codec.TextValue(&g.Off))
-		err = errors.Join(err, codec.Decode(value, g.LagAllowance.Code))
+		err := errors.Join(g.readSettings(s.Index), codec.Decode(value, g.LagAllowance.Code))
 		all = append(all, g)
 		return true, err
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/fsm/internal/leases"
 	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -33,13 +34,19 @@ type Consumers struct {
 }
 
 // Waiting names the groups that have yet to consume a message.
-func (r Consumers) Waiting(queue int32, s store.Slot) (names []string) {
+func (r Consumers) Waiting(tables *store.Tables, index store.Reader, ref store.QueueRef, s store.Slot) (names []string, err error) {
 	for _, g := range r.Groups {
-		if g.waitsFor(queue, s) {
+		waits, q := g.waitsFor(ref.ID, s), store.GroupQueue{Group: g.Name, QueueRef: ref}
+		if waits && s.Offset < tables.Cursors.Get(q).Next { // it may have been acknowledged out of order
+			if _, waits, err = leases.Find(index, q, s.Offset); err != nil {
+				return nil, err
+			}
+		}
+		if waits {
 			names = append(names, g.Name)
 		}
 	}
-	return names
+	return names, nil
 }
 
 // ConsumersOf finds the groups that have subscribed to a topic or committed on it,

@@ -1,5 +1,5 @@
-// Package groups owns consumer groups: their members, subscriptions, offsets, resets
-// and queue locks.
+// Package groups owns consumer groups: their members, subscriptions, offsets, resets,
+// policies and queue locks, and whether each pulls a topic or receives it.
 //
 // It reads the slots of queues, but no message. [ConsumersOf] tells retention who
 // still waits for one.

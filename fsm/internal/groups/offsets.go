@@ -10,7 +10,7 @@ import (
 )
 
 func offsetKey(group string, ref store.QueueRef) store.Key {
-	return store.NewKey(store.SpaceOffset).Queue(ref).Text(group)
+	return store.GroupQueue{Group: group, QueueRef: ref}.OffsetKey()
 }
 
 func groupOfOffset(k store.Key) string { return store.TextAt(k, 1+8) }
@@ -37,6 +37,9 @@ func checkOffset(b *store.Batch, group string, queue command.QueueID, offset int
 // CommitOffset applies a [command.CommitOffset].
 func CommitOffset(b *store.Batch, o *command.CommitOffset) command.Result {
 	ref, err := checkOffset(b, o.Group, o.Queue, o.Offset)
+	if err == nil && b.Receives(o.Group, ref.Topic) {
+		err = fmt.Errorf("%w: the group %q receives %q through leases, so only acknowledgements move its offset", command.ErrForbidden, o.Group, o.Queue.Topic)
+	}
 	if err == nil {
 		err = passReset(b, o.Group, ref, o.Offset)
 	}

@@ -42,8 +42,12 @@ func Reset(b *store.Batch, r *command.Reset) command.Result {
 	}
 	for i, to := range r.Offsets {
 		noteConsumer(b, r.Group, refs[i].Topic)
-		b.Put(offsetKey(r.Group, refs[i]), codec.IntValue(&to.Offset))
-		b.Put(resetKey(r.Group, refs[i]), (&resetMark{offset: to.Offset}).Code)
+		if b.Receives(r.Group, refs[i].Topic) {
+			startCursor(b, store.GroupQueue{Group: r.Group, QueueRef: refs[i]}, to.Offset)
+		} else {
+			b.Put(offsetKey(r.Group, refs[i]), codec.IntValue(&to.Offset))
+			b.Put(resetKey(r.Group, refs[i]), (&resetMark{offset: to.Offset}).Code)
+		}
 		var lowest int64
 		if k := store.GroupKey(store.SpaceRewound, r.Group).Queue(refs[i]); !b.Get(k, codec.IntValue(&lowest)) || to.Offset < lowest {
 			b.Put(k, codec.IntValue(&to.Offset))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/fsm/internal/leases"
 	"github.com/tminusmq/tminus/fsm/internal/meta"
 	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/transport"
@@ -92,7 +93,7 @@ func addSubscriber(s *store.Tables, last command.Join) {
 	groups := s.Subscribers.Get(topic)
 	groups.Set(last.Group, store.Subscriber{
 		Broadcast: m.Model == transport.ModelBroadcasting,
-		FromLast:  m.Type == transport.ConsumePush && m.From == transport.FromLastOffset,
+		FromLast:  (m.Type == transport.ConsumePush || m.Type == transport.ConsumePop) && m.From == transport.FromLastOffset,
 	})
 	s.Subscribers.Set(topic, groups.Freeze())
 }
@@ -132,6 +133,7 @@ func Unsubscribe(b *store.Batch, u *command.Unsubscribe) command.Result {
 	forgetSubscription(b, u.Group, u.Topic)
 	b.Delete(startKey(u.Group, u.Topic))
 	forgetOffsets(b, u.Group, t.ID)
+	leases.Drop(b, leases.OfGroup(b, u.Group, t.ID))
 	for _, space := range []byte{store.SpaceGroupTopic, store.SpaceReset, store.SpaceRewound} {
 		b.DeleteWhere(store.GroupKey(space, u.Group).Uint32(uint32(t.ID)), nil)
 	}

@@ -15,7 +15,7 @@ import (
 // Amend applies a [command.Amend].
 func Amend(b *Batch, a *command.Amend) command.Result {
 	var outcome command.AmendResult
-	attempt := attempt{receiptOfAmend, a.Topic, a.IdempotencyKey}
+	attempt := Attempt{receiptOfAmend, a.Topic, a.IdempotencyKey}
 	if b.findReceipt(attempt, outcome.Code) {
 		return command.Result{AmendResult: outcome}
 	}
@@ -48,7 +48,7 @@ func Amend(b *Batch, a *command.Amend) command.Result {
 	default:
 		outcome.State = b.lastState(t, a.Selector)
 	}
-	b.keepReceipt(attempt, outcome.Code)
+	b.KeepReceipt(attempt, outcome.Code)
 	return command.Result{AmendResult: outcome}
 }
 

@@ -12,14 +12,14 @@ import (
 // HashTag returns what a slot has of its record's tag.
 func HashTag(tag string) uint32 { return crc32.ChecksumIEEE([]byte(tag)) }
 
-// enqueue stores r at the end of a queue, where consumers find it.
-func (b *Batch) enqueue(t *store.Topic, queue int32, r *record.Record) commitlog.Location {
+// Enqueue stores r at the end of a queue, where consumers find it.
+func (b *Batch) Enqueue(t *store.Topic, queue int32, r *record.Record) commitlog.Location {
 	at := b.enqueueReleased(t, queue, r)
 	b.Put(lookupKey(t.ID, r.Properties.Get(record.PropertyUniqueKey), r), store.LocationValue(&at))
 	return at
 }
 
-// enqueueReleased is enqueue for a delayed message, whose unique key already
+// enqueueReleased is Enqueue for a delayed message, whose unique key already
 // leads to its entry, and from there to this record.
 func (b *Batch) enqueueReleased(t *store.Topic, queue int32, r *record.Record) commitlog.Location {
 	ref := store.QueueRef{Topic: t.ID, ID: queue}

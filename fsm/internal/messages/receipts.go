@@ -13,26 +13,47 @@ func receiptPeriod(now int64) int64 { return 1 + now/int64(command.IdempotencyWi
 const (
 	receiptOfSend  = 1
 	receiptOfAmend = 13
+	receiptOfLease = 92
 )
 
-// attempt names a command that a client may repeat. An empty key names none.
-type attempt struct {
+// Attempt names a command that a client may repeat. An empty key names none.
+type Attempt struct {
 	kind       byte
 	topic, key string
 }
 
-func (a attempt) topicReceipts(period int64) store.Key {
+// LeaseAttempt names a [command.Lease].
+func LeaseAttempt(group, topic, id string) Attempt {
+	if id == "" {
+		return Attempt{}
+	}
+	return Attempt{receiptOfLease, topic, group + " " + id}
+}
+
+func (a Attempt) topicReceipts(period int64) store.Key {
 	return append(store.NewKey(store.SpaceReceipt).Int64(period), a.kind).Text(a.topic)
 }
 
-func (a attempt) receiptKey(period int64) store.Key { return a.topicReceipts(period).Text(a.key) }
+func (a Attempt) receiptKey(period int64) store.Key { return a.topicReceipts(period).Text(a.key) }
 
-func (b *Batch) findReceipt(a attempt, answer codec.Func) bool {
-	period := receiptPeriod(b.Now)
-	return a.key != "" && (b.Get(a.receiptKey(period), answer) || b.Get(a.receiptKey(period-1), answer))
+// Find reads the answer that was kept for the command, if there is one at the log's time.
+func (a Attempt) Find(index store.Reader, now int64, answer codec.Func) (bool, error) {
+	if a.key == "" {
+		return false, nil
+	}
+	if found, err := store.Get(index, a.receiptKey(receiptPeriod(now)), answer); found || err != nil {
+		return found, err
+	}
+	return store.Get(index, a.receiptKey(receiptPeriod(now)-1), answer)
 }
 
-func (b *Batch) keepReceipt(a attempt, answer codec.Func) {
+func (b *Batch) findReceipt(a Attempt, answer codec.Func) bool {
+	found, err := a.Find(b.Writes, b.Now, answer)
+	return b.OK(err) && found
+}
+
+// KeepReceipt keeps a command's answer for at least [command.IdempotencyWindow].
+func (b *Batch) KeepReceipt(a Attempt, answer codec.Func) {
 	if a.key != "" {
 		b.Put(a.receiptKey(receiptPeriod(b.Now)), answer)
 	}
@@ -47,10 +68,11 @@ func (b *Batch) forgetReceipts() {
 }
 
 // ForgetReceiptsOf keeps a deleted topic's receipts from answering for a new one of its name.
+// That of a lease needs no such care, since it answers only with leases that are open.
 func (b *Batch) ForgetReceiptsOf(topic string) {
 	period := receiptPeriod(b.Now)
 	for _, kind := range []byte{receiptOfSend, receiptOfAmend} {
-		b.DeleteAll(store.Prefixed(attempt{kind: kind, topic: topic}.topicReceipts(period - 1)))
-		b.DeleteAll(store.Prefixed(attempt{kind: kind, topic: topic}.topicReceipts(period)))
+		b.DeleteAll(store.Prefixed(Attempt{kind: kind, topic: topic}.topicReceipts(period - 1)))
+		b.DeleteAll(store.Prefixed(Attempt{kind: kind, topic: topic}.topicReceipts(period)))
 	}
 }

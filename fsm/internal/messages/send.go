@@ -22,7 +22,7 @@ const maxSentPropertiesBytes = record.MaxPropertiesBytes - 256
 // Send applies a [command.Send].
 func Send(b *Batch, s *command.Send) command.Result {
 	var receipt command.Receipt
-	attempt := attempt{receiptOfSend, s.Queue.Topic, s.IdempotencyKey}
+	attempt := Attempt{receiptOfSend, s.Queue.Topic, s.IdempotencyKey}
 	if b.findReceipt(attempt, receipt.Code) {
 		return command.Result{Receipt: receipt}
 	}
@@ -63,14 +63,14 @@ func Send(b *Batch, s *command.Send) command.Result {
 		case m.Delay.AtMillis > 0 || m.ReplaceKey != "":
 			b.releaseAtOnce(t, receipt.QueueID, &r, cmp.Or(wait.Due, b.Now))
 		default:
-			b.enqueue(t, receipt.QueueID, &r)
+			b.Enqueue(t, receipt.QueueID, &r)
 		}
 		receipt.Positions[i] = r.Position
 		if i == 0 {
 			receipt.QueueOffset, receipt.Due = r.QueueOffset, nanos.Time(due)
 		}
 	}
-	b.keepReceipt(attempt, receipt.Code)
+	b.KeepReceipt(attempt, receipt.Code)
 	return command.Result{Receipt: receipt}
 }
 

@@ -27,7 +27,7 @@ func EndTransaction(b *Batch, e *command.EndTransaction) command.Result {
 	switch {
 	case e.Decision == command.Abandon:
 		b.end(&d, StageCancelled, func(r *record.Record) commitlog.Location {
-			return b.enqueue(b.TopicsByID.Get(store.AbandonedTopicID), 0, r)
+			return b.Enqueue(b.TopicsByID.Get(store.AbandonedTopicID), 0, r)
 		})
 	case e.Decision != command.Commit || b.TopicsByID.Get(d.topic).Deleting:
 		b.Cancel(&d)

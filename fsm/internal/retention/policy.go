@@ -15,6 +15,7 @@ type policy struct {
 	command.Scope
 	groups.Consumers
 	topic       *store.Topic
+	tables      *store.Tables
 	index       store.Reader
 	nowMillis   int64
 	reserveTime time.Duration
@@ -30,7 +31,7 @@ func permitted(s *store.Tables, p command.Pressure) command.Pressure {
 func policyOf(s *store.Tables, index store.Reader, t *store.Topic, scope command.Scope, now int64) (*policy, error) {
 	r, err := groups.ConsumersOf(s, index, t)
 	scope.Pressure = permitted(s, scope.Pressure)
-	return &policy{Scope: scope, Consumers: r, topic: t, index: index, nowMillis: nanos.Millis(now), reserveTime: s.Settings.ReserveTime}, err
+	return &policy{Scope: scope, Consumers: r, topic: t, tables: s, index: index, nowMillis: nanos.Millis(now), reserveTime: s.Settings.ReserveTime}, err
 }
 
 // Removal is a decision that a message goes.
@@ -48,10 +49,13 @@ func (p *policy) decide(queue int32, s store.Slot, swept bool) (r Removal, goes 
 	if p.topic.Deleting {
 		return r, swept, nil
 	}
-	r.waiting = p.Waiting(queue, s)
+	ref := store.QueueRef{Topic: p.topic.ID, ID: queue}
+	if r.waiting, err = p.Waiting(p.tables, p.index, ref, s); err != nil {
+		return r, false, err
+	}
 	owner, isLetter := p.topic.DeadLetterOwner()
 	if isLetter {
-		resent, err := ResentAt(p.index, store.QueueRef{Topic: p.topic.ID, ID: queue}, s.Offset)
+		resent, err := ResentAt(p.index, ref, s.Offset)
 		if err != nil {
 			return r, false, err
 		}

@@ -3,6 +3,7 @@ package retention
 import (
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/commitlog"
+	"github.com/tminusmq/tminus/fsm/internal/leases"
 	"github.com/tminusmq/tminus/fsm/internal/messages"
 	"github.com/tminusmq/tminus/fsm/internal/store"
 	"github.com/tminusmq/tminus/transport/record"
@@ -14,12 +15,16 @@ type remover struct {
 	heads  map[store.QueueRef]int64 // the new lowest offsets, which finish stores
 	result command.Result
 
-	dropCounts map[command.DropCount]int // each one's place in result.Drops, with no Messages in the key
+	dropCounts map[command.DropCount]int            // each one's place in result.Drops, with no Messages in the key
+	receivers  map[store.TopicID][]store.GroupQueue // as far as they have been looked up
 }
 
 func newRemover(b *messages.Batch) *remover {
 	b.CloseRuns() // so that the index has every slot
-	return &remover{Batch: b, heads: make(map[store.QueueRef]int64), dropCounts: make(map[command.DropCount]int)}
+	return &remover{
+		Batch: b, heads: make(map[store.QueueRef]int64),
+		dropCounts: make(map[command.DropCount]int), receivers: make(map[store.TopicID][]store.GroupQueue),
+	}
 }
 
 // head returns the offset that must be the next to leave a queue.
@@ -53,10 +58,30 @@ func (m *remover) remove(t *store.Topic, decision Removal, r *record.Record, at 
 	m.Unkeep(at)
 
 	ref := store.QueueRef{Topic: t.ID, ID: r.QueueID}
+	m.closeLeases(ref, r.QueueOffset)
 	if _, isLetter := t.DeadLetterOwner(); isLetter {
 		removeLetter(m.Batch, t, ref, r.QueueOffset)
 	} else {
 		m.heads[ref] = r.QueueOffset + 1
+	}
+}
+
+// closeLeases ends the leases on a message, which can no longer be handed out again.
+func (m *remover) closeLeases(ref store.QueueRef, offset int64) {
+	queues, known := m.receivers[ref.Topic]
+	if !known {
+		queues = leases.OfTopic(m.Batch.Batch, ref.Topic)
+		m.receivers[ref.Topic] = queues
+	}
+	for _, id := range queues {
+		if id.QueueRef != ref {
+			continue
+		}
+		q := leases.Edit(m.Batch.Batch, id)
+		if l, found := q.Find(offset); found {
+			q.Close(l)
+			q.Save()
+		}
 	}
 }
 

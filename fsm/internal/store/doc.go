@@ -6,5 +6,5 @@
 // [Store.Publish] then gives readers a [ReadState], which no later batch changes.
 //
 // It applies no command. The packages that do are layered above it, each using only
-// those before it: meta, groups, messages, retention, topics.
+// those before it: meta, leases, groups, messages, receive, retention, topics.
 package store

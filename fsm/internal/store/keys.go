@@ -25,13 +25,20 @@ const (
 	SpaceStart   = 'g' // group, topic -> the position from which the group reads, if it wants only new messages
 	SpaceOffset  = 'h' // topic id, queue, group -> the next offset to consume
 	SpaceLock    = 'i' // group, topic id, queue -> queueLock
-	SpaceReceipt = 'j' // period, command kind, topic, idempotency key -> Receipt or AmendResult
+	SpaceReceipt = 'j' // period, command kind, topic, idempotency key -> Receipt, AmendResult or pastGrant
 
 	SpaceVersion      = 'V' // -> VersionState
 	SpaceTopicOptions = 'T' // topic id -> TopicOptions
 	SpaceKeptBytes    = 'K' // a segment's base -> the bytes of its kept records, if any
 	SpaceDropCount    = 'H' // group -> how many messages were dropped while it waited for them
 	SpaceEnds         = 'I' // a deleted topic's name -> QueueEnds
+
+	SpacePolicy      = 'M' // group -> Policy, if one was set
+	SpacePopMode     = 'N' // group, topic; while its consumers are told to receive it
+	SpaceCursor      = 'O' // topic id, group, queue -> Cursor
+	SpaceLease       = 'P' // topic id, group, queue, offset -> Lease
+	SpaceDeadline    = 'Q' // topic id, group, queue, origin, deadline, offset; for each lease but a last attempt
+	SpaceLastAttempt = 'R' // deadline, topic id, group, queue, offset; for each of those
 
 	SpaceUser   = 'U' // name -> transport.User
 	SpaceAccess = 'L' // -> Access, less what the users themselves say
@@ -87,7 +94,8 @@ func Draft(space byte, size int) Key { return append(make(Key, 0, 1+size), space
 func (k Key) Add(n int64) Key { return binary.BigEndian.AppendUint64(k, uint64(n)) }
 
 // AddTopic appends a topic id in place.
-func (k Key) AddTopic(id TopicID) Key { return binary.BigEndian.AppendUint32(k, uint32(id)) }
+func (k Key) AddTopic(id TopicID) Key { return k.addUint32(uint32(id)) }
+func (k Key) addUint32(n uint32) Key  { return binary.BigEndian.AppendUint32(k, n) }
 func (k Key) addText(s string) Key    { return append(binary.AppendUvarint(k, uint64(len(s))), s...) }
 
 // End returns the least key above all that start with k.

@@ -100,6 +100,7 @@ func (b *Batch) PushSlot(queue command.QueueID, ref QueueRef, s Slot) {
 		b.useQueue(ref)
 		b.resized[ref] = struct{}{}
 		b.Wake(Subject(queue))
+		b.Wake(TopicSubject(queue.Topic))
 	} else if len(run) == MaxRun {
 		run = slotList(ref).write(b, run)
 	}

@@ -98,6 +98,7 @@ func (s *Store) load() (err error) {
 		s.LoadSpace(SpaceTopicOptions, s.loadTopicOptions),
 		s.LoadSpace(SpaceBounds, s.loadBounds),
 		s.LoadSpace(SpaceTally, s.loadTally),
+		s.LoadSpace(SpaceCursor, s.loadCursor),
 	)
 }
 

@@ -13,3 +13,10 @@ var (
 	TimersSubject   = Subject{ID: -2} // the earliest timer of any topic
 	UsersSubject    = Subject{ID: -3} // users and the lock
 )
+
+// TopicSubject changes when any queue of a topic grows.
+func TopicSubject(topic string) Subject { return Subject{Topic: topic, ID: -4} }
+
+// LeasesSubject changes when a group may be able to lease more, other than by a
+// new message or the passing of time.
+func LeasesSubject(group string) Subject { return Subject{Topic: group, ID: -5} }

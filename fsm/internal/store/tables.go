@@ -7,7 +7,7 @@ import (
 )
 
 // Tables is the small part of the index that is also kept in memory. It grows with
-// topics, members and segments, never with messages.
+// topics, groups, members and segments, never with messages.
 //
 // Readers get frozen copies, which share most of their memory with Apply's. So an
 // element of a slice in here is never overwritten.
@@ -25,6 +25,7 @@ type Tables struct {
 	Members     cow.Map[string, []command.Member]            // each sorted by client id
 	Subscribers cow.Map[string, cow.Map[string, Subscriber]] // by topic and group; the inner maps are frozen
 	Kept        cow.Map[int64, int64]                        // the bytes of kept records, by the base of their segment
+	Cursors     cow.Map[GroupQueue, Cursor]
 }
 
 // topicTable finds topics by name and by id.
@@ -75,7 +76,7 @@ func (s *Store) freeze() Tables {
 	frozen := s.Tables
 	frozen.Topics, frozen.TopicsByID = s.topicCopies.Topics.Freeze(), s.topicCopies.TopicsByID.Freeze()
 	frozen.Bounds, frozen.TimerHeads, frozen.Kept = s.Bounds.Freeze(), s.TimerHeads.Freeze(), s.Kept.Freeze()
-	frozen.Members, frozen.Subscribers = s.Members.Freeze(), s.Subscribers.Freeze()
+	frozen.Members, frozen.Subscribers, frozen.Cursors = s.Members.Freeze(), s.Subscribers.Freeze(), s.Cursors.Freeze()
 	return frozen
 }
 

@@ -5,16 +5,20 @@ import (
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
 
+func wireGroup(g core.GroupConfig) wire.GroupConfig {
+	return wire.GroupConfig{Name: g.Name, Enabled: g.Enabled, Reason: g.Reason}
+}
+
 func asGroupList(r *request, groups []core.GroupConfig) {
 	list := wire.GroupList{Groups: make(map[string]wire.GroupConfig, len(groups))}
 	for _, g := range groups {
-		list.Groups[g.Name] = wire.GroupConfig(g)
+		list.Groups[g.Name] = wireGroup(g)
 	}
 	asJSON(r, list)
 }
 
 func groupConfig(r *request, h *wire.GroupConfigHeader) {
-	call(r, core.GetGroup, h.Group, func(r *request, g core.GroupConfig) { asJSON(r, wire.GroupConfig(g)) })
+	call(r, core.GetGroup, h.Group, func(r *request, g core.GroupConfig) { asJSON(r, wireGroup(g)) })
 }
 
 func updateGroup(r *request) {
@@ -23,7 +27,7 @@ func updateGroup(r *request) {
 		r.refuse(err)
 		return
 	}
-	call(r, core.PutGroup, core.GroupConfig(config), noReply)
+	call(r, core.PutGroup, core.GroupConfig{Name: config.Name, Enabled: config.Enabled, Reason: config.Reason}, noReply)
 }
 
 func deleteGroup(r *request, h *wire.DeleteGroupHeader) {
