@@ -14,7 +14,7 @@ import (
 
 // bugs each wait behind an environment variable, so that one build serves all.
 var bugs = []variant.Edit{
-	{File: "fsm/levels.go", Old: "import (", New: `import (env "os"`},
+	{File: "fsm/internal/messages/levels.go", Old: "import (", New: `import (env "os"; clock "time"`},
 	{File: "schedule/schedule.go", Old: "import (", New: `import (env "os"`},
 
 	// This is no bug. A healthy leader hardly ever repeats a Deliver, so without
@@ -26,18 +26,18 @@ var bugs = []variant.Edit{
 		result, err := s.leader.Apply(&command.Deliver{`},
 
 	// A repeat is stopped by the comparison, and again by finding its messages gone.
-	{File: "fsm/levels.go", Old: "Min != d.From", New: `Min != d.From && env.Getenv("NO_COMPARISON") == ""`},
-	{File: "fsm/queue.go", Old: "import (", New: `import (env "os"`},
-	{File: "fsm/queue.go", Old: "b.slots(ref).advance(b, q.Min, offset)", New: `if env.Getenv("NO_COMPARISON") == "" { b.slots(ref).advance(b, q.Min, offset) }`},
+	{File: "fsm/internal/messages/levels.go", Old: "Min != d.From", New: `Min != d.From && env.Getenv("NO_COMPARISON") == ""`},
+	{File: "fsm/internal/store/queue.go", Old: "import (", New: `import (env "os"`},
+	{File: "fsm/internal/store/queue.go", Old: "b.Slots(ref).Advance(b, q.Min, offset)", New: `if env.Getenv("NO_COMPARISON") == "" { b.Slots(ref).Advance(b, q.Min, offset) }`},
 
 	// Both the timer and the state machine have to be wrong for a message to be early.
 	{File: "schedule/schedule.go", Old: "backlog, err := s.state.View().LevelBacklog(level)", New: `
 		backlog, err := s.state.View().LevelBacklog(level)
 		early, _ := time.ParseDuration(env.Getenv("EARLY"))
 		backlog.NextDue = backlog.NextDue.Add(-early)`},
-	{File: "fsm/levels.go", Old: "if s.time > b.now", New: `
-		early, _ := time.ParseDuration(env.Getenv("EARLY"))
-		if s.time > b.now+int64(early)`},
+	{File: "fsm/internal/messages/levels.go", Old: "if s.Time > b.Now", New: `
+		early, _ := clock.ParseDuration(env.Getenv("EARLY"))
+		if s.Time > b.Now+int64(early)`},
 
 	{File: "raftnode/internal/logstore/open.go", Old: "BoltOptions: &bbolt.Options{", New: `
 		NoSync: os.Getenv("NO_FSYNC") != "",

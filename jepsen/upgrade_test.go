@@ -29,11 +29,11 @@ const differVariable = "DIFFER_IF_FILE"
 
 // version3 is what a later release might bring: a rule, a command and a setting.
 var version3 = []variant.Edit{
-	{File: "fsm/version.go", Old: "HighestVersion = version2", New: "HighestVersion = version2 + 1"},
+	{File: "fsm/command/version.go", Old: "HighestVersion = Version2", New: "HighestVersion = Version2 + 1"},
 
-	{File: "fsm/send.go", Old: "import (", New: `import (env "os"`},
-	{File: "fsm/send.go", Old: "	return record.Record{", New: `
-		if b.version >= 3 {
+	{File: "fsm/internal/messages/send.go", Old: "import (", New: `import (env "os"`},
+	{File: "fsm/internal/messages/send.go", Old: "	return record.Record{", New: `
+		if b.Version >= 3 {
 			m.Properties = m.Properties.With("RULES", "3")
 		}
 		if name := env.Getenv("` + differVariable + `"); name != "" && env.Remove(name) == nil {
@@ -41,26 +41,30 @@ var version3 = []variant.Edit{
 		}
 		return record.Record{`},
 
-	{File: "fsm/entry.go", Old: "var newCommand = map[kind]func() Command{", New: `
+	{File: "fsm/command/command.go", Old: "var newCommand = map[kind]func() Command{", New: `
 		type Novel struct{}
 
 		func (*Novel) kind() kind        { return 999 }
 		func (*Novel) since() Version    { return 3 }
-		func (*Novel) code(*codec.Codec) {}
-		func (*Novel) apply(b *batch) Result {
-			b.put(newKey('N'), number(&b.now))
-			return Result{}
-		}
+		func (*Novel) Code(*codec.Codec) {}
 
 		var newCommand = map[kind]func() Command{
 			999: func() Command { return new(Novel) },`},
+	{File: "fsm/apply.go", Old: "import (", New: `import (
+		novelcodec "github.com/tminusmq/tminus/fsm/internal/codec"
+		novelstore "github.com/tminusmq/tminus/fsm/internal/store"`},
+	{File: "fsm/apply.go", Old: "	case *command.Barrier:", New: `
+		case *command.Novel:
+			b.Put(novelstore.NewKey(0xfe), novelcodec.IntValue(&b.Now))
+			return command.Result{}
+		case *command.Barrier:`},
 	// Its leader tries the command every second, whichever version is active.
 	{File: "schedule/retention.go", Old: "		room.logDrops()", New: `
 		room.logDrops()
-		s.leader.Apply(&fsm.Novel{})`},
+		s.leader.Apply(&command.Novel{})`},
 
-	{File: "fsm/settings.go", Old: "var settingRules = []settingRule{", New: `var settingRules = []settingRule{
-		{Setting{"novel", "false"}, 3, parseBool(func(*settings) *bool { return new(bool) })},`},
+	{File: "fsm/command/settings.go", Old: "var settingRules = []settingRule{", New: `var settingRules = []settingRule{
+		{Setting{"novel", "false"}, 3, parseBool(func(*Settings) *bool { return new(bool) })},`},
 }
 
 var nextRelease = sync.OnceValues(func() (string, error) {
