@@ -22,6 +22,7 @@ linters:
           files: ["**/fsm/**", "**/schedule/**", "**/raftnode/**", "**/transport/*.go", "**/transport/record/**", "**/broker/internal/core/**"]
           deny:
             - {pkg: github.com/tminusmq/tminus/transport/remoting, desc: the state and the rules know no protocol}
+            - {pkg: github.com/tminusmq/tminus/transport/grpcwire, desc: the state and the rules know no protocol}
             - {pkg: github.com/tminusmq/tminus/broker/internal/server, desc: the state and the rules know no protocol}
         thin-servers:
           files: ["**/broker/internal/server/**", "**/broker/internal/forward/**"]

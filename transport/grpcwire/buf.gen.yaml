@@ -1,0 +1,9 @@
+version: v2
+plugins:
+  # Without a version, this is the one in go.mod, which the generated code runs on.
+  - local: [go, run, google.golang.org/protobuf/cmd/protoc-gen-go]
+    out: .
+    opt: paths=source_relative
+  - local: [go, run, google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2]
+    out: .
+    opt: paths=source_relative
