@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/forward"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/broker/internal/server"
+	"github.com/tminusmq/tminus/broker/internal/server/grpc"
 	"github.com/tminusmq/tminus/broker/internal/server/http"
 	"github.com/tminusmq/tminus/broker/internal/server/remoting"
 	"github.com/tminusmq/tminus/cluster"
@@ -78,9 +80,15 @@ func Run(ctx context.Context, config Config) (err error) {
 		Core: rules, NodeID: node.Replica().ID(), Locked: guard.AlwaysLocked(), Measure: meter.Begin, Logger: logger,
 		Leader: node.LeaderOf, Dial: clusterNode{node}.dialRelay,
 	})
-	port := server.Port{TLS: keys.forClients(), Logger: logger, Remoting: remoting.New(remoting.Config{
-		BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Logger: logger,
-	})}
+	sdks := grpc.New(grpc.Config{
+		Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Brokers: node.Brokers, MaxBodyBytes: int(file.MaxMessageBytes), Logger: logger,
+	})
+	port := server.Port{
+		TLS: cmp.Or(keys.forClients(), keys.selfSigned), RequireTLS: keys.public != nil, Logger: logger, GRPC: sdks,
+		Remoting: remoting.New(remoting.Config{
+			BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Logger: logger,
+		}),
+	}
 	site := http.Server{
 		BrokerName: file.BrokerName, Node: clusterNode{node}, Core: rules, Forwarder: forwarder, Guard: guard, Metrics: meter.Handler(logger),
 		TLS: keys.forClients(), Hosts: append(ownNames(clusterConfig), config.HTTPHosts...), Logger: logger,
@@ -94,7 +102,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	})()
 	defer start(ctx, rules.Run)()
 	defer start(ctx, func(ctx context.Context) { forwarder.Serve(ctx, node.Replica().Listener(raftnode.ServiceRelay)) })()
-	defer start(ctx, func(ctx context.Context) { port.Serve(ctx, clients) })()
+	defer start(ctx, func(ctx context.Context) {
+		defer start(ctx, func(context.Context) { sdks.Run(ctx) })() // it closes the connections that the port waits for
+		port.Serve(ctx, clients)
+	})()
 	defer start(ctx, func(ctx context.Context) { site.Serve(ctx, operators) })()
 
 	<-ctx.Done()

@@ -37,6 +37,8 @@ type keys struct {
 	admin  transport.Secret
 	peer   *certs.Identity // shown to other nodes
 	public *certs.Identity // shown to clients and over HTTP
+
+	selfSigned *tls.Config // for the client port, if public is absent
 }
 
 // loadKeys also gives the cluster what it needs of them.
@@ -53,6 +55,8 @@ func loadKeys(f *config.File, c *cluster.Config) (k keys, err error) {
 		if k.public, err = certs.Load(f.TLSCert, f.TLSKey, c.Logger); err != nil {
 			return k, fmt.Errorf("%s: %w", f.Label("tlsCert"), err)
 		}
+	} else if k.selfSigned, err = certs.SelfSigned(); err != nil {
+		return k, fmt.Errorf("make a certificate: %w", err)
 	}
 	if f.AdminSecretFile != "" {
 		if k.admin, err = transport.LoadSecret(f.AdminSecretFile); err != nil {

@@ -23,6 +23,7 @@ const (
 	ReplyNoGroup           Code = 26
 	ReplyInvalidParameter  Code = 29
 	ReplyNotOnline         Code = 206
+	ReplyPollTimedOut      Code = 210
 	ReplyIllegalOperation  Code = 604
 
 	// ReplyOutcomeUnknown says that the request may or may not take effect.

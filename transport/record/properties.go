@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ const (
 	PropertyTransaction   = "TRAN_MSG"                // "true" in the send of a half message
 	PropertyProducerGroup = "PGROUP"                  // whom to ask about a half message
 	PropertyCheckTimes    = "TRANSACTION_CHECK_TIMES" // which check-back this is, from 1
+
+	// PropertyCheckImmunity lets a producer put off the first check, in seconds.
+	PropertyCheckImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS"
 
 	PropertyDelaySeconds = "TIMER_DELAY_SEC"
 	PropertyDelayMillis  = "TIMER_DELAY_MS"
@@ -134,6 +138,23 @@ func writeProperty(out *strings.Builder, name, value string) {
 	out.WriteString(value)
 	out.WriteString(valueEnd)
 }
+
+// PropertiesBuilder makes properties of text that has not been checked.
+type PropertiesBuilder struct{ out strings.Builder }
+
+// Add adds a property, unless its value is empty.
+func (b *PropertiesBuilder) Add(name, value string) error {
+	if name == "" || strings.ContainsAny(name, nameEnd+valueEnd) || strings.ContainsAny(value, nameEnd+valueEnd) {
+		return fmt.Errorf("the property %.100q has no name, or contains the byte 1 or 2, which separate properties", name)
+	}
+	if value != "" {
+		writeProperty(&b.out, name, value)
+	}
+	return nil
+}
+
+// Properties returns what has been added.
+func (b *PropertiesBuilder) Properties() Properties { return Properties(b.out.String()) }
 
 // Keys yields the business keys.
 func (p Properties) Keys() iter.Seq[string] {

@@ -61,6 +61,25 @@ const (
 	RequestSettings            transport.Code = 9030
 )
 
+// The requests of POP, by which a Java consumer leases messages.
+const (
+	RequestAssignment         transport.Code = 400
+	RequestSetConsumeMode     transport.Code = 401
+	RequestPop                transport.Code = 200050
+	RequestAck                transport.Code = 200051
+	RequestChangeInvisibility transport.Code = 200053
+	RequestBatchAck           transport.Code = 200151
+)
+
+// widened returns the code that the binary form, which has 16 bits for it, has cut short.
+func widened(code transport.Code) transport.Code {
+	switch wide := code + RequestPop&^0xFFFF; wide {
+	case RequestPop, RequestAck, RequestChangeInvisibility, RequestBatchAck:
+		return wide
+	}
+	return code
+}
+
 // RequestActivity asks the leader what it has been doing. It has no header, and
 // is answered with an [transport.Activity].
 const RequestActivity transport.Code = 9060

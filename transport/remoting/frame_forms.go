@@ -159,7 +159,7 @@ func (f *Frame) appendBinaryHeader(dst []byte) []byte {
 
 func (f *Frame) decodeBinaryHeader(src []byte) error {
 	c := wire.Cursor{Rest: src}
-	f.Code = transport.Code(c.Int16())
+	f.Code = widened(transport.Code(c.Int16()))
 	if f.language = c.Uint8(); int(f.language) >= len(languages) {
 		f.language = otherLanguage
 	}

@@ -6,6 +6,10 @@ type GroupConfig struct {
 	Name    string `json:"groupName"`
 	Enabled bool   `json:"consumeEnable"` // if not, its pulls get [transport.ReplyNoPermission]
 
+	// These are for leases. A change without MaxRetries leaves both as they are.
+	FIFO       bool   `json:"consumeMessageOrderly,omitempty"`
+	MaxRetries *int32 `json:"retryMaxTimes,omitempty"`
+
 	// Reason says why the group is switched off. It is tminus's own field.
 	Reason string `json:"disabledReason,omitempty"`
 }

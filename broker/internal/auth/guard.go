@@ -175,3 +175,9 @@ func LogDenial(logger *zap.Logger, from netip.AddrPort, operation string, err er
 		logger.Warn("denied a request", zap.Stringer("from", from), zap.String("operation", operation), zap.Error(err))
 	}
 }
+
+// IsStranger reports whether err, from any node, says that the caller is not known.
+// Any other denial is for want of a right.
+func IsStranger(err error) bool {
+	return transport.IsDenial(err) && (err.Error() == ErrUnsigned.Error() || err.Error() == errStranger.Error())
+}

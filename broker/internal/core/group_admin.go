@@ -18,11 +18,11 @@ type GroupConfig struct {
 	Enabled bool   // if not, its pulls are refused
 	Reason  string // why it is switched off
 
-	Policy GroupPolicy // [PutGroup] ignores it; see [PutGroupPolicy]
+	Policy *GroupPolicy // nil makes [PutGroup] leave it as it is
 }
 
 func configOf(g fsm.Group) GroupConfig {
-	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off, Policy: GroupPolicy(g.Policy)}
+	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off, Policy: new(GroupPolicy(g.Policy))}
 }
 
 // ListGroups returns every consumer group.
@@ -55,6 +55,11 @@ func (c *call) putGroup(g GroupConfig) (_ None, err error) {
 	if len(g.Reason) > maxReasonBytes {
 		return None{}, invalidf("the reason has %d bytes; the limit is %d", len(g.Reason), maxReasonBytes)
 	}
+	if g.Policy != nil {
+		if _, err := c.log.Apply(&command.PutPolicy{Group: g.Name, Policy: command.Policy(*g.Policy)}); err != nil {
+			return None{}, err
+		}
+	}
 	put := &command.PutGroup{Name: g.Name}
 	if !g.Enabled {
 		put.Off = cmp.Or(g.Reason, "an operator asked for it")
@@ -64,7 +69,8 @@ func (c *call) putGroup(g GroupConfig) (_ None, err error) {
 	if err := c.applyPausing(put.Name, put); err != nil {
 		return None{}, err
 	}
-	c.audit("an operator has set up a group", zap.String("group", put.Name), zap.Bool("on", g.Enabled), zap.String("reason", put.Off))
+	c.audit("an operator has set up a group", zap.String("group", put.Name), zap.Bool("on", g.Enabled), zap.String("reason", put.Off),
+		zap.Reflect("policy", g.Policy))
 	return None{}, nil
 }
 

@@ -85,7 +85,7 @@ func TestADelayedMessageIsCancelledMovedOrReleased(t *testing.T) {
 
 func TestAHalfMessageWaitsForItsProducer(t *testing.T) {
 	c := startBroker(t).connect()
-	do(c, Send, message("paid", record.PropertyTransaction, "true", propertyImmunity, "1"))
+	do(c, Send, message("paid", record.PropertyTransaction, "true", record.PropertyCheckImmunity, "1"))
 	var half record.Record
 	select {
 	case notice := <-c.notices:

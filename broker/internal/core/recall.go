@@ -43,6 +43,15 @@ type RecallRequest struct {
 	Topic, Handle string
 }
 
+// Broker returns the name of the Raft group that issued the handle.
+func (r RecallRequest) Broker() (string, error) {
+	handle, ok := parseRecallHandle(r.Handle)
+	if !ok {
+		return "", errNoSuchHandle(r.Topic)
+	}
+	return handle.broker, nil
+}
+
 // Recall is a cancel that can only succeed or fail, and returns the message's unique key.
 // Unlike in RocketMQ, success means that the message will not be delivered.
 var Recall = declare(Spec{Name: "recall", Class: Repeatable},

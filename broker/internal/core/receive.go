@@ -114,7 +114,7 @@ func (c *call) receive(request ReceiveRequest, reply *ReceiveReply) (err error) 
 	if r.filter, err = compile(r.subscription()); err != nil {
 		return err
 	}
-	if _, err := r.readableTopic(); err != nil {
+	if _, err := r.readableTopic(); err != nil && !r.mayBeCreated() {
 		return err
 	}
 	if r.holder, err = c.holders.attach(c.session, Membership{r.Group, r.ClientID}, r.AutoRenew); err != nil {
@@ -142,12 +142,36 @@ func (r *receive) readableTopic() (command.Topic, error) {
 	return t, nil
 }
 
+// mayBeCreated reports whether the topic is missing, and its first send would create it.
+func (r *receive) mayBeCreated() bool {
+	_, exists := r.state.View().Topic(r.Topic)
+	return !exists && r.config.AutoCreateTopics && command.NewTopic(r.Topic, 1).Check() == nil
+}
+
+// awaitTopic lets a consumer start before its producers. It reports whether the topic exists.
+func (r *receive) awaitTopic(ctx context.Context) bool {
+	for {
+		changed := r.state.WatchMetadata()
+		if !r.mayBeCreated() {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
 func (r *receive) run() error {
 	hold := time.Duration(min(max(r.HoldMillis, 0), maxHold.Milliseconds())) * time.Millisecond
 	holding, cancel := context.WithTimeout(r.holder.ctx, hold)
 	defer cancel()
 	searching, cancel := context.WithTimeout(r.holder.ctx, max(hold, searchTimeout))
 	defer cancel()
+	if !r.awaitTopic(holding) {
+		return nil
+	}
 	r.polls = r.receivers.enter(GroupTopic{r.Group, r.Topic})
 	defer func() { r.receivers.leave(r.polls, r.cluster.Now()) }()
 	defer r.stopWatching()

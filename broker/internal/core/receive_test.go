@@ -202,9 +202,9 @@ func TestAFIFOQueueWaitsForItsAcknowledgement(t *testing.T) {
 	c := b.connect()
 	assert.Equal(t, GroupPolicy{MaxRetries: 16}, b.node.KnownPolicy(billing.Group))
 	policy := GroupPolicy{FIFO: true, MaxRetries: 3}
-	do(c, PutGroupPolicy, PutPolicyRequest{billing.Group, policy})
+	do(c, PutGroup, GroupConfig{Name: billing.Group, Enabled: true, Policy: &policy})
 	assert.Equal(t, policy, b.node.KnownPolicy(billing.Group))
-	assert.Equal(t, policy, do(c, GetGroup, billing.Group).Policy)
+	assert.Equal(t, policy, *do(c, GetGroup, billing.Group).Policy)
 
 	c.send("a", "b")
 	c.receives(poll(justOne), "a#1")
@@ -351,7 +351,7 @@ func TestAReceiveIsRefused(t *testing.T) {
 	} {
 		refused(c, Receive, poll(change), transport.ReplyInvalidParameter, cause)
 	}
-	refused(c, Receive, poll(func(r *ReceiveRequest) { r.Topic = "none" }), transport.ReplyNoTopic, "none")
+	refused(c, Receive, poll(func(r *ReceiveRequest) { r.Topic = "no.such" }), transport.ReplyNoTopic, "no.such")
 	refused(c, Receive, poll(func(r *ReceiveRequest) { r.Subscription = Subscription{FilterKind: transport.FilterSQL, Filter: "("} }), transport.ReplyBadFilter, "SQL92")
 	refused(c, Ack, AckRequest{billing.Group, make([]Receipt, MaxReceipts+1)}, transport.ReplyInvalidParameter, "limit")
 
@@ -375,7 +375,7 @@ func TestALeaseNeedsTheRightsToItsGroupAndItsTopic(t *testing.T) {
 		refused(c, Ack, AckRequest{billing.Group, []Receipt{receipt}}, transport.ReplyNoPermission, "may not")
 		refused(c, ChangeInvisibility, InvisibilityRequest{billing.Group, receipt, 0}, transport.ReplyNoPermission, "may not")
 		refused(c, GiveUp, GiveUpRequest{billing.Group, receipt}, transport.ReplyNoPermission, "may not")
-		refused(c, PutGroupPolicy, PutPolicyRequest{Group: billing.Group}, transport.ReplyNoPermission, "may not")
+		refused(c, PutGroup, GroupConfig{Name: billing.Group, Policy: new(GroupPolicy)}, transport.ReplyNoPermission, "may not")
 		refused(c, SetConsumeMode, ConsumeModeRequest{billing, true}, transport.ReplyNoPermission, "may not")
 	}
 }

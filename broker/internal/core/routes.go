@@ -1,9 +1,12 @@
 package core
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strings"
 
+	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -42,7 +45,7 @@ func (n *Node) routedTopic(name string) (command.Topic, error) {
 func (n *Node) routeOfBrokers(name string) (transport.Route, bool) {
 	// An application may want a topic of the same name. With a route, its producer
 	// does not turn to the template, so these are the queues that its send creates.
-	t := command.NewTopic(name, int32(min(clientQueues, n.config.TemplateQueues)))
+	t := command.NewTopic(name, n.createdQueues(0))
 	if name == n.config.ClusterName {
 		return n.cluster.Route(t), true
 	}
@@ -55,6 +58,33 @@ func (n *Node) routeOfBrokers(name string) (transport.Route, bool) {
 		Queues:  slices.DeleteFunc(all.Queues, func(q transport.RouteQueues) bool { return q.Broker != name }),
 	}
 	return route, len(route.Brokers) > 0
+}
+
+// RouteOnDemand returns a topic's route or, if its first send would create the topic,
+// the route that it will have. It is for clients that know nothing of the template.
+var RouteOnDemand = LocalOperation[string, transport.Route]{(*auth.User).MaySeeTopic, (*Node).routeOnDemand}
+
+func (n *Node) routeOnDemand(_ *auth.User, name string) (transport.Route, error) {
+	if route, exists := n.KnownRoute(name); exists {
+		return route, nil
+	}
+	// A send to a queue that the real topic lacks would fail, or be out of order.
+	if err := n.guard.CatchUp(context.Background()); err != nil {
+		return transport.Route{}, transport.Errorf(transport.ReplyUnavailable, "no leader is serving, so it is not known whether the topic %q exists", name)
+	}
+	if route, exists := n.KnownRoute(name); exists {
+		return route, nil
+	}
+	t := command.NewTopic(name, n.createdQueues(0))
+	if t.Check() != nil || !n.config.AutoCreateTopics {
+		return transport.Route{}, ErrNoTopic(name)
+	}
+	return n.cluster.Route(t), nil
+}
+
+// createdQueues returns how many queues a send gives a new topic, if it asks for so many.
+func (n *Node) createdQueues(asked int32) int32 {
+	return min(cmp.Or(max(asked, 0), clientQueues), int32(n.config.TemplateQueues))
 }
 
 // Route is for a topic that the client's own node does not know. Anyone may ask:

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// maxPropertiesBytes leaves room for what a delay and a retry add, so that
+	// MaxPropertiesBytes leaves room for what a delay and a retry add, so that
 	// any message that is accepted can also be retried and dead-lettered.
-	maxPropertiesBytes = record.MaxPropertiesBytes - 1024
+	MaxPropertiesBytes = record.MaxPropertiesBytes - 1024
 
 	maxIdempotencyKeyBytes = 64
 
@@ -39,6 +39,7 @@ type SendRequest struct {
 	Queue         Queue // a negative ID lets the broker choose
 	CreateQueues  int32 // how many queues a missing topic should get
 	ProducerGroup string
+	Unreachable   bool // the producer cannot be asked about a transaction at present
 
 	// IdempotencyKey, if it repeats a recent one on the same topic, makes the send
 	// store nothing and get the reply of the first.
@@ -118,7 +119,7 @@ func (c *call) send(r SendRequest, reply *SendReply) error {
 // prepareNew does what a retry is spared, since its message has been accepted before.
 func (c *call) prepareNew(send *command.Send, r *SendRequest) error {
 	if c.config.AutoCreateTopics {
-		send.CreateQueues = min(cmp.Or(max(r.CreateQueues, 0), clientQueues), int32(c.config.TemplateQueues))
+		send.CreateQueues = c.createdQueues(r.CreateQueues)
 	}
 	if err := c.admitKeys(send); err != nil || !opensTransaction(r.Properties, r.ProducerGroup) {
 		return err
@@ -189,7 +190,7 @@ func (c *call) messages(r *SendRequest) ([]command.Message, error) {
 			return nil, illegalf("the batch is empty")
 		}
 	}
-	maxProperties, isRetry := maxPropertiesBytes, isRetryTopic(r.Queue.Topic)
+	maxProperties, isRetry := MaxPropertiesBytes, isRetryTopic(r.Queue.Topic)
 	if isRetry {
 		maxProperties += 512 // a consumer has added its own
 	}

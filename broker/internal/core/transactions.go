@@ -13,9 +13,6 @@ import (
 
 const maxProducerGroupBytes = 255
 
-// propertyImmunity lets a producer put off the first check, in seconds.
-const propertyImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS"
-
 // The values of TRAN_MSG. A committed message has to keep the property, since
 // consumers fill in its transaction id only if it is true. But a producer then
 // sends it on just as it sends a half message. So we store a second spelling,
@@ -50,7 +47,7 @@ func (c *call) prepareHalf(send *command.Send, r *SendRequest) error {
 	case group == "" || len(group) > maxProducerGroupBytes || strings.ContainsAny(group, "\x01\x02"):
 		return illegalf("a transactional message needs a producer group of 1 to %d bytes, which can be asked about it", maxProducerGroupBytes)
 	}
-	immunitySeconds, err := wholeNumber(m.Properties, propertyImmunity)
+	immunitySeconds, err := wholeNumber(m.Properties, record.PropertyCheckImmunity)
 	if err != nil {
 		return err
 	}
@@ -58,7 +55,9 @@ func (c *call) prepareHalf(send *command.Send, r *SendRequest) error {
 	send.CheckAfter = cmp.Or(immunity, c.config.TransactionTimeout)
 	send.SysFlag |= record.FlagPrepared
 	m.Properties = m.Properties.With(record.PropertyTransaction, transactionStored).With(record.PropertyProducerGroup, group)
-	c.producers.add(c.session, group) // its first heartbeat may be 30 s away
+	if !r.Unreachable {
+		c.producers.add(c.session, group) // its first heartbeat may be 30 s away
+	}
 	return nil
 }
 

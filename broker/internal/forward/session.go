@@ -74,6 +74,12 @@ func (s *Session) Close() {
 	if s.hello().Consumes() && s.ctx.Err() == nil {
 		s.queue.add(newRequest(core.Goodbye.New(core.Envelope{}, core.None{}), func(error) {}))
 	}
+	s.Detach()
+}
+
+// Detach is [Session.Close] for a client that may go on through another connection.
+// It keeps its place in its groups a while.
+func (s *Session) Detach() {
 	close(s.closed)
 	<-s.stopped
 }

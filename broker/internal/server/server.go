@@ -45,17 +45,21 @@ func (c *Conn) Context() context.Context { return c.slot.ctx }
 // Keep says that the client is no longer anonymous, which exempts it from eviction.
 func (c *Conn) Keep() { c.slots.keep(c.slot) }
 
-// Port is the client port.
+// Port is the client port, which serves both protocols, with TLS and without.
 type Port struct {
-	TLS      *tls.Config // nil unless clients must use it
-	Remoting Protocol
-	Logger   *zap.Logger
+	TLS        *tls.Config
+	RequireTLS bool
+
+	Remoting, GRPC Protocol
+	Logger         *zap.Logger
 }
 
 // Serve serves until ctx ends, and then waits for the connections. It closes a surplus
 // connection before it accepts the next, so a flood of them takes one descriptor.
 func (p Port) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	p.TLS = p.TLS.Clone()
+	p.TLS.NextProtos = []string{http2}
 	slots, failures := newClientSlots(filelimit.Current(), p.Logger), rate.Sometimes{Interval: time.Second}
 	var connections sync.WaitGroup
 	defer connections.Wait()
@@ -75,8 +79,8 @@ func (p Port) Serve(ctx context.Context, listener net.Listener) {
 		}
 		connections.Go(func() {
 			defer slots.free(slot)
-			if socket, ok := p.secure(ctx, socket); ok {
-				p.Remoting.Serve(ctx, &Conn{Socket: socket, Address: addressOf(socket), slots: slots, slot: slot})
+			if socket, protocol := p.negotiate(ctx, socket); protocol != nil {
+				protocol.Serve(ctx, &Conn{Socket: socket, Address: addressOf(socket), slots: slots, slot: slot})
 			}
 		})
 	}

@@ -57,13 +57,21 @@ var pullCodes = [...]transport.Code{
 }
 
 func asPullReply(r *request, p core.PullReply) {
-	if p.Outcome != core.PullFound && r.ctx.Err() != nil {
-		// The client would pull again at once, and wait 30 s for a reply from a
-		// connection that is about to close.
-		r.fail(forward.ErrStopping)
-		return
+	reply := r.frame.Reply(pullCodes[p.Outcome], &wire.PullReply{NextOffset: p.Next, MinOffset: p.Min, MaxOffset: p.Max}, p.Records)
+	if p.Outcome == core.PullFound {
+		r.answer(reply)
+	} else {
+		r.answerEmptyPoll(reply)
 	}
-	r.answer(r.frame.Reply(pullCodes[p.Outcome], &wire.PullReply{NextOffset: p.Next, MinOffset: p.Min, MaxOffset: p.Max}, p.Records))
+}
+
+// answerEmptyPoll refuses instead if the node is stopping. The client would poll again at once,
+// and wait 30 s for a reply from a connection that is about to close.
+func (r *request) answerEmptyPoll(reply *wire.Frame) {
+	if r.ctx.Err() != nil {
+		reply = r.frame.ErrorReply(forward.ErrStopping)
+	}
+	r.answer(reply)
 }
 
 func sendBack(r *request, h *wire.SendBackHeader) {

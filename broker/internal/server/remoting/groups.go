@@ -6,7 +6,7 @@ import (
 )
 
 func wireGroup(g core.GroupConfig) wire.GroupConfig {
-	return wire.GroupConfig{Name: g.Name, Enabled: g.Enabled, Reason: g.Reason}
+	return wire.GroupConfig{Name: g.Name, Enabled: g.Enabled, Reason: g.Reason, FIFO: g.Policy.FIFO, MaxRetries: &g.Policy.MaxRetries}
 }
 
 func asGroupList(r *request, groups []core.GroupConfig) {
@@ -27,7 +27,11 @@ func updateGroup(r *request) {
 		r.refuse(err)
 		return
 	}
-	call(r, core.PutGroup, core.GroupConfig{Name: config.Name, Enabled: config.Enabled, Reason: config.Reason}, noReply)
+	group := core.GroupConfig{Name: config.Name, Enabled: config.Enabled, Reason: config.Reason}
+	if config.MaxRetries != nil { // RocketMQ's tools send every field, and ours only what is to change
+		group.Policy = &core.GroupPolicy{FIFO: config.FIFO, MaxRetries: *config.MaxRetries}
+	}
+	call(r, core.PutGroup, group, noReply)
 }
 
 func deleteGroup(r *request, h *wire.DeleteGroupHeader) {

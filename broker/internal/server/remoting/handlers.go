@@ -46,6 +46,13 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestMaxOffset:    withHeader(maxOffset),
 	wire.RequestEarliestTime: withHeader(earliestTime),
 
+	wire.RequestPop:                withHeader(pop),
+	wire.RequestAck:                withReceipt(ack),
+	wire.RequestBatchAck:           withBody(batchAck),
+	wire.RequestChangeInvisibility: withReceipt(changeInvisibility),
+	wire.RequestAssignment:         withBody(assignment),
+	wire.RequestSetConsumeMode:     withBody(setConsumeMode),
+
 	wire.RequestHeartbeat:    heartbeat,
 	wire.RequestUnregister:   withHeader(unregister),
 	wire.RequestConsumerList: withHeader(consumerList),
