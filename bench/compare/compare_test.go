@@ -63,6 +63,8 @@ func TestBadInput(t *testing.T) {
 		"peers --systems kafka":   `"kafka" is not a system`,
 		"peers --workloads fast":  `"fast" is not a workload`,
 		"peers --runs 0":          "--runs is 0",
+		"sdk --systems nats":      "nats does not serve",
+		"sdk --runs 0":            "--runs is 0",
 		"growth --topics 0":       "the number of topics is 0",
 		"steady --duration 2h":    "the duration is 2h",
 		"report":                  "holds no results",

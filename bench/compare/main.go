@@ -63,7 +63,7 @@ func newCommand() *cobra.Command {
 	flags.StringArrayVar(&s.tools.TminusConf, "tminus-conf", nil, "one more `key=value` for tminus's broker.conf")
 	flags.StringArrayVar(&s.tools.RocketMQConf, "rocketmq-conf", nil, "one more `key=value` for RocketMQ's broker.conf")
 	flags.BoolVar(&binaryHeaders, "binary-headers", false, "send tminus and RocketMQ binary headers; stock clients send JSON")
-	root.AddCommand(newPeersCommand(s), newGrowthCommand(s), newSteadyCommand(s), newReportCommand(s))
+	root.AddCommand(newPeersCommand(s), newSDKCommand(s), newGrowthCommand(s), newSteadyCommand(s), newReportCommand(s))
 	return root
 }
 

@@ -75,7 +75,7 @@ func newPeersCommand(s *site) *cobra.Command {
 
 // prepare builds the systems and then, if one of them calls for it, goes on in a
 // copy of this process that has no network but loopback.
-func (c *comparison) prepare(ctx context.Context, names []string) (chosen []system.System, err error) {
+func (s *site) prepare(ctx context.Context, names []string) (chosen []system.System, err error) {
 	for _, name := range names {
 		sys, err := system.Named(name)
 		if err != nil {
@@ -84,9 +84,9 @@ func (c *comparison) prepare(ctx context.Context, names []string) (chosen []syst
 		chosen = append(chosen, sys)
 	}
 	if !rocketmq.Isolated() {
-		c.logf("building %s", strings.Join(names, ", "))
+		s.logf("building %s", strings.Join(names, ", "))
 		for _, sys := range chosen {
-			if err := sys.Prepare(ctx, c.tools); err != nil {
+			if err := sys.Prepare(ctx, s.tools); err != nil {
 				return nil, err
 			}
 		}

@@ -22,6 +22,12 @@ const (
 	spring
 	tminusGo
 	python // and the C++ client inside it
+
+	// The SDKs of RocketMQ 5, which speak gRPC.
+	javaSDK
+	springSDK
+	pythonSDK
+	nodeSDK
 )
 
 var (

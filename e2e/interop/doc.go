@@ -10,8 +10,14 @@
 // Without build tags the stock Go client runs against tminus, which needs only
 // Go. The tag "interop" adds Java's clients, the Spring Boot starter, the Python
 // package that wraps the C++ client, tminus's own client, RocketMQ, and changes
-// to groups and clusters under load. It needs Java 17, Maven, and Python 3.9
-// with pip:
+// to groups and clusters under load. It needs Java 17, Maven, Python 3.10 with
+// pip, and Node 18 with npm:
 //
 //	go test -tags interop ./e2e/interop -run 'TestScenarios/rocketmq/java-5$/retry'
+//
+// The tag also adds RocketMQ 5's gRPC SDKs for Java, Python and Node, the v5 Spring
+// starter, and POP over Remoting. Their reference is RocketMQ's proxy, and
+// sdk_differences_test.go lists where tminus differs from it:
+//
+//	go test -tags interop ./e2e/interop -run 'TestSDKScenarios/rocketmq/node/push-retry'
 package interop

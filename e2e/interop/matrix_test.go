@@ -24,6 +24,7 @@ func TestMain(m *testing.M) {
 	if !rocketmq.Isolated() {
 		prepare("mvn", "--batch-mode", "--quiet", "--file", "java", "compile")
 		installPythonClient()
+		installSDKs()
 		prepare("go", "build", "../../cmd/...", "./internal/...")
 	}
 	errNoNamespace = rocketmq.Isolate()
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 
 func prepare(program string, args ...string) {
 	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
-		log.Fatalf("%s %v: %v; these tests need Go, Java 17, Maven, and Python 3.9 with pip\n%s", program, args, err, output)
+		log.Fatalf("%s %v: %v; these tests need Go, Java 17, Maven, Python 3.10 with pip, and Node 18 with npm\n%s", program, args, err, output)
 	}
 }
 

@@ -45,7 +45,7 @@ func installPythonClient() {
 
 func pythonClient(environment ...string) client {
 	command := append([]string{"env", "PYTHONPATH=" + pythonPackages}, environment...)
-	return client{name: "python", family: python, command: append(command, "python3", "python/driver.py"), scenarios: pythonScenarios}
+	return client{name: "python", family: python, command: append(command, "python3", "-B", "python/driver.py"), scenarios: pythonScenarios}
 }
 
 func needPythonClient(t *testing.T) {

@@ -19,17 +19,21 @@ var opens = []string{
 	"--add-opens=java.base/jdk.internal.ref=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
 }
 
+var errNotIsolated = errors.New("RocketMQ listens on every interface; call rocketmq.Isolate first")
+
+// java returns the command of a server that keeps its files under home.
+func java(home, classpath string, jvmFlags []string, args ...string) *exec.Cmd {
+	own := []string{"-Duser.home=" + home, "-Drocketmq.home.dir=" + home, "-cp", classpath}
+	return exec.Command("java", slices.Concat(jvmFlags, opens, own, args)...)
+}
+
 // DLedger lays out under dir a name server and one group of brokers in DLedger
 // mode, and returns their commands: the brokers', and then the name server's.
 // Each has a JVM of its own, which gets jvmFlags. classpath and settings are as
 // for [Start], but here nothing is made smaller than RocketMQ's defaults.
 func DLedger(dir, classpath string, jvmFlags, settings []string) ([]*exec.Cmd, error) {
 	if !Isolated() {
-		return nil, errors.New("RocketMQ listens on every interface; call rocketmq.Isolate first")
-	}
-	java := func(home string, args ...string) *exec.Cmd {
-		own := []string{"-Duser.home=" + home, "-Drocketmq.home.dir=" + home, "-cp", classpath}
-		return exec.Command("java", slices.Concat(jvmFlags, opens, own, args)...)
+		return nil, errNotIsolated
 	}
 	peers := make([]string, Replicas)
 	for i := range peers {
@@ -47,9 +51,9 @@ func DLedger(dir, classpath string, jvmFlags, settings []string) ([]*exec.Cmd, e
 		if err := errors.Join(os.MkdirAll(home, 0o750), os.WriteFile(conf, []byte(strings.Join(lines, "\n")), 0o600)); err != nil {
 			return nil, err
 		}
-		commands = append(commands, java(home, "org.apache.rocketmq.broker.BrokerStartup", "-c", conf))
+		commands = append(commands, java(home, classpath, jvmFlags, "org.apache.rocketmq.broker.BrokerStartup", "-c", conf))
 	}
-	return append(commands, java(dir, "org.apache.rocketmq.namesrv.NamesrvStartup")), nil
+	return append(commands, java(dir, classpath, jvmFlags, "org.apache.rocketmq.namesrv.NamesrvStartup")), nil
 }
 
 // Replica returns which broker of [DLedger] listens on address, or -1.

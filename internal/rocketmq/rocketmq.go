@@ -1,10 +1,10 @@
-// Package rocketmq runs Apache RocketMQ's own name server and broker, as the
-// reference that tests compare tminus with.
+// Package rocketmq runs Apache RocketMQ's own name server, broker and proxy, as
+// the reference that tests compare tminus with.
 //
 // RocketMQ listens on every interface and, by default, looks up a public host.
 // So a test binary first calls [Isolate], which moves it into a network
-// namespace that has only loopback, and [Start] and [DLedger] refuse to run
-// anywhere else.
+// namespace that has only loopback, and the functions that start it refuse to
+// run anywhere else.
 package rocketmq
 
 import (
@@ -29,6 +29,7 @@ import (
 const (
 	NameServer = "127.0.0.1:9876"
 	Broker     = "127.0.0.1:10911"
+	Proxy      = "127.0.0.1:8081" // for gRPC
 )
 
 // loopbackSettings keep a broker on loopback, and let it run on a nearly full disk.
@@ -59,16 +60,26 @@ var testSettings = []string{
 // of broker.conf.
 func Start(tb testing.TB, classpath string, settings ...string) {
 	tb.Helper()
+	home := tb.TempDir()
+	serve(tb, home, classpath, serverClass, "-c", writeBrokerConf(tb, home, settings))
+}
+
+const serverClass = "tminus.interop.Server"
+
+func writeBrokerConf(tb testing.TB, home string, settings []string) (path string) {
+	path = filepath.Join(home, "broker.conf")
+	lines := strings.Join(slices.Concat(loopbackSettings, testSettings, settings), "\n")
+	require.NoError(tb, os.WriteFile(path, []byte(lines), 0o600))
+	return path
+}
+
+// serve runs a JVM until the test ends, and waits for the broker in it.
+func serve(tb testing.TB, home, classpath string, command ...string) {
+	tb.Helper()
 	require.True(tb, Isolated(), "RocketMQ listens on every interface; call rocketmq.Isolate in TestMain")
 
-	home := tb.TempDir()
-	conf := filepath.Join(home, "broker.conf")
-	lines := strings.Join(slices.Concat(loopbackSettings, testSettings, settings), "\n")
-	require.NoError(tb, os.WriteFile(conf, []byte(lines), 0o600))
-
 	args := []string{"-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Duser.home=" + home, "-Drocketmq.home.dir=" + home}
-	args = append(args, opens...)
-	cmd := exec.CommandContext(tb.Context(), "java", append(args, "-cp", classpath, "tminus.interop.Server", "-c", conf)...)
+	cmd := exec.CommandContext(tb.Context(), "java", slices.Concat(args, opens, []string{"-cp", classpath}, command)...)
 	// The server ends when this pipe does, even if the test binary is killed.
 	_, err := cmd.StdinPipe()
 	require.NoError(tb, err)

@@ -17,6 +17,8 @@
     <module>admin5</module>
     <module>admin4</module>
     <module>spring</module>
+    <module>sdk</module>
+    <module>sdk-spring</module>
     <module>server</module>
   </modules>
 
@@ -25,6 +27,8 @@
     <rocketmq4.version>4.9.8</rocketmq4.version>
     <rocketmq5.version>5.5.0</rocketmq5.version>
     <starter.version>2.3.6</starter.version>
+    <sdk.version>5.2.2</sdk.version>
+    <sdk-starter.version>2.3.1</sdk-starter.version>
     <gson.version>2.11.0</gson.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

@@ -7,7 +7,6 @@ nothing. Its one argument is the list of name servers, separated by semicolons.
 import collections
 import concurrent.futures
 import ctypes
-import json
 import os
 import pathlib
 import sys
@@ -18,6 +17,8 @@ import zlib
 from rocketmq import ffi
 from rocketmq.client import Message, Producer, PullConsumer, PushConsumer, RecvMessage, SendStatus
 from rocketmq.exceptions import ffi_check
+
+from serve import Server
 
 NAME_SERVERS = sys.argv[1]
 TIMEOUT_MILLIS = 20_000  # for a busy machine
@@ -31,37 +32,15 @@ SET_START.argtypes, SET_START.restype = [ctypes.c_void_p, ctypes.c_int], None
 STARTS = {"LAST": 0, "FIRST": 4}
 
 
-class Driver:
+class Driver(Server):
     def __init__(self):
-        # Standard output is kept for events, whatever the library prints.
-        self.events = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        self.emitting = threading.Lock()
+        super().__init__()
         # The library keeps its clients in tables that nothing guards.
         self.starting = threading.Lock()
         self.members = {}
         # A broker may ask any producer of the group about a half message, so each driver has its own.
         self.producer = configure(Producer(f"python-{os.getpid()}", timeout=TIMEOUT_MILLIS))
         self.producer.start()
-
-    def serve(self):
-        """Runs each command on a thread of its own, and ends the process when standard input ends."""
-        for line in sys.stdin:
-            threading.Thread(target=self.run, args=[json.loads(line)]).start()
-        os._exit(0)
-
-    def run(self, command):
-        event = {"id": command.pop("id")}
-        [(verb, argument)] = command.items()
-        try:
-            event.update(getattr(self, verb)(argument) or {})
-        except Exception as e:
-            event["error"] = repr(e)
-        self.emit(event)
-
-    def emit(self, event):
-        with self.emitting:
-            print(json.dumps(event), file=self.events, flush=True)
 
     def send(self, send):
         messages = [message_of(send["topic"], outgoing) for outgoing in send["messages"]]

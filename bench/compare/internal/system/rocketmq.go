@@ -33,24 +33,32 @@ var rocketMQSettings = []string{
 
 func (t Tools) maven() string { return filepath.Join(t.Root, "e2e", "interop", "java") }
 
-func buildRocketMQ(ctx context.Context, tools Tools) error {
-	if _, err := output(ctx, tools.maven(), nil, "mvn", "--batch-mode", "--quiet", "--projects", "server", "compile"); err != nil {
+func (t Tools) buildJava(ctx context.Context, module string) error {
+	if _, err := output(ctx, t.maven(), nil, "mvn", "--batch-mode", "--quiet", "--projects", module, "--also-make", "compile"); err != nil {
 		return fmt.Errorf("RocketMQ needs Java 17 and Maven: %w", err)
 	}
 	return nil
 }
 
+// classpath returns that of a Maven module which has been built.
+func (t Tools) classpath(module string) (string, error) {
+	target := filepath.Join(t.maven(), module, "target")
+	libraries, err := os.ReadFile(filepath.Join(target, "classpath.txt"))
+	return filepath.Join(target, "classes") + ":" + string(libraries), err
+}
+
+func buildRocketMQ(ctx context.Context, tools Tools) error { return tools.buildJava(ctx, "server") }
+
 var brokerJar = regexp.MustCompile(`rocketmq-broker-([^/:]+)\.jar`)
 
 func startRocketMQ(asyncDelivery bool) func(context.Context, Tools, string) (*Cluster, error) {
 	return func(ctx context.Context, tools Tools, dir string) (*Cluster, error) {
-		target := filepath.Join(tools.maven(), "server", "target")
-		libraries, err := os.ReadFile(filepath.Join(target, "classpath.txt"))
+		classpath, err := tools.classpath("server")
 		if err != nil {
 			return nil, err
 		}
 		settings := slices.Concat(rocketMQSettings, []string{fmt.Sprint("enableScheduleAsyncDeliver=", asyncDelivery)}, tools.RocketMQConf)
-		commands, err := rocketmq.DLedger(dir, filepath.Join(target, "classes")+":"+string(libraries), jvmFlags, settings)
+		commands, err := rocketmq.DLedger(dir, classpath, jvmFlags, settings)
 		if err != nil {
 			return nil, err
 		}
@@ -68,8 +76,8 @@ func startRocketMQ(asyncDelivery bool) func(context.Context, Tools, string) (*Cl
 		}
 		// DLedger's followers wait 6 s for a heartbeat.
 		c.Broker, c.Leader, c.Pausable = broker, leader, true
-		if match := brokerJar.FindSubmatch(libraries); match != nil {
-			c.Version = string(match[1]) + ", DLedger"
+		if match := brokerJar.FindStringSubmatch(classpath); match != nil {
+			c.Version = match[1] + ", DLedger"
 		}
 		return c, nil
 	}

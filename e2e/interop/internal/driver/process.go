@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -83,7 +84,7 @@ func (p *Process) Lookup(ctx context.Context, lookup Lookup) ([]Delivery, error)
 	return result.Found, err
 }
 
-// Recall cancels a timer. Only Java 5 can.
+// Recall cancels a timer. Only Java 5 and the newer gRPC SDKs can.
 func (p *Process) Recall(ctx context.Context, recall Recall) error {
 	_, err := p.call(ctx, command{Recall: &recall})
 	return err
@@ -98,6 +99,25 @@ func (p *Process) Pull(ctx context.Context, pull Pull) ([]Delivery, error) {
 // Create creates a topic. Only plain Java can.
 func (p *Process) Create(ctx context.Context, topic NewTopic) error {
 	_, err := p.call(ctx, command{Create: &topic})
+	return err
+}
+
+// Receive returns what one poll brought, which may be nothing.
+func (p *Process) Receive(ctx context.Context, receive Receive) ([]Delivery, error) {
+	result, err := p.call(ctx, command{Receive: &receive})
+	return result.Found, err
+}
+
+// Ack acknowledges what [Process.Receive] returned.
+func (p *Process) Ack(ctx context.Context, d Delivery) error {
+	_, err := p.call(ctx, command{Ack: &lease{Member: d.Member, ID: d.ID, Retries: d.Retries}})
+	return err
+}
+
+// ChangeInvisibility hides what [Process.Receive] returned for so long from now.
+func (p *Process) ChangeInvisibility(ctx context.Context, d Delivery, invisible time.Duration) error {
+	change := lease{Member: d.Member, ID: d.ID, Retries: d.Retries, InvisibleMillis: invisible.Milliseconds()}
+	_, err := p.call(ctx, command{Change: &change})
 	return err
 }
 

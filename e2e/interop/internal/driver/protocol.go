@@ -3,8 +3,8 @@
 // A driver is a small program around one client library. It reads commands
 // from standard input and writes events to standard output, one JSON object a
 // line, and copies the library's complaints to standard error. It judges
-// nothing. [Serve] is that program's loop for Go libraries, Driver.java and
-// driver.py are the same for Java and Python, and [Process] is the test's end.
+// nothing. [Serve] is that program's loop for Go libraries, Driver.java, serve.py
+// and sdk.js have the same for the other languages, and [Process] is the test's end.
 //
 // A process of its own also means that a test can kill a consumer, and that the
 // race detector watches the test but not the stock Go client, which has races.
@@ -33,6 +33,9 @@ type command struct {
 	Recall    *Recall       `json:"recall,omitempty"`
 	Pull      *Pull         `json:"pull,omitempty"`
 	Create    *NewTopic     `json:"create,omitempty"`
+	Receive   *Receive      `json:"receive,omitempty"`
+	Ack       *lease        `json:"ack,omitempty"`
+	Change    *lease        `json:"change,omitempty"`
 }
 
 // event is either a delivery or the result of the command with that ID.
@@ -96,7 +99,7 @@ type Receipt struct {
 	OffsetID string `json:"offsetId"` // names a place in the commit log
 	Queue    int32  `json:"queue"`
 
-	RecallHandle string `json:"recallHandle,omitempty"` // only for a timer, and only from Java 5
+	RecallHandle string `json:"recallHandle,omitempty"` // only for a timer, and only from clients that can recall
 }
 
 // Recall asks for a timer to be cancelled.
@@ -110,6 +113,22 @@ type Pull struct {
 	Topic       string `json:"topic"`
 	Group       string `json:"group"`
 	MaxMessages int    `json:"maxMessages"`
+}
+
+// Receive asks a [Simple] member for one long poll.
+type Receive struct {
+	Member          string `json:"member"`
+	MaxMessages     int    `json:"maxMessages"`
+	InvisibleMillis int64  `json:"invisibleMillis"`
+}
+
+// lease names one delivery to a [Simple] member. SDKs take the message object and
+// not its receipt, so the driver keeps each under its id and retries.
+type lease struct {
+	Member          string `json:"member"`
+	ID              string `json:"id"`
+	Retries         int    `json:"retries"`
+	InvisibleMillis int64  `json:"invisibleMillis"` // only for a change
 }
 
 // NewTopic asks for a topic to be created.
@@ -131,6 +150,11 @@ const (
 
 	// ClassicPull reads every queue by itself, from the offset that the broker gives it.
 	ClassicPull Style = "CLASSIC_PULL"
+
+	// Pop is a Java 5 push consumer that lets the broker say how it consumes.
+	Pop Style = "POP"
+	// Simple is a gRPC SDK's SimpleConsumer. It does nothing until it is told to [Receive].
+	Simple Style = "SIMPLE"
 )
 
 // Start is where a group begins on a queue for which it has no offset.
@@ -159,6 +183,8 @@ type Subscription struct {
 	StartMillis int64 `json:"startMillis"` // for FromTime; stock clients keep whole seconds
 
 	MaxRetries int `json:"maxRetries"` // 0 keeps the client's default
+
+	PollMillis int64 `json:"pollMillis"` // how long a receive of a [Simple] member may wait
 
 	// MaxWorkMillis makes the handler take a random time up to this before it
 	// reports. Messages then finish out of order, and a crash catches some unfinished.
@@ -198,11 +224,19 @@ type Delivery struct {
 	Queue      int32             `json:"queue"`
 	Retries    int               `json:"retries"`
 	AtMicros   int64             `json:"atMicros"`
+
+	// Only from gRPC SDKs, which in turn do not tell the queue.
+	OrderKey  string `json:"orderKey"`
+	DueMillis int64  `json:"dueMillis"`
 }
 
 // FailUntil is the property that makes every driver's handler fail until the
 // message has been retried that many times.
 const FailUntil = "failUntil"
+
+// HoldMillis is the property that makes the handler of a gRPC SDK's push consumer
+// go on for that long after it has reported the message.
+const HoldMillis = "holdMillis"
 
 // Resubscribe is the property that makes a plain Java push consumer change to the
 // SQL92 filter that it holds, and lose every heartbeat from then on.

@@ -7,7 +7,7 @@
     <version>1</version>
   </parent>
   <artifactId>server</artifactId>
-  <description>RocketMQ's own name server and broker, as the reference to compare with.</description>
+  <description>RocketMQ's own name server, broker and proxy, as the reference to compare with.</description>
 
   <dependencies>
     <dependency>
@@ -18,6 +18,11 @@
     <dependency>
       <groupId>org.apache.rocketmq</groupId>
       <artifactId>rocketmq-namesrv</artifactId>
+      <version>${rocketmq5.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.rocketmq</groupId>
+      <artifactId>rocketmq-proxy</artifactId>
       <version>${rocketmq5.version}</version>
     </dependency>
   </dependencies>

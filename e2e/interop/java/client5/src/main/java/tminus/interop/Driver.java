@@ -15,11 +15,13 @@ import java.util.function.Consumer;
 import tminus.interop.Protocol.Command;
 import tminus.interop.Protocol.Delivery;
 import tminus.interop.Protocol.Event;
+import tminus.interop.Protocol.Lease;
 import tminus.interop.Protocol.Lookup;
 import tminus.interop.Protocol.NewTopic;
 import tminus.interop.Protocol.Pull;
 import tminus.interop.Protocol.Recall;
 import tminus.interop.Protocol.Receipt;
+import tminus.interop.Protocol.Receive;
 import tminus.interop.Protocol.Send;
 import tminus.interop.Protocol.Subscription;
 
@@ -32,7 +34,9 @@ public final class Driver {
         /** Starts a consumer that calls report for each message, before it acknowledges the message. */
         AutoCloseable subscribe(Subscription subscription, Consumer<Delivery> report) throws Exception;
 
-        List<Delivery> lookup(Lookup lookup) throws Exception;
+        default List<Delivery> lookup(Lookup lookup) throws Exception {
+            throw new UnsupportedOperationException("lookup");
+        }
 
         default void recall(Recall recall) throws Exception {
             throw new UnsupportedOperationException("recall");
@@ -45,6 +49,15 @@ public final class Driver {
         default void create(NewTopic topic) throws Exception {
             throw new UnsupportedOperationException("create");
         }
+    }
+
+    /** What {@link Client#subscribe} returns for the style SIMPLE. */
+    public interface SimpleMember extends AutoCloseable {
+        List<Delivery> receive(Receive receive) throws Exception;
+
+        void ack(Lease lease) throws Exception;
+
+        void change(Lease lease) throws Exception;
     }
 
     private final Gson gson = new Gson();
@@ -80,6 +93,12 @@ public final class Driver {
                 found = client.pull(command.pull());
             } else if (command.create() != null) {
                 client.create(command.create());
+            } else if (command.receive() != null) {
+                found = simple(command.receive().member()).receive(command.receive());
+            } else if (command.ack() != null) {
+                simple(command.ack().member()).ack(command.ack());
+            } else if (command.change() != null) {
+                simple(command.change().member()).change(command.change());
             } else if (command.subscribe() != null) {
                 subscribe(client, command.subscribe());
             } else {
@@ -109,6 +128,10 @@ public final class Driver {
     /** One at a time: dozens of starts at once starve each other, and Spring Boot sets up the JVM's logging at each. */
     private synchronized void subscribe(Client client, Subscription subscription) throws Exception {
         members.put(subscription.member(), client.subscribe(subscription, this::report));
+    }
+
+    private SimpleMember simple(String member) {
+        return (SimpleMember) members.get(member);
     }
 
     private void report(Delivery delivery) {

@@ -62,6 +62,6 @@ public record Handler(Subscription subscription, Consumer<Delivery> report) {
         return new Delivery(
                 member, message.getTopic(), message.getMsgId(), new String(message.getBody(), UTF_8), message.getTags(),
                 keys, new HashMap<>(message.getProperties()), message.getQueueId(), message.getReconsumeTimes(),
-                ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()));
+                ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now()), null, 0);
     }
 }

@@ -98,6 +98,8 @@ public record StockClient(String nameServers, Producer producer, Transactions tr
         if (subscription.style() == Style.BROADCAST) {
             // MessageModel moved to another package in 5.x, so it cannot be imported.
             consumer.setMessageModel(Enum.valueOf(consumer.getMessageModel().getDeclaringClass(), "BROADCASTING"));
+        } else if (subscription.style() == Style.POP) {
+            Version5.askForAssignments(consumer);
         }
         if (subscription.filterClass() != null) {
             consumer.subscribe(subscription.topic(), subscription.filterClass(), "class Filter {}");

@@ -2,6 +2,7 @@ package tminus.interop;
 
 import java.beans.Expression;
 import java.util.Map;
+import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.common.message.Message;
@@ -34,6 +35,11 @@ final class Version5 {
 
     static void recall(DefaultMQProducer producer, Recall recall) {
         call(producer, "recallMessage", recall.topic(), recall.handle());
+    }
+
+    /** Without this a consumer divides the queues by itself, and never learns that its group is set to POP. */
+    static void askForAssignments(DefaultMQPushConsumer consumer) {
+        call(consumer, "setClientRebalance", false);
     }
 
     /** The method has gained a parameter for the topic's attributes. */

@@ -35,7 +35,7 @@ public abstract class Listener implements RocketMQListener<MessageExt>, RocketMQ
             case PUSH -> subscription.sql() != null ? Sql.class : Push.class;
             case ORDERLY -> Orderly.class;
             case BROADCAST -> Broadcast.class;
-            case LITE_PULL, CLASSIC_PULL -> throw new IllegalArgumentException("the starter has only push listeners");
+            case LITE_PULL, CLASSIC_PULL, POP, SIMPLE -> throw new IllegalArgumentException("no listener has the style " + subscription.style());
         };
     }
 
