@@ -17,6 +17,7 @@ type pastGrant struct {
 type grantedQueue struct {
 	id      command.QueueID
 	offsets []int64
+	ordered bool
 }
 
 func (p *pastGrant) Code(c *codec.Codec) {
@@ -26,6 +27,7 @@ func (p *pastGrant) Code(c *codec.Codec) {
 			codec.TextField(f, 1, &q.id.Topic)
 			codec.IntField(f, 2, &q.id.ID)
 			codec.IntsField(f, 3, &q.offsets)
+			codec.BoolField(f, 4, &q.ordered)
 		})
 	})
 }
@@ -34,7 +36,7 @@ func (g *granter) remember() {
 	past := pastGrant{token: g.result.Grant.Token}
 	for _, m := range g.result.Grant.Messages {
 		if len(past.queues) == 0 || past.queues[len(past.queues)-1].id != m.Queue {
-			past.queues = append(past.queues, grantedQueue{id: m.Queue})
+			past.queues = append(past.queues, grantedQueue{id: m.Queue, ordered: g.ordered && m.Queue.Topic == g.Topic})
 		}
 		last := &past.queues[len(past.queues)-1]
 		last.offsets = append(last.offsets, m.Offset)
@@ -45,7 +47,7 @@ func (g *granter) remember() {
 }
 
 // OpenUnder returns the leases that were granted under an attempt id, and that are
-// still open under the same token.
+// still open under the same token. It leaves out those that would overtake a message in an ordered queue.
 func OpenUnder(s *store.Tables, index store.Reader, group, topic, attemptID string) (open []command.LeaseID, _ error) {
 	var past pastGrant
 	if found, err := messages.LeaseAttempt(group, topic, attemptID).Find(index, s.Now, past.Code); err != nil || !found {
@@ -60,6 +62,9 @@ func OpenUnder(s *store.Tables, index store.Reader, group, topic, attemptID stri
 			l, found, err := leases.Find(index, store.GroupQueue{Group: group, QueueRef: ref}, offset)
 			if err != nil {
 				return nil, err
+			}
+			if found && l.Token != past.token && queue.ordered {
+				break // it has been handed out again, and the rest must wait for it
 			}
 			if found && l.Token == past.token {
 				open = append(open, command.LeaseID{Queue: queue.id, Offset: offset, Token: l.Token})
