@@ -33,7 +33,7 @@ type AckRequest struct {
 
 // Ack says of each receipt whether its message will never come again. False means
 // that the receipt is stale or forged.
-var Ack = declare(Spec{Name: "ack", Class: Repeatable}, mayAck, (*call).ack)
+var Ack = declare(Spec{Name: "ack", Class: Idempotent}, mayAck, (*call).ack)
 
 func mayAck(u *auth.User, r AckRequest) error {
 	err := u.MayJoin(r.Group)
@@ -71,7 +71,7 @@ type InvisibilityRequest struct {
 
 // ChangeInvisibility ends automatic renewal, and leaves the receipt valid. It fails with
 // [transport.ReplyStaleReceipt] unless the lease is open.
-var ChangeInvisibility = declare(Spec{Name: "change invisibility", Class: Repeatable},
+var ChangeInvisibility = declare(Spec{Name: "change invisibility", Class: Idempotent},
 	func(u *auth.User, r InvisibilityRequest) error { return mayConsume(u, r.Group, r.Receipt.Queue.Topic) }, (*call).changeInvisibility)
 
 func (c *call) changeInvisibility(r InvisibilityRequest, _ *None) error {
@@ -89,7 +89,7 @@ type GiveUpRequest struct {
 
 // GiveUp makes a dead letter of a message and acknowledges it, in one step. It fails
 // with [transport.ReplyStaleReceipt] where an [Ack] would return false.
-var GiveUp = declare(Spec{Name: "give up", Class: Repeatable, Metric: metrics.Send},
+var GiveUp = declare(Spec{Name: "give up", Class: Idempotent, Metric: metrics.Send},
 	func(u *auth.User, r GiveUpRequest) error { return mayConsume(u, r.Group, r.Receipt.Queue.Topic) }, (*call).giveUp)
 
 func (c *call) giveUp(r GiveUpRequest, _ *None) error {

@@ -88,7 +88,7 @@ type BrokerModeRequest struct {
 }
 
 // SetBrokerMode sets the part that a Raft group takes in the cluster.
-var SetBrokerMode = declare(Spec{Name: "set broker mode", Class: Repeatable}, admins, afterBarrier((*call).setBrokerMode))
+var SetBrokerMode = declare(Spec{Name: "set broker mode", Class: Idempotent}, admins, afterBarrier((*call).setBrokerMode))
 
 func (c *call) setBrokerMode(r BrokerModeRequest) (None, error) {
 	plan := c.planOwnMode

@@ -22,7 +22,7 @@ type ConsumeModeRequest struct {
 }
 
 // SetConsumeMode sets what [Assignment] returns.
-var SetConsumeMode = declare(Spec{Name: "set consume mode", Class: Repeatable},
+var SetConsumeMode = declare(Spec{Name: "set consume mode", Class: Idempotent},
 	func(u *auth.User, r ConsumeModeRequest) error { return u.MayManageGroup(r.Group) }, (*call).setConsumeMode)
 
 func (c *call) setConsumeMode(r ConsumeModeRequest, _ *None) error {

@@ -16,6 +16,9 @@ const (
 	Change Class = iota
 	// Repeatable requests go to the next leader: doing one twice is doing it once.
 	Repeatable
+	// Idempotent requests are repeatable ones whose effect a caller relies on. If the repeat
+	// fails, the first may still have been done, so they then fail with [ErrOutcomeUnknown].
+	Idempotent
 	// Poll requests are held until there is something to return. They get an empty reply,
 	// unless [Request.Resume] lets them go to the next leader.
 	Poll

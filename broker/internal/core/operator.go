@@ -36,7 +36,7 @@ func (c *call) configure(lines []byte, _ *None) error {
 }
 
 // RemoveNode takes the node of an id out of the Raft group.
-var RemoveNode = declare(Spec{Name: "remove node", Class: Repeatable}, admins, background((*call).removeNode))
+var RemoveNode = declare(Spec{Name: "remove node", Class: Idempotent}, admins, background((*call).removeNode))
 
 func (c *call) removeNode(id string) (None, error) {
 	err := c.log.RemoveNode(id)

@@ -54,7 +54,7 @@ func (r RecallRequest) Broker() (string, error) {
 
 // Recall is a cancel that can only succeed or fail, and returns the message's unique key.
 // Unlike in RocketMQ, success means that the message will not be delivered.
-var Recall = declare(Spec{Name: "recall", Class: Repeatable},
+var Recall = declare(Spec{Name: "recall", Class: Idempotent},
 	func(u *auth.User, r RecallRequest) error { return u.MaySend(r.Topic) }, afterBarrier((*call).recall))
 
 func (c *call) recall(r RecallRequest) (uniqueKey string, _ error) {

@@ -30,7 +30,7 @@ type SendBackRequest struct {
 }
 
 // SendBack copies a message to its group's retry topic, with a delay, or to its dead-letter topic.
-var SendBack = declare(Spec{Name: "send back", Class: Repeatable, Metric: metrics.Send},
+var SendBack = declare(Spec{Name: "send back", Class: Idempotent, Metric: metrics.Send},
 	func(u *auth.User, back SendBackRequest) error { return u.MayJoin(back.Group) }, (*call).sendBack)
 
 func (c *call) sendBack(back SendBackRequest, _ *None) error {

@@ -92,7 +92,7 @@ func (c *call) awaitDeletion(topic string) error {
 
 // DeleteRoute is what RocketMQ's tools ask of the name server after [DeleteTopic].
 // It has nothing to do, since a route goes with its topic.
-var DeleteRoute = declare(Spec{Name: "delete route", Class: Repeatable}, (*auth.User).MayManageTopic,
+var DeleteRoute = declare(Spec{Name: "delete route", Class: Idempotent}, (*auth.User).MayManageTopic,
 	func(c *call, _ string, _ *None) error { return c.finish(nil) })
 
 // MaxAgeRequest gives the age at which a topic's messages go, whoever waits for them.

@@ -69,7 +69,7 @@ type EndTransactionRequest struct {
 }
 
 // EndTransaction commits or rolls back. It takes the right to send to the message's topic.
-var EndTransaction = declare(Spec{Name: "end transaction", Class: Repeatable, Metric: metrics.Transaction}, anyUser, (*call).endTransaction)
+var EndTransaction = declare(Spec{Name: "end transaction", Class: Idempotent, Metric: metrics.Transaction}, anyUser, (*call).endTransaction)
 
 func (c *call) endTransaction(r EndTransactionRequest, _ *None) error {
 	if c.isRestricted() {

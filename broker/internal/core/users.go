@@ -74,7 +74,7 @@ type UserList struct {
 // ListUsers returns all users, and CopyUsers the same with their secrets, from [transport.SealUsers].
 var (
 	ListUsers = declare(Spec{Name: "list users", Class: Repeatable}, admins, afterBarrier((*call).listUsers))
-	CopyUsers = declare(Spec{Name: "copy users", Class: Repeatable}, admins, afterBarrier((*call).copyUsers))
+	CopyUsers = declare(Spec{Name: "copy users", Class: Idempotent}, admins, afterBarrier((*call).copyUsers))
 )
 
 func (c *call) listUsers(None) (UserList, error) {

@@ -13,7 +13,7 @@ var errAbandoned = transport.Errorf(transport.ReplyUnavailable, "the leader did 
 
 // Call has a handler carry out an operation, and waits for the reply.
 //
-// If ctx ends first, the request may still go on. So a [core.Change] gets a moment more to
+// If ctx ends first, the request may still go on. So one that changes something gets a moment more to
 // settle, and then fails with [core.ErrOutcomeUnknown].
 func Call[A, R any](ctx context.Context, handler core.Handler, op *core.Operation[A, R], envelope core.Envelope, argument A) (reply R, err error) {
 	call, done := op.New(envelope, argument), make(chan error, 1)
@@ -30,7 +30,7 @@ func Call[A, R any](ctx context.Context, handler core.Handler, op *core.Operatio
 }
 
 func abandon(class core.Class, done <-chan error) error {
-	if class != core.Change {
+	if class != core.Change && class != core.Idempotent {
 		return errAbandoned
 	}
 	select {

@@ -160,6 +160,9 @@ func (s *Session) settle(r *request, err error) (again bool) {
 	switch code := transport.CodeOf(err); {
 	case code == core.ReplyNotLeader, code == transport.ReplyOutcomeUnknown && r.class == core.Repeatable:
 		return true
+	case code == transport.ReplyOutcomeUnknown && r.class == core.Idempotent:
+		r.mayBeDone = true
+		return true
 	case code == transport.ReplyOutcomeUnknown && !isClosed(s.closed) && r.call.Resume():
 		r.startWait() // it may have been held for longer than it waits for a leader
 		return true

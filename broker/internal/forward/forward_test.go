@@ -237,6 +237,34 @@ func TestALostLeaderEndsEachRequestByItsClass(t *testing.T) {
 	assert.NoError(t, receive(t, repeatable))
 }
 
+func TestWhatALostLeaderMayHaveDoneIsNeverRefused(t *testing.T) {
+	stale := transport.Errorf(transport.ReplyStaleReceipt, "stale")
+	for name, test := range map[string]struct {
+		next func(*testCluster)
+		want error
+	}{
+		"the next leader does it":    {func(c *testCluster) { receive(c.t, c.elect("a", c.start()).arrivals).done(nil) }, nil},
+		"the next leader refuses it": {func(c *testCluster) { receive(c.t, c.elect("a", c.start()).arrivals).done(stale) }, core.ErrOutcomeUnknown},
+		"no leader follows":          {nil, core.ErrOutcomeUnknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			envelope := patient
+			if test.next == nil {
+				envelope.LeaderWait = time.Second
+			}
+			lost := c.elect("a", c.start())
+			outcome := c.start().connect(t, "a").begin(core.ChangeInvisibility.New(envelope, core.InvisibilityRequest{}))
+			receive(t, lost.arrivals)
+			lost.stop()
+			if test.next != nil {
+				test.next(c)
+			}
+			assert.Equal(t, test.want, receive(t, outcome))
+		})
+	}
+}
+
 func TestARequestWaitsOnlySoLongForALeader(t *testing.T) {
 	c := newCluster(t)
 	n := c.start()

@@ -29,6 +29,8 @@ type request struct {
 	deadline time.Time
 	ticket   metrics.Ticket
 	cost     cost
+
+	mayBeDone bool // by a leader that was lost, so it can no longer be refused
 }
 
 func newRequest(call core.Request, done func(error)) *request {

@@ -89,6 +89,9 @@ func (s *Session) Stopped() <-chan struct{} { return s.stopped }
 
 // finish ends an admitted request.
 func (s *Session) finish(r *request, err error) {
+	if err != nil && r.mayBeDone {
+		err = core.ErrOutcomeUnknown
+	}
 	r.cost.release()
 	r.ticket.End(err)
 	r.done(err)

@@ -39,7 +39,9 @@ func (c *call) send(request *wire.SendMessageRequest, reply *wire.SendMessageRes
 
 	sent, err := ask(c, broker, core.Send, send)
 	for transport.CodeOf(err) == transport.ReplyOutcomeUnknown && time.Now().Before(c.deadline) {
-		sent, err = ask(c, broker, core.Send, send)
+		if sent, err = ask(c, broker, core.Send, send); err != nil && transport.CodeOf(err) != transport.ReplyOutcomeUnknown {
+			return core.ErrOutcomeUnknown // a refusal of the repeat says nothing of the first
+		}
 	}
 	if err != nil {
 		return err
