@@ -121,8 +121,11 @@ func (ts *topicSyncer) adoptFrom(own, theirs *routing.Table) error {
 	}
 
 	for _, t := range missing {
-		if _, adopted := state.View().Topic(t.Name); adopted && t.MaxAge != 0 {
-			if err := ts.apply(&command.SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge}); err != nil {
+		if _, adopted := state.View().Topic(t.Name); !adopted {
+			continue
+		}
+		for _, setting := range t.Settings() {
+			if err := ts.apply(setting); err != nil {
 				return err
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
+var defaultPolicy = command.Policy{MaxRetries: command.DefaultRetries}
+
 // shop is a replica with ten messages in the first of two queues of orders.
 type shop struct {
 	*replica
@@ -110,7 +112,7 @@ func TestAGroupIsPardonedOnlyWhenItIsSwitchedOnAgain(t *testing.T) {
 		return g
 	}
 	s.must(&command.PutGroup{Name: "billing", BehindBytes: 5})
-	assert.Equal(t, Group{Name: "billing"}, group())
+	assert.Equal(t, Group{Name: "billing", Policy: defaultPolicy}, group())
 
 	s.must(&command.PutGroup{Name: "billing", Off: "too slow"})
 	s.join("billing", transport.ModelClustering, transport.FromFirstOffset)
@@ -118,7 +120,7 @@ func TestAGroupIsPardonedOnlyWhenItIsSwitchedOnAgain(t *testing.T) {
 	assert.Equal(t, []string{"billing"}, s.paused())
 
 	s.must(&command.PutGroup{Name: "billing", BehindBytes: 7})
-	assert.Equal(t, Group{Name: "billing", LagAllowance: command.LagAllowance{Bytes: 7, Until: s.View().Progress().LogEnd}}, group())
+	assert.Equal(t, Group{Name: "billing", Policy: defaultPolicy, LagAllowance: command.LagAllowance{Bytes: 7, Until: s.View().Progress().LogEnd}}, group())
 	assert.Empty(t, s.paused())
 }
 
@@ -135,7 +137,7 @@ func TestDeletingAGroupLeavesOthersAlone(t *testing.T) {
 
 	groups, err := s.View().AllGroups()
 	require.NoError(t, err)
-	assert.Equal(t, []Group{{Name: "billing"}}, groups)
+	assert.Equal(t, []Group{{Name: "billing", Policy: defaultPolicy}}, groups)
 	readers, err := s.View().TopicGroups(orders.Topic)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"billing"}, readers)

@@ -70,3 +70,24 @@ func TestARepeatDoesNotPutOffTheClosing(t *testing.T) {
 	assert.Equal(t, first.Add(time.Second), r.View().BrokerState().ClosesAt)
 	assert.ErrorIs(t, r.do(time.Second, &command.SetMode{Mode: "closed"}).Err, command.ErrInvalid)
 }
+
+func TestAConsumerGroupsSettingsFollowItsAdoption(t *testing.T) {
+	old, joining := openReplica(t), openReplica(t)
+	policy := command.Policy{FIFO: true, MaxRetries: 3}
+	old.do(0, &command.PutPolicy{Group: "billing", Policy: policy})
+	old.do(0, &command.SetConsumeMode{Group: "billing", Topic: "orders", Pop: true})
+	shared, err := old.View().SharedTopics()
+	require.NoError(t, err)
+	require.Len(t, shared, 1)
+
+	joining.do(0, &command.Adopt{Topics: shared})
+	for _, setting := range shared[0].Settings() {
+		require.NoError(t, joining.do(0, setting).Err)
+	}
+	adopted, err := joining.View().Policy("billing")
+	require.NoError(t, err)
+	assert.Equal(t, policy, adopted)
+	pop, err := joining.View().InPopMode("billing", "orders")
+	require.NoError(t, err)
+	assert.True(t, pop)
+}

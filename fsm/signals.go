@@ -79,7 +79,7 @@ func (s *State) WatchLeases(group string) <-chan struct{} {
 }
 
 // WatchMetadata returns a channel that is closed at the next change to topics,
-// group members or settings. Take it before the [View].
+// groups or settings. Take it before the [View].
 func (s *State) WatchMetadata() <-chan struct{} { return s.signals.next(store.MetadataSubject) }
 
 // WatchTimers returns a channel that is closed when [View.TimerHeads] may next

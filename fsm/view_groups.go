@@ -47,15 +47,13 @@ type Lag struct {
 	Next      int64 // the next offset that it will consume, within the bounds
 	Committed bool  // if not, Next is where a consumer is expected to start
 
-	// Next is the first unacknowledged offset if the group receives the queue.
-	Receives    bool
-	Passed      int64 // the offsets from Next on that it has been given, or has passed over
-	Open        int64 // those of them that it has not acknowledged
-	Redelivered int64 // how many expired leases have ever been handed out again
+	// In a queue that the group receives, Next is its first unacknowledged message.
+	Cursor int64 // the first offset that it has not been given; Next if it pulls
+	Open   int64 // the messages before Cursor that it has not acknowledged
 }
 
 // Messages returns how many messages the group has yet to pass or to acknowledge.
-func (l Lag) Messages() int64 { return l.Max - l.Next - l.Passed + l.Open }
+func (l Lag) Messages() int64 { return l.Max - l.Cursor + l.Open }
 
 // Lags returns a group's place in each readable queue of a topic.
 func (v *View) Lags(group, topic string) ([]Lag, error) {
@@ -80,9 +78,8 @@ func topicLags(s *store.ReadState, group, topic string) ([]Lag, error) {
 			return nil, err
 		}
 		lag.Next = min(max(next, lag.Min), lag.Max)
-		if cursor, found := s.Cursors.Lookup(store.GroupQueue{Group: group, QueueRef: ref}); found {
-			lag.Receives, lag.Passed, lag.Open, lag.Redelivered = true, max(cursor.Next-lag.Next, 0), cursor.Open, cursor.Redelivered
-		}
+		cursor := s.Cursors.Get(store.GroupQueue{Group: group, QueueRef: ref})
+		lag.Cursor, lag.Open = max(cursor.Next, lag.Next), cursor.Open
 		lags[id] = lag
 	}
 	return lags, nil

@@ -33,6 +33,17 @@ func (v *View) Cursor(group string, queue command.QueueID) (GroupCursor, bool) {
 	return GroupCursor{Next: max(cursor.Next, bounds.Min), End: bounds.Max, Open: cursor.Open}, err == nil && found
 }
 
+// Redelivered returns how many expired leases on a topic have been handed out again
+// since the group began to receive it.
+func (v *View) Redelivered(group, topic string) (count int64) {
+	if t := v.own.Topics.Get(topic); t != nil {
+		for id := range t.UsedQueues {
+			count += v.own.Cursors.Get(store.GroupQueue{Group: group, QueueRef: store.QueueRef{Topic: t.ID, ID: id}}).Redelivered
+		}
+	}
+	return count
+}
+
 // DueQuery asks for the expired leases that a [command.Lease] on a topic can claim in a queue.
 type DueQuery struct {
 	Group, Topic string

@@ -37,11 +37,12 @@ type Life struct {
 // Fate is what a group has made of a message.
 type Fate string
 
-// The fates of a message in a group. The broker knows only what the group has
-// committed, so a message that a handler is working on is still waiting.
+// The fates of a message in a group. Of a group that pulls, the broker knows only what
+// it has committed, so a message that a handler is working on is still waiting.
 const (
 	FateConsumed  Fate = "consumed"
 	FateWaiting   Fate = "waiting"
+	FateInFlight  Fate = "in flight"     // it is hidden under a lease
 	FateFiltered  Fate = "filtered out"  // the group's present filter does not want it
 	FateSkipped   Fate = "skipped"       // the group started after it, or its retry was cancelled
 	FateRetrying  Fate = "retrying"      // it failed, and its next try is not due yet
@@ -75,9 +76,9 @@ type GroupLife struct {
 
 	// Failures counts the tries that failed, since it was last sent again.
 	Failures  int       `json:"failures"`
-	NextRetry time.Time `json:"nextRetry,omitzero"`
-	Died      time.Time `json:"died,omitzero"`   // when it last became a dead letter
-	Resent    time.Time `json:"resent,omitzero"` // when it was last sent again
+	NextRetry time.Time `json:"nextRetry,omitzero"` // in flight, when its lease expires; zero while that is renewed
+	Died      time.Time `json:"died,omitzero"`      // when it last became a dead letter
+	Resent    time.Time `json:"resent,omitzero"`    // when it was last sent again
 }
 
 // DeadLetterPage is part of a group's dead letters, the newest first.

@@ -44,6 +44,11 @@ type GroupReport struct {
 
 	DeadLetters int64 `json:"deadLetters"` // that retention has kept, sent again or not
 	Dropped     int64 `json:"dropped"`     // messages that were ever removed while it waited for them
+
+	// These count only for the topics that it leases.
+	FIFO        bool  `json:"fifo"`
+	MaxRetries  int   `json:"maxRetries"`
+	Redelivered int64 `json:"redelivered"` // how often a message has come again after its lease expired
 }
 
 // MemberReport describes a member of a group.
@@ -52,17 +57,21 @@ type MemberReport struct {
 	Address  string `json:"address,omitempty"` // empty while it has no connection
 }
 
-// Lag is what a group has yet to commit. It counts messages that the group's
+// Lag is what a group has yet to commit or acknowledge. It counts messages that the group's
 // filter will pass over too.
 type Lag struct {
 	Behind int64     `json:"behind"`
 	Oldest time.Time `json:"oldest,omitzero"` // when the first of them entered its queue
+
+	// InFlight counts those of them that were handed out under a lease.
+	InFlight int64 `json:"inFlight"`
 }
 
 // TopicLag is a group's progress in one topic.
 type TopicLag struct {
 	Topic  string `json:"topic"`
 	Filter string `json:"filter,omitempty"`
+	Leased bool   `json:"leased"` // the group receives it by gRPC or POP, and does not pull it
 	Lag
 
 	Queues []QueueLag `json:"queues,omitempty"` // only when one group is asked for
@@ -72,7 +81,7 @@ type TopicLag struct {
 type QueueLag struct {
 	Broker string `json:"broker,omitempty"` // only in a sum over several
 	ID     int    `json:"id"`
-	Offset int64  `json:"offset"` // the next that the group will consume
+	Offset int64  `json:"offset"` // the first that the group has yet to commit or acknowledge
 	Max    int64  `json:"max"`    // the next that the queue will give out
 	Lag
 }

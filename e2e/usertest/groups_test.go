@@ -72,7 +72,7 @@ func TestAGroupThatIsOffGetsNothingUntilItIsOn(t *testing.T) {
 	send(t, c, topic, "held", client.Keys(key))
 	receive(t, c, topic, newName(), 1) // by when the group would have it too
 	assert.Regexp(t, `(?m)^`+group+` +waiting +0 +the group is switched off: an operator asked for it$`, tminus(t, "message", key).ends(0))
-	assert.Regexp(t, `(?m)^`+group+` +1 +1 +\S+s +0 +off: an operator asked for it$`, tminus(t, "group", "list").ends(0))
+	assert.Regexp(t, `(?m)^`+group+` +1 +1 +0 +\S+s +0 +off: an operator asked for it$`, tminus(t, "group", "list").ends(0))
 	assert.Empty(t, in.all())
 	assert.Contains(t, tminus(t, "group", "delete", group).fails(1), "still has members")
 
@@ -102,7 +102,7 @@ func TestCommandsShowTopicsAndLag(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(tminus(t, "group", "show", "--json", group).ends(0)), &report))
 	lag := transport.Lag{Behind: 3, Oldest: report.Oldest}
 	assert.WithinDuration(t, lifeOf(t, c, topic, first.ID).Delivered, report.Oldest, 0)
-	assert.Equal(t, transport.GroupReport{Name: group, On: true, Members: []transport.MemberReport{}, Lag: lag, Topics: []transport.TopicLag{
+	assert.Equal(t, transport.GroupReport{Name: group, On: true, MaxRetries: 16, Members: []transport.MemberReport{}, Lag: lag, Topics: []transport.TopicLag{
 		{Topic: topic, Filter: "paid", Lag: lag, Queues: []transport.QueueLag{{ID: 0, Max: 3, Lag: lag}, {ID: 1}}},
 	}}, report)
 

@@ -69,7 +69,7 @@ func format1Commands() []Command {
 		&SetMode{transport.ModeReadOnly, 32 * time.Second},
 		&PutNeighbour{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
 		&MarkTopicsDeleted{[]string{"orders", "invoices"}, true},
-		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0}}},
+		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0, nil, nil}}},
 	}
 }
 

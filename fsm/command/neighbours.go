@@ -103,8 +103,26 @@ type SharedTopic struct {
 	Reads []string `json:",omitempty"` // the topics that the consumer group subscribes to
 	Off   string   `json:",omitempty"` // why it is switched off
 
-	// MaxAge is no part of an [Adopt]. It takes a [SetMaxAge] of its own.
+	// These are no part of an [Adopt]. They take a [SetMaxAge], a [PutPolicy]
+	// and a [SetConsumeMode] for each topic.
 	MaxAge time.Duration `json:",omitempty"`
+	Policy *Policy       `json:",omitempty"` // the consumer group's, if one was set
+	Pops   []string      `json:",omitempty"` // the topics that it is to receive
+}
+
+// Settings returns the commands that must follow the topic's [Adopt].
+func (t SharedTopic) Settings() (commands []Command) {
+	if t.MaxAge != 0 {
+		commands = append(commands, &SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge})
+	}
+	group := strings.TrimPrefix(t.Name, transport.RetryPrefix)
+	if t.Policy != nil {
+		commands = append(commands, &PutPolicy{Group: group, Policy: *t.Policy})
+	}
+	for _, topic := range t.Pops {
+		commands = append(commands, &SetConsumeMode{Group: group, Topic: topic, Pop: true})
+	}
+	return commands
 }
 
 // Adopt creates topics that a neighbour has. It leaves alone those that exist

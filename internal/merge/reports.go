@@ -58,7 +58,9 @@ func labelGroup(g *transport.GroupReport, broker string) {
 func addGroups(sum, more transport.GroupReport) transport.GroupReport {
 	sum.On, sum.Reason, sum.Broadcast = sum.On && more.On, cmp.Or(sum.Reason, more.Reason), sum.Broadcast || more.Broadcast
 	sum.Lag, sum.DeadLetters = addLags(sum.Lag, more.Lag), sum.DeadLetters+more.DeadLetters
-	sum.Dropped += more.Dropped
+	sum.Dropped, sum.Redelivered = sum.Dropped+more.Dropped, sum.Redelivered+more.Redelivered
+	// Where the policies differ, the sum promises only what holds everywhere.
+	sum.FIFO, sum.MaxRetries = sum.FIFO && more.FIFO, min(sum.MaxRetries, more.MaxRetries)
 	sum.Members = union(sum.Members, more.Members, func(m transport.MemberReport) string { return m.ClientID },
 		func(a, b transport.MemberReport) transport.MemberReport {
 			a.Address = cmp.Or(a.Address, b.Address)
@@ -67,13 +69,14 @@ func addGroups(sum, more transport.GroupReport) transport.GroupReport {
 	sum.Topics = union(sum.Topics, more.Topics, func(t transport.TopicLag) string { return t.Topic },
 		func(a, b transport.TopicLag) transport.TopicLag {
 			a.Filter, a.Lag, a.Queues = cmp.Or(a.Filter, b.Filter), addLags(a.Lag, b.Lag), append(a.Queues, b.Queues...)
+			a.Leased = a.Leased || b.Leased
 			return a
 		})
 	return sum
 }
 
 func addLags(a, b transport.Lag) transport.Lag {
-	return transport.Lag{Behind: a.Behind + b.Behind, Oldest: earlier(a.Oldest, b.Oldest)}
+	return transport.Lag{Behind: a.Behind + b.Behind, Oldest: earlier(a.Oldest, b.Oldest), InFlight: a.InFlight + b.InFlight}
 }
 
 // maxLives is how many lives a Raft group reports, and so the cluster too.

@@ -71,6 +71,13 @@ func (l *leader) subscriber(group, topic string, wanted func(command.Member) boo
 	return "", false
 }
 
+// isReading reports whether a group has a running consumer of a topic. One that
+// receives need not have told of its subscriptions.
+func (l *leader) isReading(group, topic string) bool {
+	_, found := l.subscriber(group, topic, func(command.Member) bool { return true })
+	return found || l.receivers.isActive(GroupTopic{group, topic}, l.cluster.Now())
+}
+
 // puller returns a member that subscribes to a topic, and does not say that it receives.
 func (l *leader) puller(group, topic string) (clientID string, found bool) {
 	return l.subscriber(group, topic, func(m command.Member) bool { return m.Type != transport.ConsumePop })

@@ -63,7 +63,8 @@ type ProgressReply struct {
 	PerSecond float64 // messages consumed, over about the last minute
 }
 
-// QueueProgress is how far a group has come in a queue. Its lag is End − Next.
+// QueueProgress is how far a group has come in a queue. Its lag is End − Next, so
+// with leases Next is where it would be had it acknowledged in order.
 type QueueProgress struct {
 	Queue      Queue
 	Next, End  int64
@@ -88,7 +89,7 @@ func (c *call) progress(r GroupTopic) (ProgressReply, error) {
 		if err != nil {
 			return reply, err
 		}
-		reply.Queues = append(reply.Queues, QueueProgress{Queue: Queue(lag.Queue), Next: lag.Next, End: lag.Max, LastMillis: last.StoreMillis})
+		reply.Queues = append(reply.Queues, QueueProgress{Queue: Queue(lag.Queue), Next: lag.Max - lag.Messages(), End: lag.Max, LastMillis: last.StoreMillis})
 	}
 	return reply, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/fsm/command"
@@ -147,20 +148,44 @@ func (l *leader) fateByOffset(life *transport.GroupLife, r *record.Record) error
 	t, _ := l.state.View().Topic(r.Topic)
 	readable := t.Perm&transport.PermRead != 0 && int(r.QueueID) < len(lags)
 	if int(r.QueueID) < len(lags) {
-		life.Ahead = r.QueueOffset - lags[r.QueueID].Next
+		life.Ahead = r.QueueOffset - lags[r.QueueID].Cursor
 	}
 	life.Fate = transport.FateWaiting
+	if life.Ahead < 0 {
+		life.Ahead = 0
+		if err := l.fateByLease(life, r); err != nil || life.Fate != transport.FateWaiting {
+			return err
+		}
+	}
+	// A poll of the topic that a retry came from gets the retry too.
+	isRead := l.isReading(life.Group, r.Topic) ||
+		isRetryTopic(r.Topic) && l.state.View().Receives(life.Group, originTopic(r)) && l.isReading(life.Group, originTopic(r))
 	switch {
-	case life.Ahead < 0:
-		life.Fate, life.Ahead = transport.FateConsumed, 0
 	case g.Off != "":
 		life.Obstacle, life.Detail = transport.ObstacleOff, g.Off
 	case !readable:
 		life.Obstacle = transport.ObstacleUnreadable
-	case !slices.ContainsFunc(l.state.View().Members(life.Group), func(m command.Member) bool { return m.Subscribes(r.Topic) }):
+	case !isRead:
 		life.Obstacle = transport.ObstacleNoMembers
 	default:
 		life.Obstacle = transport.ObstacleBehind
 	}
 	return nil
+}
+
+// fateByLease is for a record that the group has passed. It waits again if its lease has expired.
+func (l *leader) fateByLease(life *transport.GroupLife, r *record.Record) error {
+	lease, open, err := l.state.View().Lease(life.Group, queueOfRecord(r), r.QueueOffset)
+	switch {
+	case !open:
+		life.Fate = transport.FateConsumed
+	case !lease.Deadline.After(l.cluster.Now()):
+		life.Failures = int(lease.Attempt)
+	default:
+		life.Fate, life.Failures = transport.FateInFlight, max(int(lease.Attempt)-1, 0)
+		if !lease.Held {
+			life.NextRetry = lease.Deadline.Truncate(time.Millisecond)
+		}
+	}
+	return err
 }

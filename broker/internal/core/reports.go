@@ -123,7 +123,10 @@ func (l *leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 	if err != nil {
 		return transport.GroupReport{}, err
 	}
-	report := transport.GroupReport{Name: name, On: g.Off == "", Reason: g.Off, Members: []transport.MemberReport{}, Topics: []transport.TopicLag{}}
+	report := transport.GroupReport{
+		Name: name, On: g.Off == "", Reason: g.Off, FIFO: g.Policy.FIFO, MaxRetries: int(g.Policy.MaxRetries),
+		Members: []transport.MemberReport{}, Topics: []transport.TopicLag{},
+	}
 	for _, m := range l.state.View().Members(name) {
 		report.Broadcast = m.Model == transport.ModelBroadcasting
 		report.Members = append(report.Members, transport.MemberReport{ClientID: m.ClientID, Address: l.members.describe(Membership{name, m.ClientID}).Address})
@@ -139,6 +142,7 @@ func (l *leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 		} else if err != nil || isRetryTopic(topic) && !slices.ContainsFunc(lag.Queues, wasUsed) {
 			continue
 		}
+		report.Redelivered += l.state.View().Redelivered(name, topic)
 		if !detailed {
 			lag.Queues = nil
 		}
@@ -152,7 +156,7 @@ func (l *leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 func wasUsed(q transport.QueueLag) bool { return q.Max > 0 }
 
 func (l *leader) reportLag(group, topic string) (transport.TopicLag, error) {
-	report := transport.TopicLag{Topic: topic}
+	report := transport.TopicLag{Topic: topic, Leased: l.state.View().Receives(group, topic)}
 	last, err := l.state.View().LastSubscriber(group, topic)
 	if err == nil && last.Subscriptions[0].Filter != "*" {
 		report.Filter = last.Subscriptions[0].Filter
@@ -167,7 +171,7 @@ func (l *leader) reportLag(group, topic string) (transport.TopicLag, error) {
 		}
 		queue := transport.QueueLag{ID: int(lag.Queue.ID), Offset: lag.Next, Max: lag.Max}
 		if lag.Messages() > 0 {
-			queue.Lag = transport.Lag{Behind: lag.Messages(), Oldest: oldest}
+			queue.Lag = transport.Lag{Behind: lag.Messages(), Oldest: oldest, InFlight: lag.Open}
 		}
 		report.Queues, report.Lag = append(report.Queues, queue), addLag(report.Lag, queue.Lag)
 	}
@@ -178,6 +182,6 @@ func addLag(sum, more transport.Lag) transport.Lag {
 	if sum.Oldest.IsZero() || !more.Oldest.IsZero() && more.Oldest.Before(sum.Oldest) {
 		sum.Oldest = more.Oldest
 	}
-	sum.Behind += more.Behind
+	sum.Behind, sum.InFlight = sum.Behind+more.Behind, sum.InFlight+more.InFlight
 	return sum
 }

@@ -32,6 +32,7 @@ type QueueOffset struct {
 
 // Reset moves a group, whether or not its consumers are running, and returns the offsets now
 // in force. A running consumer's pulls and commits are told so until it has followed.
+// The group's leases end in each queue that is moved.
 var Reset = declare(Spec{Name: "reset", Class: Change},
 	func(u *auth.User, r ResetRequest) error { return cmp.Or(u.MayManageGroup(r.Group), u.MayRead(r.Topic)) }, afterBarrier((*call).reset))
 
@@ -46,10 +47,13 @@ func (c *call) reset(r ResetRequest) (inForce []QueueOffset, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Force || offset <= lag.Next || r.isExact() {
+		exactly := r.Force || r.isExact()
+		moves := exactly || offset <= lag.Next || offset < lag.Cursor
+		if !exactly {
+			offset = min(offset, lag.Next) // with leases, a rewind must not skip one that is open
+		}
+		if moves {
 			reset.Offsets = append(reset.Offsets, command.QueueOffset{QueueID: lag.Queue.ID, Offset: offset})
-		} else {
-			offset = lag.Next
 		}
 		inForce = append(inForce, QueueOffset{Queue(lag.Queue), offset})
 	}

@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -18,14 +17,15 @@ type backlogStart struct {
 }
 
 // backlogStarts leaves out the queues in which the group has never committed. It
-// may yet choose to start at their end.
+// may yet choose to start at their end. Open leases are no backlog: one message that
+// waits for its retry must not make a group seem slow.
 func (l *leader) backlogStarts(group string) (starts []backlogStart, err error) {
 	lags, err := l.state.View().GroupLags(group)
 	for _, lag := range lags {
-		if !lag.Committed || lag.Messages() == 0 {
+		if !lag.Committed || lag.Cursor == lag.Max {
 			continue
 		}
-		next, found, err := l.messageAt(lag.Queue, lag.Next)
+		next, found, err := l.messageAt(lag.Queue, lag.Cursor)
 		if found {
 			starts = append(starts, backlogStart{lag.Queue, next.Position})
 		} else if errors.Is(err, fsm.ErrClosed) {
@@ -73,14 +73,13 @@ func (l *leader) whyTooSlow(name string, limit int64) (reason string, err error)
 		return "", err
 	}
 	starts, err := l.backlogStarts(name)
-	end, members := l.state.View().Progress().LogEnd, l.state.View().Members(name)
+	end := l.state.View().Progress().LogEnd
 	for _, start := range starts {
 		behind, pardoned := end-start.position, int64(0)
 		if start.position < g.LagAllowance.Until {
 			pardoned = g.LagAllowance.Bytes
 		}
-		reading := slices.ContainsFunc(members, func(m command.Member) bool { return m.Subscribes(start.queue.Topic) })
-		if reading && behind-pardoned > limit {
+		if l.isReading(name, start.queue.Topic) && behind-pardoned > limit {
 			return fmt.Sprintf("it fell %d bytes behind in queue %d of %s, and consumerFallbehindThreshold is %d",
 				behind, start.queue.ID, start.queue.Topic, limit), nil
 		}

@@ -80,7 +80,7 @@ func (l *leader) sampleRates() error {
 			return err
 		}
 		for _, lag := range lags {
-			consumed[group] += lag.Next
+			consumed[group] += lag.Max - lag.Messages()
 		}
 	}
 

@@ -20,8 +20,9 @@ const (
 var (
 	groupsOmitted = gauge("tminus_groups_omitted", "Consumer groups that are left out of the metrics because there are too many.")
 
-	groupLag      = gauge("tminus_group_lag_messages", "Messages of a topic that the group has not committed.", "group", "topic")
+	groupLag      = gauge("tminus_group_lag_messages", "Messages of a topic that the group has not committed or acknowledged.", "group", "topic")
 	groupLagAge   = gauge("tminus_group_lag_seconds", "How long ago the oldest of those messages entered its queue, or 0.", "group", "topic")
+	groupInFlight = gauge("tminus_group_in_flight_messages", "Those of the messages that were handed out under a lease.", "group", "topic")
 	groupMembers  = gauge("tminus_group_members", "Clients in the group.", "group")
 	groupDisabled = gauge("tminus_group_disabled", "1 if the group is switched off.", "group")
 	groupRetries  = counter("tminus_group_retries_total", "Messages that have come back to the group for another try.", "group")
@@ -49,13 +50,14 @@ func (m *Meter) readGroups(s scrape) error {
 		if err := cmp.Or(retriesErr, deadErr); err != nil {
 			return err
 		}
-		s.put(groupRetries, float64(retries), g.Name)
+		s.put(groupRetries, float64(retries+g.Redelivered), g.Name)
 		s.put(groupDead, float64(dead), g.Name)
 		s.put(groupDropped, float64(g.Dropped), g.Name)
 		s.put(groupMembers, float64(len(g.Members)), g.Name)
 		s.put(groupDisabled, oneIf(!g.On), g.Name)
 		for _, t := range g.Topics {
 			s.put(groupLag, float64(t.Behind), g.Name, t.Topic)
+			s.put(groupInFlight, float64(t.InFlight), g.Name, t.Topic)
 			s.put(groupLagAge, secondsSince(t.Oldest, now), g.Name, t.Topic)
 		}
 	}

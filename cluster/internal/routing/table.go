@@ -3,6 +3,7 @@ package routing
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -82,7 +83,10 @@ func (b *bucket) add(t command.SharedTopic) {
 		data = binary.AppendVarint(data, int64(number))
 	}
 	data = binary.AppendVarint(data, int64(t.MaxAge))
-	for _, text := range append([]string{t.Name, t.Off}, t.Reads...) {
+	if t.Policy != nil {
+		data = fmt.Append(data, *t.Policy)
+	}
+	for _, text := range slices.Concat([]string{t.Name, t.Off}, t.Reads, []string{""}, t.Pops) {
 		data = append(append(data, text...), 0)
 	}
 	b.digest += hash(data)

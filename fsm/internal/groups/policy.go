@@ -18,6 +18,17 @@ func PolicyOf(index store.Reader, group string) (policy command.Policy, _ error)
 	return policy, err
 }
 
+// Policies returns those that were set, by group.
+func Policies(index store.Reader) (map[string]*command.Policy, error) {
+	policies := make(map[string]*command.Policy)
+	err := store.Scan(index, store.Prefixed(store.NewKey(store.SpacePolicy)), func(k store.Key, value []byte) (bool, error) {
+		policy := new(command.Policy)
+		policies[store.TextAt(k, 1)] = policy
+		return true, codec.Decode(value, policy.Code)
+	})
+	return policies, err
+}
+
 // PutPolicy applies a [command.PutPolicy].
 func PutPolicy(b *store.Batch, p *command.PutPolicy) command.Result {
 	if err := checkNewGroup(b, p.Group); err != nil {
@@ -29,7 +40,7 @@ func PutPolicy(b *store.Batch, p *command.PutPolicy) command.Result {
 	Ensure(b, p.Group)
 	ensureRetryTopic(b, p.Group)
 	b.Put(store.GroupKey(store.SpacePolicy, p.Group), p.Policy.Code)
-	b.Wake(store.LeasesSubject(p.Group))
+	b.Wake(store.MetadataSubject)
 	return command.Result{}
 }
 
@@ -40,6 +51,17 @@ func popModeKey(group, topic string) store.Key {
 // InPopMode returns what the last [command.SetConsumeMode] has set.
 func InPopMode(index store.Reader, group, topic string) (bool, error) {
 	return store.Get(index, popModeKey(group, topic), codec.Nothing)
+}
+
+// PopTopics returns the topics that are in POP mode, by group.
+func PopTopics(index store.Reader) (map[string][]string, error) {
+	topics := make(map[string][]string)
+	err := store.Scan(index, store.Prefixed(store.NewKey(store.SpacePopMode)), func(k store.Key, _ []byte) (bool, error) {
+		group := store.TextAt(k, 1)
+		topics[group] = append(topics[group], store.TextAt(k, len(store.GroupKey(store.SpacePopMode, group))))
+		return true, nil
+	})
+	return topics, err
 }
 
 // SetConsumeMode applies a [command.SetConsumeMode].
@@ -54,5 +76,6 @@ func SetConsumeMode(b *store.Batch, s *command.SetConsumeMode) command.Result {
 	} else {
 		b.Delete(popModeKey(s.Group, s.Topic))
 	}
+	b.Wake(store.MetadataSubject)
 	return command.Result{}
 }

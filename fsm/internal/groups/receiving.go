@@ -35,6 +35,7 @@ func StartReceiving(b *store.Batch, s *command.StartReceiving) command.Result {
 	}
 	subscribe(b, command.Join{Group: s.Group, Member: subscriber})
 	AddCursors(b, s.Group, t, start)
+	b.Wake(store.MetadataSubject) // other Raft groups are told of subscriptions
 	return command.Result{}
 }
 

@@ -26,6 +26,8 @@ func Shared(s *store.ReadState) ([]command.SharedTopic, error) {
 		off[store.TextAt(k, 1)] = reason
 		return true, err
 	})
+	policies, policiesErr := groups.Policies(s.Index)
+	pops, popsErr := groups.PopTopics(s.Index)
 	all := make([]command.SharedTopic, 0, s.Topics.Len())
 	for _, t := range s.Topics.All() {
 		if t.ID <= store.LastSystemTopicID || t.Deleting {
@@ -33,11 +35,11 @@ func Shared(s *store.ReadState) ([]command.SharedTopic, error) {
 		}
 		shared := command.SharedTopic{Topic: t.Topic, MaxAge: t.Options.MaxAge}
 		if group, isRetry := strings.CutPrefix(t.Name, transport.RetryPrefix); isRetry {
-			shared.Reads, shared.Off = reads[group], off[group]
+			shared.Reads, shared.Off, shared.Policy, shared.Pops = reads[group], off[group], policies[group], pops[group]
 		}
 		all = append(all, shared)
 	}
-	return all, errors.Join(readsErr, offErr)
+	return all, errors.Join(readsErr, offErr, policiesErr, popsErr)
 }
 
 // Adopt applies a [command.Adopt].

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,9 @@ func newGroupListCommand(servers *serverFlag) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list [flags]",
 		Short: "List the consumer groups with their lag",
-		Long: `List the consumer groups. BEHIND counts the messages that a group has yet to commit,
-and OLDEST is how long the first of them has been in its queue.`,
+		Long: `List the consumer groups. BEHIND counts the messages that a group has yet to commit
+or acknowledge, and IN FLIGHT those of them that gRPC or POP consumers have been given.
+OLDEST is how long the first of them has been in its queue.`,
 		Example: `  tminus group list
   tminus group list --json | jq -r 'select(.behind > 1000) | .name'`,
 		Args: takes(),
@@ -35,9 +37,9 @@ and OLDEST is how long the first of them has been in its queue.`,
 				return err
 			}
 			return showAll(cmd, groups, func(p *page, groups []transport.GroupReport) {
-				p.row("GROUP", "MEMBERS", "BEHIND", "OLDEST", "DEAD LETTERS", "STATE")
+				p.row("GROUP", "MEMBERS", "BEHIND", "IN FLIGHT", "OLDEST", "DEAD LETTERS", "STATE")
 				for _, g := range groups {
-					p.row(g.Name, number(len(g.Members)), number(g.Behind), age(g.Oldest), number(g.DeadLetters), stateOf(g))
+					p.row(g.Name, number(len(g.Members)), number(g.Behind), number(g.InFlight), age(g.Oldest), number(g.DeadLetters), stateOf(g))
 				}
 			})
 		}),
@@ -75,6 +77,10 @@ func describeGroup(p *page, g transport.GroupReport) {
 	p.field("group", g.Name)
 	p.field("state", stateOf(g))
 	p.field("behind", number(g.Behind))
+	if slices.ContainsFunc(g.Topics, func(t transport.TopicLag) bool { return t.Leased }) {
+		p.field("in flight", number(g.InFlight))
+		p.field("leases", describePolicy(g))
+	}
 	p.field("dead letters", number(g.DeadLetters))
 	if g.Dropped > 0 {
 		p.field("dropped unread", number(g.Dropped))
@@ -86,12 +92,28 @@ func describeGroup(p *page, g transport.GroupReport) {
 		p.field("member", m.ClientID+" at "+cmp.Or(m.Address, "no address: it has lost its connections"))
 	}
 	p.gap()
-	p.row("TOPIC", "QUEUE", "OFFSET", "END", "BEHIND", "OLDEST", "FILTER")
+	p.row("TOPIC", "QUEUE", "OFFSET", "END", "BEHIND", "IN FLIGHT", "OLDEST", "FILTER")
 	for _, t := range g.Topics {
 		for _, q := range t.Queues {
-			p.row(t.Topic, queueName(q.Broker, q.ID), number(q.Offset), number(q.Max), number(q.Behind), age(q.Oldest), t.Filter)
+			p.row(t.Topic, queueName(q.Broker, q.ID), number(q.Offset), number(q.Max), number(q.Behind), inFlight(t, q), age(q.Oldest), t.Filter)
 		}
 	}
+}
+
+func describePolicy(g transport.GroupReport) string {
+	order := "in any order"
+	if g.FIFO {
+		order = "FIFO"
+	}
+	return order + ", up to " + plural(g.MaxRetries+1, "attempt")
+}
+
+// inFlight does not claim 0 for a topic that is pulled, of which the broker cannot know it.
+func inFlight(t transport.TopicLag, q transport.QueueLag) string {
+	if !t.Leased {
+		return "-"
+	}
+	return number(q.InFlight)
 }
 
 func newGroupOnCommand(servers *serverFlag) *cobra.Command {

@@ -154,6 +154,8 @@ func explain(g transport.GroupLife) string {
 	switch g.Fate {
 	case transport.FateWaiting:
 		why = append(why, explainWait(g))
+	case transport.FateInFlight:
+		why = append(why, explainLease(g))
 	case transport.FateFiltered:
 		why = append(why, "the group's filter is "+g.Detail)
 	case transport.FateSkipped, transport.FateDropped:
@@ -169,6 +171,13 @@ func explain(g transport.GroupLife) string {
 		why = append(why, "it was a dead letter, and was sent again at "+formatTime(g.Resent))
 	}
 	return strings.Join(why, "; ")
+}
+
+func explainLease(g transport.GroupLife) string {
+	if g.NextRetry.IsZero() {
+		return "a consumer has it, and its lease is renewed while that stays connected"
+	}
+	return "it is hidden until " + formatTime(g.NextRetry) + ", unless it is acknowledged first"
 }
 
 func explainWait(g transport.GroupLife) string {

@@ -3,7 +3,7 @@
 import { switchButton } from '../actions.js';
 import { path, watch } from '../api.js';
 import { h } from '../dom.js';
-import { count, duration, queueName, sentence, since } from '../format.js';
+import { count, duration, plural, queueName, sentence, since } from '../format.js';
 import { links } from '../route.js';
 import {
   badge, card, empty, filterBox, filtered, groupLink, heading, link, loaded, none, notice, quiet, table, tile, tiles, topicLink,
@@ -16,6 +16,9 @@ function stateOf({ on, members, behind, broadcast }) {
 }
 
 const waited = ({ oldest }) => (oldest ? duration(Math.max(Math.round(since(oldest) / 1000), 1) * 1000) : none());
+
+// Only gRPC and POP consumers tell the broker what they are working on.
+const hasLeases = ({ topics }) => topics.some((t) => t.leased);
 
 export function groupsPage() {
   return [
@@ -31,6 +34,7 @@ const groupTable = (groups) => table([
   ['State', stateOf],
   ['Members', (g) => count(g.members.length), 'number wide'],
   ['Lag', (g) => (g.broadcast ? none() : count(g.behind)), 'number'],
+  ['In flight', (g) => (hasLeases(g) ? count(g.inFlight) : none()), 'number wide'],
   ['Oldest has waited', waited, 'number wide'],
   ['Dead letters', (g) => (g.deadLetters > 0 ? link(links.deadLetters(g.name), count(g.deadLetters)) : 0), 'number wide'],
 ], groups, (g) => g.name);
@@ -46,7 +50,8 @@ export function groupPage(name) {
 const groupParts = (g) => [
   !g.on && notice('bad', 'This group gets no messages.', sentence(g.reason ?? '')),
   tiles(
-    g.broadcast ? tile('Lag', undefined, 'its members keep their own offsets') : tile('Lag', count(g.behind), 'messages not yet committed'),
+    g.broadcast ? tile('Lag', undefined, 'its members keep their own offsets') : tile('Lag', count(g.behind), `messages not yet ${hasLeases(g) ? 'acknowledged' : 'committed'}`),
+    hasLeases(g) && tile('In flight', count(g.inFlight), `${g.fifo ? 'FIFO' : 'in any order'}, up to ${plural(g.maxRetries + 1, 'attempt')}`),
     tile('Oldest has waited', waited(g)),
     tile('Dead letters', count(g.deadLetters), g.deadLetters > 0 && link(links.deadLetters(g.name), 'list them'))),
   card('Lag by queue', null, lagTable(g.topics)),
@@ -57,7 +62,7 @@ const groupParts = (g) => [
 ];
 
 function lagTable(topics) {
-  const rows = topics.flatMap(({ topic, filter, queues = [] }) => queues.map((queue, i) => ({ ...queue, topic, filter, first: i === 0 })));
+  const rows = topics.flatMap(({ topic, filter, leased, queues = [] }) => queues.map((queue, i) => ({ ...queue, topic, filter, leased, first: i === 0 })));
   if (rows.length === 0) return empty('The broker keeps no offsets for this group.');
   return table([
     ['Topic', (q) => q.first && [topicLink(q.topic), ' ', q.filter && q.filter !== '*' && h('bdi', { class: 'chip tag', title: 'Filter' }, q.filter)], 'name'],
@@ -65,6 +70,7 @@ function lagTable(topics) {
     ['Committed', (q) => count(q.offset), 'number wide'],
     ['End', (q) => count(q.max), 'number wide'],
     ['Lag', (q) => count(q.behind), 'number'],
+    ['In flight', (q) => (q.leased ? count(q.inFlight) : none()), 'number wide'],
     ['Oldest has waited', waited, 'number'],
   ], rows, (q) => `${q.topic} ${queueName(q)}`);
 }

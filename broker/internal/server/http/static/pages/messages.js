@@ -64,6 +64,7 @@ function deliveredVerdict(groups) {
   if (having('dropped')) return ['bad', 'Dropped', `It was removed while ${having('dropped')} still waited for it.`];
   if (having('dead-lettered')) return ['bad', 'Dead letter', `Given up on by ${having('dead-lettered')}.`];
   if (having('retrying')) return ['warn', 'Retrying', `It failed in ${having('retrying')}, and will be tried again.`];
+  if (having('in flight')) return ['info', 'In flight', `It has been handed to ${having('in flight')}, and is not acknowledged yet.`];
   if (having('waiting')) return ['info', 'Delivered', `It is in its queue, waiting for ${having('waiting')}.`];
   if (having('consumed')) return ['good', 'Consumed', 'Every group that wants it has committed it.'];
   return ['info', 'Delivered', groups.length > 0 ? 'It is in its queue.' : 'It is in its queue, and no group reads the topic.'];
@@ -84,7 +85,7 @@ function timeline({ state, accepted, due, delivered, cancelled, lateMillis }) {
       : step('Delivered', delivered, state === 'delivered', due && lateness()));
 }
 
-const tones = { 'consumed': 'good', 'waiting': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad' };
+const tones = { 'consumed': 'good', 'waiting': 'info', 'in flight': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad' };
 
 const groupTable = (life, asOf) => table([
   ['Group', (g) => groupLink(g.group), 'name'],
@@ -96,10 +97,11 @@ const groupTable = (life, asOf) => table([
 function reasonOf({ fate, obstacle, ahead, detail, nextRetry, died }, asOf) {
   switch (obstacle ?? fate) {
     case 'switched off': return ['The group is switched off', detail && `: ${detail}`, '.'];
-    case 'topic not readable': return 'The topic does not allow reading.';
+    case 'not readable': return 'The topic does not allow reading.';
     case 'no members': return 'No member of the group is subscribed to the topic.';
     case 'behind': return `The group has ${plural(ahead, 'message')} to commit before it.`;
     case 'waiting': return 'It is next, or a member is handling it.';
+    case 'in flight': return nextRetry ? ['Unless it is acknowledged, its lease ends ', dueIn(nextRetry, asOf), '.'] : 'A consumer has it, and its lease is renewed.';
     case 'retrying': return ['The next try is ', dueIn(nextRetry, asOf), '.'];
     case 'dead-lettered': return ['The group gave up ', when(died), '.'];
     case 'filtered out': return ['The filter ', h('code', {}, detail), ' does not select it.'];
