@@ -87,7 +87,7 @@ func (c *caller) poll(request *wire.ReceiveMessageRequest) (status *wire.Status,
 		require.NoError(c.t, err)
 		if frame.GetStatus() != nil {
 			status = frame.GetStatus()
-		} else {
+		} else if frame.GetMessage() != nil {
 			messages = append(messages, frame.GetMessage())
 		}
 	}

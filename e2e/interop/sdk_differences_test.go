@@ -42,8 +42,8 @@ var (
 	// A poll may be shorter than 5 s, and a lease shorter than 10 s.
 	takesShortPoll        = difference[bool]{true, false}
 	receiveWithShortLease = codes{grpcwire.Code_OK, grpcwire.Code_ILLEGAL_INVISIBLE_TIME}
-	// A reply to a receive has no time in it, which Rust's SDK would take for the due time.
-	replyHasTimestamp = difference[bool]{false, true}
+	// Rust's SDK is not told when a reply was sent, which it would take for the due time.
+	rustGetsTimestamp = difference[bool]{false, true}
 	// Bodies go out decompressed. RocketMQ calls zlib GZIP, and Node's SDK fails on that.
 	encodingOfCompressedBody = difference[grpcwire.Encoding]{grpcwire.Encoding_IDENTITY, grpcwire.Encoding_GZIP}
 	nodeReadsCompressedBody  = difference[bool]{true, false}

@@ -37,7 +37,7 @@ func (s *sdkScene) dialGRPC() wireClient {
 }
 
 func (c wireClient) context() context.Context {
-	return metadata.AppendToOutgoingContext(c.s.context(), "x-mq-client-id", "wire@"+c.s.group, "x-mq-language", "GO")
+	return metadata.AppendToOutgoingContext(c.s.context(), "x-mq-client-id", "wire@"+c.s.group, "x-mq-language", "RUST")
 }
 
 // introduce opens Telemetry as a SimpleConsumer, and returns the server's settings.
@@ -95,9 +95,9 @@ func (c wireClient) send(messages ...*grpcwire.Message) {
 
 // receiveReply is the frames of one reply.
 type receiveReply struct {
-	code     grpcwire.Code
-	messages []*grpcwire.Message
-	hasMore  bool // it had a frame that our .proto leaves out
+	code         grpcwire.Code
+	messages     []*grpcwire.Message
+	hasTimestamp bool
 }
 
 func (c wireClient) poll() (reply receiveReply) {
@@ -119,8 +119,8 @@ func (c wireClient) poll() (reply receiveReply) {
 			reply.code = content.Status.GetCode()
 		case *grpcwire.ReceiveMessageResponse_Message:
 			reply.messages = append(reply.messages, content.Message)
-		default:
-			reply.hasMore = true
+		case *grpcwire.ReceiveMessageResponse_DeliveryTimestamp:
+			reply.hasTimestamp = true
 		}
 	}
 }

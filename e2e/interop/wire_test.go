@@ -89,7 +89,7 @@ func wireCompressed(s *sdkScene) {
 	c.send(sent)
 
 	reply := c.receive()
-	assert.Equal(s.t, replyHasTimestamp.at(s), reply.hasMore)
+	assert.Equal(s.t, rustGetsTimestamp.at(s), reply.hasTimestamp)
 	got := reply.messages[0]
 	require.Equal(s.t, encodingOfCompressedBody.at(s), got.GetSystemProperties().GetBodyEncoding())
 	bodyOf := map[grpcwire.Encoding]string{grpcwire.Encoding_IDENTITY: crossing.Body, grpcwire.Encoding_GZIP: compressed.String()}

@@ -3290,13 +3290,14 @@ func (x *ReceiveMessageRequest) GetAttemptId() string {
 	return ""
 }
 
-// ReceiveMessageResponse is one frame of a reply: a status, and then each message.
+// ReceiveMessageResponse is one frame of a reply, in any order.
 type ReceiveMessageResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Content:
 	//
 	//	*ReceiveMessageResponse_Status
 	//	*ReceiveMessageResponse_Message
+	//	*ReceiveMessageResponse_DeliveryTimestamp
 	Content       isReceiveMessageResponse_Content `protobuf_oneof:"content"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3357,6 +3358,15 @@ func (x *ReceiveMessageResponse) GetMessage() *Message {
 	return nil
 }
 
+func (x *ReceiveMessageResponse) GetDeliveryTimestamp() *timestamppb.Timestamp {
+	if x != nil {
+		if x, ok := x.Content.(*ReceiveMessageResponse_DeliveryTimestamp); ok {
+			return x.DeliveryTimestamp
+		}
+	}
+	return nil
+}
+
 type isReceiveMessageResponse_Content interface {
 	isReceiveMessageResponse_Content()
 }
@@ -3369,9 +3379,17 @@ type ReceiveMessageResponse_Message struct {
 	Message *Message `protobuf:"bytes,2,opt,name=message,proto3,oneof"`
 }
 
+type ReceiveMessageResponse_DeliveryTimestamp struct {
+	// When the reply was sent. Python's push consumer drops a reply without it,
+	// and Rust's SDK takes it for each message's due time.
+	DeliveryTimestamp *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=delivery_timestamp,json=deliveryTimestamp,proto3,oneof"`
+}
+
 func (*ReceiveMessageResponse_Status) isReceiveMessageResponse_Content() {}
 
 func (*ReceiveMessageResponse_Message) isReceiveMessageResponse_Content() {}
+
+func (*ReceiveMessageResponse_DeliveryTimestamp) isReceiveMessageResponse_Content() {}
 
 type AckMessageRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -4212,10 +4230,11 @@ const file_messaging_proto_rawDesc = "" +
 	"attempt_id\x18\b \x01(\tH\x02R\tattemptId\x88\x01\x01B\x15\n" +
 	"\x13_invisible_durationB\x17\n" +
 	"\x15_long_polling_timeoutB\r\n" +
-	"\v_attempt_id\"\x92\x01\n" +
+	"\v_attempt_id\"\xdf\x01\n" +
 	"\x16ReceiveMessageResponse\x124\n" +
 	"\x06status\x18\x01 \x01(\v2\x1a.apache.rocketmq.v2.StatusH\x00R\x06status\x127\n" +
-	"\amessage\x18\x02 \x01(\v2\x1b.apache.rocketmq.v2.MessageH\x00R\amessageB\t\n" +
+	"\amessage\x18\x02 \x01(\v2\x1b.apache.rocketmq.v2.MessageH\x00R\amessage\x12K\n" +
+	"\x12delivery_timestamp\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x11deliveryTimestampB\t\n" +
 	"\acontent\"\xba\x01\n" +
 	"\x11AckMessageRequest\x122\n" +
 	"\x05group\x18\x01 \x01(\v2\x1c.apache.rocketmq.v2.ResourceR\x05group\x122\n" +
@@ -4549,53 +4568,54 @@ var file_messaging_proto_depIdxs = []int32{
 	62,  // 75: apache.rocketmq.v2.ReceiveMessageRequest.long_polling_timeout:type_name -> google.protobuf.Duration
 	11,  // 76: apache.rocketmq.v2.ReceiveMessageResponse.status:type_name -> apache.rocketmq.v2.Status
 	35,  // 77: apache.rocketmq.v2.ReceiveMessageResponse.message:type_name -> apache.rocketmq.v2.Message
-	12,  // 78: apache.rocketmq.v2.AckMessageRequest.group:type_name -> apache.rocketmq.v2.Resource
-	12,  // 79: apache.rocketmq.v2.AckMessageRequest.topic:type_name -> apache.rocketmq.v2.Resource
-	52,  // 80: apache.rocketmq.v2.AckMessageRequest.entries:type_name -> apache.rocketmq.v2.AckMessageEntry
-	11,  // 81: apache.rocketmq.v2.AckMessageResponse.status:type_name -> apache.rocketmq.v2.Status
-	54,  // 82: apache.rocketmq.v2.AckMessageResponse.entries:type_name -> apache.rocketmq.v2.AckMessageResultEntry
-	11,  // 83: apache.rocketmq.v2.AckMessageResultEntry.status:type_name -> apache.rocketmq.v2.Status
-	12,  // 84: apache.rocketmq.v2.ChangeInvisibleDurationRequest.group:type_name -> apache.rocketmq.v2.Resource
-	12,  // 85: apache.rocketmq.v2.ChangeInvisibleDurationRequest.topic:type_name -> apache.rocketmq.v2.Resource
-	62,  // 86: apache.rocketmq.v2.ChangeInvisibleDurationRequest.invisible_duration:type_name -> google.protobuf.Duration
-	11,  // 87: apache.rocketmq.v2.ChangeInvisibleDurationResponse.status:type_name -> apache.rocketmq.v2.Status
-	12,  // 88: apache.rocketmq.v2.ForwardMessageToDeadLetterQueueRequest.group:type_name -> apache.rocketmq.v2.Resource
-	12,  // 89: apache.rocketmq.v2.ForwardMessageToDeadLetterQueueRequest.topic:type_name -> apache.rocketmq.v2.Resource
-	11,  // 90: apache.rocketmq.v2.ForwardMessageToDeadLetterQueueResponse.status:type_name -> apache.rocketmq.v2.Status
-	12,  // 91: apache.rocketmq.v2.SyncLiteSubscriptionRequest.topic:type_name -> apache.rocketmq.v2.Resource
-	12,  // 92: apache.rocketmq.v2.SyncLiteSubscriptionRequest.group:type_name -> apache.rocketmq.v2.Resource
-	11,  // 93: apache.rocketmq.v2.SyncLiteSubscriptionResponse.status:type_name -> apache.rocketmq.v2.Status
-	17,  // 94: apache.rocketmq.v2.MessagingService.QueryRoute:input_type -> apache.rocketmq.v2.QueryRouteRequest
-	19,  // 95: apache.rocketmq.v2.MessagingService.Telemetry:input_type -> apache.rocketmq.v2.TelemetryCommand
-	31,  // 96: apache.rocketmq.v2.MessagingService.Heartbeat:input_type -> apache.rocketmq.v2.HeartbeatRequest
-	33,  // 97: apache.rocketmq.v2.MessagingService.NotifyClientTermination:input_type -> apache.rocketmq.v2.NotifyClientTerminationRequest
-	39,  // 98: apache.rocketmq.v2.MessagingService.SendMessage:input_type -> apache.rocketmq.v2.SendMessageRequest
-	42,  // 99: apache.rocketmq.v2.MessagingService.EndTransaction:input_type -> apache.rocketmq.v2.EndTransactionRequest
-	44,  // 100: apache.rocketmq.v2.MessagingService.RecallMessage:input_type -> apache.rocketmq.v2.RecallMessageRequest
-	46,  // 101: apache.rocketmq.v2.MessagingService.QueryAssignment:input_type -> apache.rocketmq.v2.QueryAssignmentRequest
-	49,  // 102: apache.rocketmq.v2.MessagingService.ReceiveMessage:input_type -> apache.rocketmq.v2.ReceiveMessageRequest
-	51,  // 103: apache.rocketmq.v2.MessagingService.AckMessage:input_type -> apache.rocketmq.v2.AckMessageRequest
-	55,  // 104: apache.rocketmq.v2.MessagingService.ChangeInvisibleDuration:input_type -> apache.rocketmq.v2.ChangeInvisibleDurationRequest
-	57,  // 105: apache.rocketmq.v2.MessagingService.ForwardMessageToDeadLetterQueue:input_type -> apache.rocketmq.v2.ForwardMessageToDeadLetterQueueRequest
-	59,  // 106: apache.rocketmq.v2.MessagingService.SyncLiteSubscription:input_type -> apache.rocketmq.v2.SyncLiteSubscriptionRequest
-	18,  // 107: apache.rocketmq.v2.MessagingService.QueryRoute:output_type -> apache.rocketmq.v2.QueryRouteResponse
-	19,  // 108: apache.rocketmq.v2.MessagingService.Telemetry:output_type -> apache.rocketmq.v2.TelemetryCommand
-	32,  // 109: apache.rocketmq.v2.MessagingService.Heartbeat:output_type -> apache.rocketmq.v2.HeartbeatResponse
-	34,  // 110: apache.rocketmq.v2.MessagingService.NotifyClientTermination:output_type -> apache.rocketmq.v2.NotifyClientTerminationResponse
-	40,  // 111: apache.rocketmq.v2.MessagingService.SendMessage:output_type -> apache.rocketmq.v2.SendMessageResponse
-	43,  // 112: apache.rocketmq.v2.MessagingService.EndTransaction:output_type -> apache.rocketmq.v2.EndTransactionResponse
-	45,  // 113: apache.rocketmq.v2.MessagingService.RecallMessage:output_type -> apache.rocketmq.v2.RecallMessageResponse
-	47,  // 114: apache.rocketmq.v2.MessagingService.QueryAssignment:output_type -> apache.rocketmq.v2.QueryAssignmentResponse
-	50,  // 115: apache.rocketmq.v2.MessagingService.ReceiveMessage:output_type -> apache.rocketmq.v2.ReceiveMessageResponse
-	53,  // 116: apache.rocketmq.v2.MessagingService.AckMessage:output_type -> apache.rocketmq.v2.AckMessageResponse
-	56,  // 117: apache.rocketmq.v2.MessagingService.ChangeInvisibleDuration:output_type -> apache.rocketmq.v2.ChangeInvisibleDurationResponse
-	58,  // 118: apache.rocketmq.v2.MessagingService.ForwardMessageToDeadLetterQueue:output_type -> apache.rocketmq.v2.ForwardMessageToDeadLetterQueueResponse
-	60,  // 119: apache.rocketmq.v2.MessagingService.SyncLiteSubscription:output_type -> apache.rocketmq.v2.SyncLiteSubscriptionResponse
-	107, // [107:120] is the sub-list for method output_type
-	94,  // [94:107] is the sub-list for method input_type
-	94,  // [94:94] is the sub-list for extension type_name
-	94,  // [94:94] is the sub-list for extension extendee
-	0,   // [0:94] is the sub-list for field type_name
+	63,  // 78: apache.rocketmq.v2.ReceiveMessageResponse.delivery_timestamp:type_name -> google.protobuf.Timestamp
+	12,  // 79: apache.rocketmq.v2.AckMessageRequest.group:type_name -> apache.rocketmq.v2.Resource
+	12,  // 80: apache.rocketmq.v2.AckMessageRequest.topic:type_name -> apache.rocketmq.v2.Resource
+	52,  // 81: apache.rocketmq.v2.AckMessageRequest.entries:type_name -> apache.rocketmq.v2.AckMessageEntry
+	11,  // 82: apache.rocketmq.v2.AckMessageResponse.status:type_name -> apache.rocketmq.v2.Status
+	54,  // 83: apache.rocketmq.v2.AckMessageResponse.entries:type_name -> apache.rocketmq.v2.AckMessageResultEntry
+	11,  // 84: apache.rocketmq.v2.AckMessageResultEntry.status:type_name -> apache.rocketmq.v2.Status
+	12,  // 85: apache.rocketmq.v2.ChangeInvisibleDurationRequest.group:type_name -> apache.rocketmq.v2.Resource
+	12,  // 86: apache.rocketmq.v2.ChangeInvisibleDurationRequest.topic:type_name -> apache.rocketmq.v2.Resource
+	62,  // 87: apache.rocketmq.v2.ChangeInvisibleDurationRequest.invisible_duration:type_name -> google.protobuf.Duration
+	11,  // 88: apache.rocketmq.v2.ChangeInvisibleDurationResponse.status:type_name -> apache.rocketmq.v2.Status
+	12,  // 89: apache.rocketmq.v2.ForwardMessageToDeadLetterQueueRequest.group:type_name -> apache.rocketmq.v2.Resource
+	12,  // 90: apache.rocketmq.v2.ForwardMessageToDeadLetterQueueRequest.topic:type_name -> apache.rocketmq.v2.Resource
+	11,  // 91: apache.rocketmq.v2.ForwardMessageToDeadLetterQueueResponse.status:type_name -> apache.rocketmq.v2.Status
+	12,  // 92: apache.rocketmq.v2.SyncLiteSubscriptionRequest.topic:type_name -> apache.rocketmq.v2.Resource
+	12,  // 93: apache.rocketmq.v2.SyncLiteSubscriptionRequest.group:type_name -> apache.rocketmq.v2.Resource
+	11,  // 94: apache.rocketmq.v2.SyncLiteSubscriptionResponse.status:type_name -> apache.rocketmq.v2.Status
+	17,  // 95: apache.rocketmq.v2.MessagingService.QueryRoute:input_type -> apache.rocketmq.v2.QueryRouteRequest
+	19,  // 96: apache.rocketmq.v2.MessagingService.Telemetry:input_type -> apache.rocketmq.v2.TelemetryCommand
+	31,  // 97: apache.rocketmq.v2.MessagingService.Heartbeat:input_type -> apache.rocketmq.v2.HeartbeatRequest
+	33,  // 98: apache.rocketmq.v2.MessagingService.NotifyClientTermination:input_type -> apache.rocketmq.v2.NotifyClientTerminationRequest
+	39,  // 99: apache.rocketmq.v2.MessagingService.SendMessage:input_type -> apache.rocketmq.v2.SendMessageRequest
+	42,  // 100: apache.rocketmq.v2.MessagingService.EndTransaction:input_type -> apache.rocketmq.v2.EndTransactionRequest
+	44,  // 101: apache.rocketmq.v2.MessagingService.RecallMessage:input_type -> apache.rocketmq.v2.RecallMessageRequest
+	46,  // 102: apache.rocketmq.v2.MessagingService.QueryAssignment:input_type -> apache.rocketmq.v2.QueryAssignmentRequest
+	49,  // 103: apache.rocketmq.v2.MessagingService.ReceiveMessage:input_type -> apache.rocketmq.v2.ReceiveMessageRequest
+	51,  // 104: apache.rocketmq.v2.MessagingService.AckMessage:input_type -> apache.rocketmq.v2.AckMessageRequest
+	55,  // 105: apache.rocketmq.v2.MessagingService.ChangeInvisibleDuration:input_type -> apache.rocketmq.v2.ChangeInvisibleDurationRequest
+	57,  // 106: apache.rocketmq.v2.MessagingService.ForwardMessageToDeadLetterQueue:input_type -> apache.rocketmq.v2.ForwardMessageToDeadLetterQueueRequest
+	59,  // 107: apache.rocketmq.v2.MessagingService.SyncLiteSubscription:input_type -> apache.rocketmq.v2.SyncLiteSubscriptionRequest
+	18,  // 108: apache.rocketmq.v2.MessagingService.QueryRoute:output_type -> apache.rocketmq.v2.QueryRouteResponse
+	19,  // 109: apache.rocketmq.v2.MessagingService.Telemetry:output_type -> apache.rocketmq.v2.TelemetryCommand
+	32,  // 110: apache.rocketmq.v2.MessagingService.Heartbeat:output_type -> apache.rocketmq.v2.HeartbeatResponse
+	34,  // 111: apache.rocketmq.v2.MessagingService.NotifyClientTermination:output_type -> apache.rocketmq.v2.NotifyClientTerminationResponse
+	40,  // 112: apache.rocketmq.v2.MessagingService.SendMessage:output_type -> apache.rocketmq.v2.SendMessageResponse
+	43,  // 113: apache.rocketmq.v2.MessagingService.EndTransaction:output_type -> apache.rocketmq.v2.EndTransactionResponse
+	45,  // 114: apache.rocketmq.v2.MessagingService.RecallMessage:output_type -> apache.rocketmq.v2.RecallMessageResponse
+	47,  // 115: apache.rocketmq.v2.MessagingService.QueryAssignment:output_type -> apache.rocketmq.v2.QueryAssignmentResponse
+	50,  // 116: apache.rocketmq.v2.MessagingService.ReceiveMessage:output_type -> apache.rocketmq.v2.ReceiveMessageResponse
+	53,  // 117: apache.rocketmq.v2.MessagingService.AckMessage:output_type -> apache.rocketmq.v2.AckMessageResponse
+	56,  // 118: apache.rocketmq.v2.MessagingService.ChangeInvisibleDuration:output_type -> apache.rocketmq.v2.ChangeInvisibleDurationResponse
+	58,  // 119: apache.rocketmq.v2.MessagingService.ForwardMessageToDeadLetterQueue:output_type -> apache.rocketmq.v2.ForwardMessageToDeadLetterQueueResponse
+	60,  // 120: apache.rocketmq.v2.MessagingService.SyncLiteSubscription:output_type -> apache.rocketmq.v2.SyncLiteSubscriptionResponse
+	108, // [108:121] is the sub-list for method output_type
+	95,  // [95:108] is the sub-list for method input_type
+	95,  // [95:95] is the sub-list for extension type_name
+	95,  // [95:95] is the sub-list for extension extendee
+	0,   // [0:95] is the sub-list for field type_name
 }
 
 func init() { file_messaging_proto_init() }
@@ -4623,6 +4643,7 @@ func file_messaging_proto_init() {
 	file_messaging_proto_msgTypes[39].OneofWrappers = []any{
 		(*ReceiveMessageResponse_Status)(nil),
 		(*ReceiveMessageResponse_Message)(nil),
+		(*ReceiveMessageResponse_DeliveryTimestamp)(nil),
 	}
 	file_messaging_proto_msgTypes[41].OneofWrappers = []any{}
 	file_messaging_proto_msgTypes[44].OneofWrappers = []any{}

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"crypto/rand"
 
@@ -128,6 +129,11 @@ func (c *call) deliver(request *wire.ReceiveMessageRequest, deliveries []core.De
 			return err
 		}
 		status = nil
+	}
+	if status == nil && c.client.language != "RUST" {
+		if err := c.stream.SendMsg(&wire.ReceiveMessageResponse{Content: &wire.ReceiveMessageResponse_DeliveryTimestamp{DeliveryTimestamp: timestamppb.Now()}}); err != nil {
+			return err
+		}
 	}
 	return sendStatus(c.stream, status)
 }

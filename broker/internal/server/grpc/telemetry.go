@@ -90,15 +90,19 @@ var (
 
 // retryBackoff gives Node's SDK a rule in the place of the list. It ignores a list, and
 // would then retry at once, or give up on an ordered message at its first failure.
-func retryBackoff(policy core.GroupPolicy, sdk wire.Language) *wire.RetryPolicy {
+func retryBackoff(policy core.GroupPolicy, sdk *wire.UA) *wire.RetryPolicy {
 	delays := new(wire.CustomizedBackoff)
 	for _, seconds := range retrySeconds {
 		delays.Next = append(delays.Next, &durationpb.Duration{Seconds: seconds})
 	}
 	backoff := &wire.RetryPolicy{MaxAttempts: min(policy.MaxRetries, math.MaxInt32-1) + 1, Strategy: &wire.RetryPolicy_CustomizedBackoff{CustomizedBackoff: delays}}
-	if sdk == wire.Language_NODE_JS {
+	if sdk.GetLanguage() == wire.Language_NODE_JS {
+		scale := int64(1)
+		if sdk.GetVersion() == "1.0.8" {
+			scale = 1000 // it takes the seconds for milliseconds
+		}
 		backoff.Strategy = &wire.RetryPolicy_ExponentialBackoff{ExponentialBackoff: &wire.ExponentialBackoff{
-			Initial: delays.Next[0], Max: delays.Next[len(delays.Next)-1], Multiplier: 2,
+			Initial: &durationpb.Duration{Seconds: scale * retrySeconds[0]}, Max: &durationpb.Duration{Seconds: scale * slices.Max(retrySeconds)}, Multiplier: 2,
 		}}
 	}
 	return backoff
@@ -122,7 +126,7 @@ func (c *call) answerSettings(t *telemetry, settings *wire.Settings) *wire.Telem
 		s := settings.GetSubscription()
 		_ = c.Guard.CatchUp(c.ctx) // the group may have been set up a moment ago; without a leader, what this node knows must do
 		policy := c.Core.KnownPolicy(s.GetGroup().GetName())
-		settings.BackoffPolicy, s.Fifo = retryBackoff(policy, settings.GetUserAgent().GetLanguage()), new(policy.FIFO)
+		settings.BackoffPolicy, s.Fifo = retryBackoff(policy, settings.GetUserAgent()), new(policy.FIFO)
 		s.ReceiveBatchSize, s.LongPollingTimeout = new(int32(maxBatchMessages)), durationpb.New(longestPoll)
 		c.client.replaceSubscriptions(s)
 	}
