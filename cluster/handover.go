@@ -38,7 +38,9 @@ func (n *Node) handOver(term *raftnode.Term) bool {
 func (n *Node) Drain(draining bool) { n.draining.Store(draining) }
 
 // Draining reports whether routes leave this node out.
-func (n *Node) Draining() bool { return n.draining.Load() || n.raft.State().View().Retired(n.raft.ID()) }
+func (n *Node) Draining() bool {
+	return n.draining.Load() || n.raft.State().View().Retired(n.raft.ID())
+}
 
 // StepDown drains this node and, if it leads, waits until another does or none can.
 func (n *Node) StepDown(ctx context.Context) {

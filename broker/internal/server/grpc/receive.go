@@ -51,7 +51,11 @@ func serveReceive(_ any, stream grpc.ServerStream) error {
 		ctxtime.Sleep(stream.Context(), min(refusalPause, time.Until(c.deadline)-pollMargin))
 		return sendStatus(stream, err)
 	}
-	return c.deliver(request, deliveries)
+	c.deadline = time.Now().Add(longestWait) // for what is done about messages that cannot be delivered
+	if err = c.deliver(request, deliveries); err != nil {
+		c.giveBack(request.GetMessageQueue().GetBroker().GetName(), request.GetGroup().GetName(), deliveries)
+	}
+	return err
 }
 
 func sendStatus(stream grpc.ServerStream, err error) error {
@@ -109,38 +113,45 @@ func (c *call) receive(request *wire.ReceiveMessageRequest) (_ []core.Delivery, 
 
 // deliver sends the status last, as only then is it known whether there is a message.
 func (c *call) deliver(request *wire.ReceiveMessageRequest, deliveries []core.Delivery) error {
-	queue, group := request.GetMessageQueue(), request.GetGroup().GetName()
-	broker, status := queue.GetBroker().GetName(), errNothingNew
+	status := errNothingNew
 	for _, d := range deliveries {
-		r, _, err := record.Decode(d.Record)
-		var m *wire.Message
-		if err == nil {
-			m, err = messageOf(&r, queue.GetTopic())
+		if m := c.leasedMessage(request, d); m != nil {
+			if err := c.stream.SendMsg(&wire.ReceiveMessageResponse{Content: &wire.ReceiveMessageResponse_Message{Message: m}}); err != nil {
+				return err
+			}
+			status = nil
 		}
-		if err != nil { // an SDK would fail the whole receive, each time
-			c.Logger.Warn("a body cannot be decompressed, so its message becomes a dead letter", zap.String("group", group), zap.String("id", r.ID()), zap.Error(err))
-			start(c, broker, core.GiveUp, core.GiveUpRequest{Group: group, Receipt: d.Receipt}, ignore)
-			continue
-		}
-		m.SystemProperties.ReceiptHandle = new(receipt{broker, d.Receipt}.String())
-		m.SystemProperties.DeliveryAttempt, m.SystemProperties.InvisibleDuration = new(d.Attempt), request.GetInvisibleDuration()
-		if err := c.stream.SendMsg(&wire.ReceiveMessageResponse{Content: &wire.ReceiveMessageResponse_Message{Message: m}}); err != nil {
-			c.giveBack(broker, group, deliveries)
-			return err
-		}
-		status = nil
 	}
+	// Python's push consumer drops a reply without the time. Rust's SDK would take it for the due time.
 	if status == nil && c.client.language != "RUST" {
-		if err := c.stream.SendMsg(&wire.ReceiveMessageResponse{Content: &wire.ReceiveMessageResponse_DeliveryTimestamp{DeliveryTimestamp: timestamppb.Now()}}); err != nil {
+		now := &wire.ReceiveMessageResponse_DeliveryTimestamp{DeliveryTimestamp: timestamppb.Now()}
+		if err := c.stream.SendMsg(&wire.ReceiveMessageResponse{Content: now}); err != nil {
 			return err
 		}
 	}
 	return sendStatus(c.stream, status)
 }
 
+// leasedMessage returns nil for one that cannot be delivered, and makes it a dead
+// letter. An SDK would fail the whole receive on it, each time.
+func (c *call) leasedMessage(request *wire.ReceiveMessageRequest, d core.Delivery) (m *wire.Message) {
+	broker, group := request.GetMessageQueue().GetBroker().GetName(), request.GetGroup().GetName()
+	r, _, err := record.Decode(d.Record)
+	if err == nil {
+		m, err = messageOf(&r, request.GetMessageQueue().GetTopic())
+	}
+	if err != nil {
+		c.Logger.Warn("a body cannot be decompressed, so its message becomes a dead letter", zap.String("group", group), zap.Error(err))
+		start(c, broker, core.GiveUp, core.GiveUpRequest{Group: group, Receipt: d.Receipt}, ignore)
+		return nil
+	}
+	m.SystemProperties.ReceiptHandle = new(receipt{broker, d.Receipt}.String())
+	m.SystemProperties.DeliveryAttempt, m.SystemProperties.InvisibleDuration = new(d.Attempt), request.GetInvisibleDuration()
+	return m
+}
+
 // giveBack is for all of a reply that was cut short, since SDKs hand over none of it.
 func (c *call) giveBack(broker, group string, deliveries []core.Delivery) {
-	c.deadline = time.Now().Add(longestWait)
 	for _, d := range deliveries {
 		start(c, broker, core.ChangeInvisibility, core.InvisibilityRequest{Group: group, Receipt: d.Receipt, InvisibleMillis: returnDelay.Milliseconds()}, ignore)
 	}
