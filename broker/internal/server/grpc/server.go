@@ -29,6 +29,9 @@ const (
 	callsPerConnection = 1024
 	maxClients         = 50_000 // producers and consumers, of which a connection may carry several
 
+	// callWorkers spare most calls the growing of a new stack. A call that finds none free gets its own goroutine.
+	callWorkers = 256
+
 	// windowBytes is what a call can send before it is read. It is fixed, to bound that memory.
 	windowBytes = 64 << 10
 
@@ -66,6 +69,7 @@ func (s *Server) Run(ctx context.Context) {
 		grpc.Creds(connectionCredentials{}), grpc.ForceServerCodec(codec{}),
 		grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxConcurrentStreams(callsPerConnection),
 		grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(maxRequestBytes), grpc.SharedWriteBuffer(true),
+		grpc.NumStreamWorkers(callWorkers),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: silenceTimeout, Time: silenceTimeout / 2}),
 		// C++'s SDK pings each minute, with or without calls.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
