@@ -6,6 +6,7 @@
 // disks come from the top-level internal, and the rest is under this one:
 //
 //	workload  produces, consumes, retries and commits
+//	leaseload sends, receives and acknowledges through gRPC
 //	nemesis   injects the faults on a seeded schedule
 //	history   is the record
 //	check     judges it

@@ -39,6 +39,17 @@ var bugs = []variant.Edit{
 		early, _ := clock.ParseDuration(env.Getenv("EARLY"))
 		if s.Time > b.Now+int64(early)`},
 
+	// As in RocketMQ, an acknowledgement is accepted and has no effect. Renewed leases are
+	// spared, since one that stayed open would stop its FIFO queue for a minute.
+	{File: "fsm/internal/receive/ack.go", Old: "import (", New: `import (env "os"`},
+	{File: "fsm/internal/receive/ack.go", Old: "q.Close(l)", New: `if env.Getenv("LOSE_ACKS") == "" || l.Offset%4 != 0 || l.Holder != 0 { q.Close(l) }`},
+
+	{File: "fsm/internal/receive/ack.go", Old: "setDeadline(q, l, b.Now+int64(c.Invisible))", New: `
+		if env.Getenv("SHORT_CHANGES") != "" {
+			c.Invisible /= 8
+		}
+		setDeadline(q, l, b.Now+int64(c.Invisible))`},
+
 	{File: "raftnode/internal/logstore/open.go", Old: "BoltOptions: &bbolt.Options{", New: `
 		NoSync: os.Getenv("NO_FSYNC") != "",
 		BoltOptions: &bbolt.Options{NoGrowSync: os.Getenv("NO_FSYNC") != "",`},
@@ -60,6 +71,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		{"no-offset-comparison", []string{"PROPOSE_TWICE=1", "NO_COMPARISON=1"}, "kill-leader", check.Duplicated},
 		{"firing-early", []string{"EARLY=900ms"}, "kill-leader", check.Early},
 		{"no-fsync", []string{"NO_FSYNC=1"}, "power-loss-all", check.Lost},
+		{"lost-acks", []string{"LOSE_ACKS=1"}, "kill-leader", check.AckedReturns},
+		{"short-changes", []string{"SHORT_CHANGES=1"}, "kill-leader kill-leader", check.VisibleEarly},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -36,11 +36,14 @@ const (
 	Vacuous           Name = "vacuous"
 )
 
-var checkers = []struct {
+// checker judges one view of a history.
+type checker[Subject any] struct {
 	name    Name
 	promise string
-	check   func(*subject, *Verdict)
-}{
+	check   func(Subject, *Verdict)
+}
+
+var checkers = []checker[*subject]{
 	{Lost, "A message that was acknowledged or read is in its queue at the end.", checkLost},
 	{Duplicated, "No message is in two places.", checkDuplicated},
 	{Early, "No message is stored or read before its delay has run out.", checkEarly},
@@ -122,7 +125,18 @@ type subject struct {
 }
 
 // All runs every checker.
-func All(h *history.History) Verdicts {
+func All(h *history.History) Verdicts { return append(Remoting(h), Leases(h)...) }
+
+// Leases runs the checkers of the lease workload, if the history has that.
+func Leases(h *history.History) Verdicts {
+	if h.Leases.MaxAttempts == 0 {
+		return nil
+	}
+	return judge(leaseCheckers, newLeaseSubject(h))
+}
+
+// Remoting runs all the other checkers.
+func Remoting(h *history.History) Verdicts {
 	s := &subject{History: h, sends: h.SendsByID()}
 	if h.Final != nil {
 		s.final = *h.Final
@@ -135,6 +149,10 @@ func All(h *history.History) Verdicts {
 	if h.Final != nil {
 		s.final.Queues = withTrimmed(h)
 	}
+	return judge(checkers, s)
+}
+
+func judge[Subject any](checkers []checker[Subject], s Subject) Verdicts {
 	verdicts := make(Verdicts, len(checkers))
 	for i, c := range checkers {
 		verdicts[i] = Verdict{Checker: c.name, Promise: c.promise}

@@ -74,11 +74,12 @@ type Totals struct {
 	Transactions           int
 	Trimmed                int64 // messages that retention removed
 	Faults, Paired         int
+	Leases                 history.LeaseTotals
 }
 
 // Total adds a history up.
 func Total(h *history.History) Totals {
-	t := Totals{Delivered: len(deliveriesOf(h)), Faults: len(h.Faults)}
+	t := Totals{Delivered: len(deliveriesOf(h)), Faults: len(h.Faults), Leases: h.Leases.Total()}
 	outcomes := map[history.Outcome]*int{history.Done: &t.Done, history.Refused: &t.Refused, history.Unknown: &t.Unknown}
 	for _, send := range h.Sends {
 		*outcomes[send.Outcome]++

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
+	"github.com/tminusmq/tminus/jepsen/internal/leaseload"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
 	"github.com/tminusmq/tminus/jepsen/internal/workload"
 )
@@ -21,7 +22,7 @@ func RunTwoGroups(ctx context.Context, plan Plan) (histories [2]*history.History
 	levels, recorder := workload.LevelsFor(plan.Duration), history.NewRecorder(plan.Seed, plan.Nodes, retention)
 	pool := &workload.Pool{Recorders: map[string]*history.Recorder{"broker-a": recorder, "broker-b": recorder.Fork()}}
 	var stages [2]*nemesis.Stage
-	var loads [2]*workload.Workload
+	var loads [2]clients
 	var sites [2]*site
 
 	layOut := rig.New
@@ -39,17 +40,23 @@ func RunTwoGroups(ctx context.Context, plan Plan) (histories [2]*history.History
 		}
 		layOut = func(options rig.Options) (*rig.Cluster, error) { return sites[0].cluster.NewGroup("broker-b", options) }
 	}
+	leases, err := leaseload.Start(ctx, recorder, stages[0].Cluster, stages[1].Cluster)
+	if err != nil {
+		return histories, err
+	}
+	defer leases.Stop()
 	for i, stage := range stages {
-		loads[i], err = workload.Start(ctx, stage.Cluster, stage.Recorder, workload.Config{
+		loads[i].leases = leases
+		loads[i].remoting, err = workload.Start(ctx, stage.Cluster, stage.Recorder, workload.Config{
 			Levels: levels, Racers: cmp.Or(plan.Racers, 1), Log: slog.New(slog.NewTextHandler(sites[i].clientLog, nil)), Pool: pool,
 		})
 		if err != nil {
 			return histories, err
 		}
-		defer loads[i].Stop()
+		defer loads[i].remoting.Stop()
 	}
 
-	failure := errors.Join(loads[0].WaitProgress(ctx), loads[1].WaitProgress(ctx))
+	failure := errors.Join(loads[0].waitProgress(ctx), loads[1].waitProgress(ctx))
 	for round := range plan.Rounds {
 		one := plan
 		one.Rounds = slices.Values([]nemesis.Round{round})
@@ -60,12 +67,12 @@ func RunTwoGroups(ctx context.Context, plan Plan) (histories [2]*history.History
 			break
 		}
 	}
-	loads[0].StopProducers()
-	loads[1].StopProducers()
+	loads[0].stopProducers()
+	loads[1].stopProducers()
 	for i, stage := range stages {
 		conclude(ctx, stage, loads[i], failure)
 	}
-	loads[0].Stop()
-	loads[1].Stop()
+	loads[0].stop()
+	loads[1].stop()
 	return [2]*history.History{stages[0].Recorder.History(), stages[1].Recorder.History()}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/internal/rig"
 	"github.com/tminusmq/tminus/jepsen/internal/check"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
+	"github.com/tminusmq/tminus/jepsen/internal/leaseload"
 	"github.com/tminusmq/tminus/jepsen/internal/nemesis"
 	"github.com/tminusmq/tminus/jepsen/internal/workload"
 )
@@ -59,27 +60,32 @@ func Run(ctx context.Context, plan Plan) (_ *history.History, err error) {
 	if err := cluster.Start(ctx); err != nil {
 		return nil, err
 	}
-	load, err := workload.Start(ctx, cluster, recorder, workload.Config{
+	var load clients
+	load.remoting, err = workload.Start(ctx, cluster, recorder, workload.Config{
 		Levels: levels, Racers: cmp.Or(plan.Racers, 2), Log: slog.New(slog.NewTextHandler(site.clientLog, nil)),
 	})
 	if err != nil {
 		return nil, err
 	}
-	defer load.Stop()
-	if err := errors.Join(site.sync(), load.WaitProgress(ctx)); err != nil {
+	defer load.remoting.Stop()
+	if load.leases, err = leaseload.Start(ctx, recorder, cluster); err != nil {
+		return nil, err
+	}
+	defer load.leases.Stop()
+	if err := errors.Join(site.sync(), load.waitProgress(ctx)); err != nil {
 		return nil, err
 	}
 
 	stage := &nemesis.Stage{Cluster: cluster, Machines: site.machines, Recorder: recorder}
 	failure := play(ctx, plan, stage, load)
-	load.StopProducers()
+	load.stopProducers()
 	conclude(ctx, stage, load, failure)
-	load.Stop()
+	load.stop()
 	return recorder.History(), nil
 }
 
 // conclude records the final state of a cluster whose producers have stopped, or why there is none.
-func conclude(ctx context.Context, stage *nemesis.Stage, load *workload.Workload, failure error) {
+func conclude(ctx context.Context, stage *nemesis.Stage, load clients, failure error) {
 	cluster, recorder := stage.Cluster, stage.Recorder
 	recorder.Update(func(h *history.History) { h.End = recorder.Now() })
 	if failure == nil {
@@ -96,7 +102,7 @@ func conclude(ctx context.Context, stage *nemesis.Stage, load *workload.Workload
 	}
 }
 
-func play(ctx context.Context, plan Plan, stage *nemesis.Stage, load *workload.Workload) error {
+func play(ctx context.Context, plan Plan, stage *nemesis.Stage, load clients) error {
 	end := cmp.Or(plan.Duration, time.Duration(1<<62))
 	for round := range plan.Rounds {
 		if stage.Recorder.Now() >= end || plan.Enough != nil && plan.Enough(stage.Recorder.History()) {
@@ -106,7 +112,7 @@ func play(ctx context.Context, plan Plan, stage *nemesis.Stage, load *workload.W
 		if err := stage.Play(ctx, round); err != nil {
 			return err
 		}
-		if err := load.WaitProgress(ctx); err != nil {
+		if err := load.waitProgress(ctx); err != nil {
 			return fmt.Errorf("after %s: %w", round, err)
 		}
 	}
@@ -123,19 +129,23 @@ func dumpStacks(ctx context.Context, cluster *rig.Cluster) {
 }
 
 // settle records the final state once all that is due has been delivered, and
-// gives the consumer group time to finish.
-func settle(ctx context.Context, cluster *rig.Cluster, load *workload.Workload, recorder *history.Recorder) error {
-	if err := load.WakeSleepers(ctx); err != nil {
+// gives the consumer groups time to finish.
+func settle(ctx context.Context, cluster *rig.Cluster, load clients, recorder *history.Recorder) error {
+	if err := load.remoting.WakeSleepers(ctx); err != nil {
 		return err
 	}
 	err := rig.Until(ctx, func(ctx context.Context) error {
-		final, err := observe(ctx, cluster, load)
+		final, err := observe(ctx, cluster, load.remoting)
 		if err != nil {
 			return err
 		}
-		recorder.Update(func(h *history.History) { h.Final = final })
-		if slices.Equal(check.All(recorder.History()).Failed(), []check.Name{check.Unconsumed}) {
-			return errors.New("the consumer group has not finished")
+		finalLeases, err := load.leases.ReadFinal(ctx)
+		if err != nil {
+			return err
+		}
+		recorder.Update(func(h *history.History) { h.Final, h.Leases.Final = final, finalLeases })
+		if isBehind(recorder.History()) {
+			return errors.New("a consumer group has not finished")
 		}
 		return nil
 	})
@@ -143,6 +153,15 @@ func settle(ctx context.Context, cluster *rig.Cluster, load *workload.Workload, 
 		return fmt.Errorf("the cluster did not settle: %w", err)
 	}
 	return nil // the checkers will say what is unconsumed
+}
+
+// isBehind reports whether a run that could still pass has messages left to consume.
+// Any other verdict on the leases is premature while calls with receipts are under way.
+func isBehind(h *history.History) bool {
+	if failed := check.Remoting(h).Failed(); len(failed) > 0 {
+		return slices.Equal(failed, []check.Name{check.Unconsumed})
+	}
+	return slices.Contains(check.Leases(h).Failed(), check.Unfinished)
 }
 
 // observe reads the cluster's state, and fails if it was not at rest meanwhile.
