@@ -68,7 +68,7 @@ func (s *Server) Run(ctx context.Context) {
 	calls := grpc.NewServer(
 		grpc.Creds(connectionCredentials{}), grpc.ForceServerCodec(codec{}),
 		grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.MaxConcurrentStreams(callsPerConnection),
-		grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(maxRequestBytes), grpc.SharedWriteBuffer(true),
+		grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(maxRequestBytes),
 		grpc.NumStreamWorkers(callWorkers),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: silenceTimeout, Time: silenceTimeout / 2}),
 		// C++'s SDK pings each minute, with or without calls.
