@@ -25,15 +25,16 @@ var harmless = []transport.Code{
 
 // anyRequest has every field that some request needs, and names the topic t and the group g.
 func anyRequest(t *testing.T, code transport.Code) *remoting.Frame {
-	fields := `"topic":"t","b":"t","name":"t","consumerGroup":"g","group":"g","groupName":"g"`
+	fields := `"topic":"t","b":"t","name":"t","consumerGroup":"g","group":"g","groupName":"g","extraInfo":"0 0 0 0 0"`
 	for name := range strings.FieldsSeq(`a c d e f g h producerGroup defaultTopic defaultTopicQueueNums queueId sysFlag bornTimestamp flag
 		offset delayLevel readQueueNums writeQueueNums perm key maxNum beginTimestamp endTimestamp queueOffset maxMsgNums commitOffset
-		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis nodeId broker mode`) {
+		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis
+		nodeId broker mode invisibleTime pollTime initMode`) {
 		fields += fmt.Sprintf(`,%q:"0"`, name)
 	}
 	ownVersion := remoting.NewRequest(code, nil, nil).Version() // some refusals go only to our own client
 	header := fmt.Sprintf(`{"code":%d,"language":"GO","version":%d,"extFields":{%s}}`, code, ownVersion, fields)
-	body := `{"groupName":"g","consumerGroup":"g","consumerDataSet":[{"groupName":"g"}]}`
+	body := `{"groupName":"g","consumerGroup":"g","topic":"t","mode":"POP","consumerDataSet":[{"groupName":"g"}],"acks":[{"c":"g","t":"t","b":"AQ=="}]}`
 	wire := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
 	wire = binary.BigEndian.AppendUint32(wire, uint32(len(header)))
 	request, err := remoting.ReadFrame(bytes.NewReader(append(wire, header+body...)))
@@ -47,9 +48,18 @@ func servedCodes(t *testing.T) (served []transport.Code) {
 	open := dial(t, rig.Start(t, rig.Options{Nodes: 1}).Nodes[0], remoting.Dialer{}, nil)
 	var mu sync.Mutex
 	var replies sync.WaitGroup
+	var codes []transport.Code
 	for code := range transport.Code(10_000) {
+		codes = append(codes, code)
+	}
+	for code := range transport.Code(1000) { // POP's
+		codes = append(codes, 200_000+code)
+	}
+	for _, code := range codes {
 		replies.Add(1)
-		open.Go(remoting.NewRequest(code, nil, nil), rig.WaitLimit, func(reply *remoting.Frame, err error) {
+		request := remoting.NewRequest(code, nil, nil)
+		request.Form = remoting.FormJSON // the binary form has no room for POP's codes
+		open.Go(request, rig.WaitLimit, func(reply *remoting.Frame, err error) {
 			defer replies.Done()
 			mu.Lock()
 			defer mu.Unlock()
@@ -59,7 +69,7 @@ func servedCodes(t *testing.T) (served []transport.Code) {
 		})
 	}
 	replies.Wait()
-	require.Subset(t, served, append(harmless, remoting.RequestSend, remoting.RequestDrain, remoting.RequestCopyUsers))
+	require.Subset(t, served, append(harmless, remoting.RequestSend, remoting.RequestDrain, remoting.RequestCopyUsers, remoting.RequestPop))
 	return served
 }
 
