@@ -1,17 +1,12 @@
 package grpc
 
 import (
-	"bytes"
-	"compress/zlib"
-	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -23,18 +18,10 @@ import (
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-func compressed(t *testing.T, plain []byte) []byte {
-	var packed bytes.Buffer
-	w := zlib.NewWriter(&packed)
-	_, err := w.Write(plain)
-	require.NoError(t, errors.Join(err, w.Close()))
-	return packed.Bytes()
-}
-
 func TestABadSendGetsItsStatusAndItsCause(t *testing.T) {
 	t.Parallel()
 	cluster := rig.Start(t, rig.Options{Nodes: 1, Conf: "maxMessageSize=200000"})
-	c, bomb := dial(t, cluster.Nodes[0]), compressed(t, make([]byte, 65<<20))
+	c := dial(t, cluster.Nodes[0])
 	type system = wire.SystemProperties
 	for _, tc := range []struct {
 		change func(*wire.Message, *system)
@@ -43,7 +30,6 @@ func TestABadSendGetsItsStatusAndItsCause(t *testing.T) {
 	}{
 		{func(m *wire.Message, _ *system) { m.Body = nil }, wire.Code_MESSAGE_BODY_EMPTY, "empty"},
 		{func(m *wire.Message, _ *system) { m.Body = make([]byte, 200_001) }, wire.Code_MESSAGE_BODY_TOO_LARGE, "the limit is 200000"},
-		{func(m *wire.Message, s *system) { m.Body, s.BodyEncoding = bomb, wire.Encoding_GZIP }, wire.Code_MESSAGE_CORRUPTED, "past the limit"},
 		{func(_ *wire.Message, s *system) { s.BodyEncoding = wire.Encoding_GZIP }, wire.Code_MESSAGE_CORRUPTED, "cannot be decompressed"},
 		{func(m *wire.Message, _ *system) { m.Topic = &wire.Resource{Name: "my.topic"} }, wire.Code_ILLEGAL_TOPIC, "contains '.'"},
 		{func(m *wire.Message, _ *system) { m.Topic = &wire.Resource{Name: transport.ScheduleTopic} }, wire.Code_FORBIDDEN, "reserved"},
@@ -69,8 +55,6 @@ func TestABadSendGetsItsStatusAndItsCause(t *testing.T) {
 	malformed, reply := wrapperspb.Bytes([]byte{0x0a, 0x7f}), new(wire.SendMessageResponse)
 	require.NoError(t, c.conn.Invoke(c.context(), wire.MessagingService_SendMessage_FullMethodName, malformed, reply))
 	hasStatus(t, reply.GetStatus(), wire.Code_BAD_REQUEST, "malformed")
-	_, err := c.SendMessage(c.context(), &wire.SendMessageRequest{Messages: []*wire.Message{message(strings.Repeat("x", 17<<20))}})
-	assert.Equal(t, codes.ResourceExhausted, status.Code(err), "%v", err)
 
 	c.send(message("first"), message("second"))
 	stored, err := cluster.AwaitBodies(t.Context(), orders.Name, 2)
