@@ -35,6 +35,7 @@ linters:
             - {pkg: github.com/tminusmq/tminus/e2e, desc: the binary links no test code}
             - {pkg: github.com/tminusmq/tminus/bench, desc: the binary links no test code}
             - {pkg: github.com/tminusmq/tminus/internal/rig, desc: the binary links no test code}
+            - {pkg: github.com/tminusmq/tminus/internal/openapi, desc: the binary links no test code}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     nolintlint:

@@ -81,12 +81,13 @@ func Run(ctx context.Context, config Config) (err error) {
 		Leader: node.LeaderOf, Dial: clusterNode{node}.dialRelay,
 	})
 	sdks := grpc.New(grpc.Config{
-		Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Brokers: node.Brokers, MaxBodyBytes: int(file.MaxMessageBytes), Logger: logger,
+		Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Brokers: node.Brokers, Cluster: node.Info,
+		MaxBodyBytes: int(file.MaxMessageBytes), Logger: logger,
 	})
 	port := server.Port{
 		TLS: cmp.Or(keys.forClients(), keys.selfSigned), RequireTLS: keys.public != nil, Logger: logger, GRPC: sdks,
 		Remoting: remoting.New(remoting.Config{
-			BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Logger: logger,
+			BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Cluster: node.Info, Logger: logger,
 		}),
 	}
 	site := http.Server{

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/link"
-	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/compose"
 	"github.com/tminusmq/tminus/internal/fanout"
 	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
@@ -38,7 +38,7 @@ func (s Selector) String() string {
 func (s Selector) check() error {
 	switch {
 	case s.key != "":
-		return produce.CheckKey(s.key)
+		return compose.CheckKey(s.key)
 	case s.id == "":
 		return errors.New("no message is named; give an id or a key that is not empty")
 	default:

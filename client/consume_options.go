@@ -85,6 +85,8 @@ func Concurrency(handlers int) ConsumeOption {
 // MaxRetries limits how often a message is retried before it goes to the
 // dead-letter topic, which is "%DLQ%" and the group's name. The default is 16.
 // The n-th retry waits for delay level n+2: by default 10s, 30s, 1m and so on.
+//
+// Attempts that [Client.ChangePolicy] has set take its place, except for [Orderly] and [Broadcast].
 func MaxRetries(retries int) ConsumeOption {
 	return consumeOption(func(s *consumeSettings) {
 		s.MaxRetries, s.limitsRetries = int32(max(math.MinInt32, min(retries, math.MaxInt32))), true

@@ -42,6 +42,16 @@ func (c *Client) SwitchGroup(ctx context.Context, group string, on bool) error {
 	return c.changeGroup(ctx, "switch", group, remoting.NewRequest(remoting.RequestUpdateGroup, nil, body))
 }
 
+// ChangePolicy sets how a group's messages are retried, by every kind of consumer and in every
+// Raft group. It creates a group that does not exist. [Client.Group] shows the policy.
+func (c *Client) ChangePolicy(ctx context.Context, group string, change transport.PolicyChange) error {
+	if err := change.Check(); err != nil {
+		return describe(fmt.Sprintf("change the policy of the group %.130q", group), outcome.Refuse(ErrInvalid, "%w", err))
+	}
+	body := remoting.EncodeBody(remoting.PolicyRequest{Group: group, Change: change})
+	return c.changeGroup(ctx, "change the policy of", group, remoting.NewRequest(remoting.RequestChangePolicy, nil, body))
+}
+
 // DeleteGroup deletes a group with its offsets, retries and dead letters. It is
 // refused while the group has members. A group that does not exist is no error.
 func (c *Client) DeleteGroup(ctx context.Context, group string) error {

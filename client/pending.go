@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/compose"
 	"github.com/tminusmq/tminus/internal/fanout"
 	"github.com/tminusmq/tminus/internal/merge"
 	"github.com/tminusmq/tminus/internal/millis"
@@ -64,7 +64,7 @@ func (q PendingQuery) header(topic string) (h remoting.PendingHeader, err error)
 	case !q.Until.IsZero() && q.Until.Before(q.From):
 		err = fmt.Errorf("the range ends at %s, before it starts at %s; swap them", q.Until, q.From)
 	case q.Key != "":
-		err = produce.CheckKey(q.Key)
+		err = compose.CheckKey(q.Key)
 	}
 	return h, err
 }

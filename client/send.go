@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/compose"
 )
 
 // MaxBodyBytes limits a message's body, and a [Batch] as a whole. A broker
 // refuses what is over its own maxMessageSize, which is 4 MiB by default.
-const MaxBodyBytes = produce.MaxBodyBytes
+const MaxBodyBytes = compose.MaxBodyBytes
 
 // Receipt acknowledges a message: it is on the disks of a majority.
 type Receipt struct {
@@ -74,7 +75,7 @@ func (f *Future) Wait() (Receipt, error) {
 
 // Batch is messages for [Client.SendBatch]. The zero value is an empty batch.
 type Batch struct {
-	messages []produce.Message
+	messages []compose.Message
 }
 
 // Add appends a message. body must not change until the batch is sent.
@@ -95,7 +96,7 @@ func (c *Client) SendBatch(ctx context.Context, topic string, batch *Batch) ([]R
 	return c.sendRequest(ctx, topic, batch.messages...).receipts()
 }
 
-func (c *Client) sendRequest(ctx context.Context, topic string, messages ...produce.Message) *Future {
+func (c *Client) sendRequest(ctx context.Context, topic string, messages ...compose.Message) *Future {
 	request, err := produce.NewRequest(topic, messages...)
 	if err == nil {
 		err = c.enter()

@@ -3,20 +3,20 @@ package client
 import (
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/produce"
+	"github.com/tminusmq/tminus/internal/compose"
 	"github.com/tminusmq/tminus/internal/millis"
 )
 
 // SendOption describes a message beyond its body. A message takes at most one
 // of [Level], [After] and [At].
-type SendOption interface{ applyToMessage(*produce.Message) }
+type SendOption interface{ applyToMessage(*compose.Message) }
 
-type sendOption func(*produce.Message)
+type sendOption func(*compose.Message)
 
-func (o sendOption) applyToMessage(m *produce.Message) { o(m) }
+func (o sendOption) applyToMessage(m *compose.Message) { o(m) }
 
-func newMessage(body []byte, options []SendOption) produce.Message {
-	m := produce.Message{Body: body}
+func newMessage(body []byte, options []SendOption) compose.Message {
+	m := compose.Message{Body: body}
 	for _, option := range options {
 		option.applyToMessage(&m)
 	}
@@ -27,7 +27,7 @@ func newMessage(body []byte, options []SendOption) produce.Message {
 // levels 1 to 18 are 1s 5s 10s 30s 1m 2m 3m 4m 5m 6m 7m 8m 9m 10m 20m 30m 1h
 // 2h. Level 0 is no delay, and a level above the table means the highest.
 func Level(level int) SendOption {
-	return sendOption(func(m *produce.Message) { m.Level = &level })
+	return sendOption(func(m *compose.Message) { m.Level = &level })
 }
 
 // When is a due time, for a send or for [Client.Move]: [After] or [At].
@@ -39,7 +39,7 @@ type When interface {
 
 type delay time.Duration
 
-func (d delay) applyToMessage(m *produce.Message) { m.After = new(time.Duration(d)) }
+func (d delay) applyToMessage(m *compose.Message) { m.After = new(time.Duration(d)) }
 
 func (d delay) millis() (after, at int64, err error) {
 	return millis.Delay(time.Duration(d)), 0, nil
@@ -47,7 +47,7 @@ func (d delay) millis() (after, at int64, err error) {
 
 type instant time.Time
 
-func (t instant) applyToMessage(m *produce.Message) { m.At = new(time.Time(t)) }
+func (t instant) applyToMessage(m *compose.Message) { m.At = new(time.Time(t)) }
 
 func (t instant) millis() (after, at int64, err error) {
 	at, err = millis.Due(time.Time(t))
@@ -65,13 +65,13 @@ func At(t time.Time) When { return instant(t) }
 
 // Tag gives a message the label that [MatchTags] selects by.
 func Tag(tag string) SendOption {
-	return sendOption(func(m *produce.Message) { m.Tag = tag })
+	return sendOption(func(m *compose.Message) { m.Tag = tag })
 }
 
 // Keys adds business keys, such as an order's number, by which
 // [Client.LookupKey] and [ByKey] find the message. A key has no spaces.
 func Keys(keys ...string) SendOption {
-	return sendOption(func(m *produce.Message) { m.Keys = append(m.Keys, keys...) })
+	return sendOption(func(m *compose.Message) { m.Keys = append(m.Keys, keys...) })
 }
 
 // Replace adds key to the message's [Keys], and cancels the topic's pending
@@ -82,13 +82,13 @@ func Keys(keys ...string) SendOption {
 // With several Raft groups, those that the message does not go to cancel theirs
 // just before, so all must be up. If the send then fails, it is with [ErrUnknown].
 func Replace(key string) SendOption {
-	return sendOption(func(m *produce.Message) { m.Replace = &key })
+	return sendOption(func(m *compose.Message) { m.Replace = &key })
 }
 
 // Property sets a property that consumers see and [MatchSQL] can test. Neither
 // its name nor its value may be empty, and the protocol's own names are refused.
 func Property(name, value string) SendOption {
-	return sendOption(func(m *produce.Message) {
+	return sendOption(func(m *compose.Message) {
 		if m.Properties == nil {
 			m.Properties = map[string]string{}
 		}
@@ -104,7 +104,7 @@ func Property(name, value string) SendOption {
 // A key changes its queue when the topic's number of queues changes, as it does
 // when a Raft group is added or closed. While its Raft group is down, a send waits.
 func OrderKey(key string) SendOption {
-	return sendOption(func(m *produce.Message) { m.OrderKey = key })
+	return sendOption(func(m *compose.Message) { m.OrderKey = key })
 }
 
 // IdempotencyKey makes it safe for the application to repeat a send, even from
@@ -113,5 +113,5 @@ func OrderKey(key string) SendOption {
 //
 // The client's own retries need no such option. RocketMQ ignores the key.
 func IdempotencyKey(key string) SendOption {
-	return sendOption(func(m *produce.Message) { m.IdempotencyKey = key })
+	return sendOption(func(m *compose.Message) { m.IdempotencyKey = key })
 }

@@ -130,6 +130,8 @@ func applyCommand(b *messages.Batch, cmd command.Command) command.Result {
 		return groups.DropStaleLocks(b.Batch, c)
 	case *command.PutPolicy:
 		return groups.PutPolicy(b.Batch, c)
+	case *command.PutWebhook:
+		return groups.PutWebhook(b.Batch, c)
 	case *command.SetConsumeMode:
 		return groups.SetConsumeMode(b.Batch, c)
 	case *command.StartReceiving:

@@ -188,6 +188,7 @@ func drawLeaseCommand(t *rapid.T, r *replica, quota command.Quota) command.Comma
 		&command.ChangeInvisibility{Group: group, Lease: id, Invisible: invisible}, &command.ShortenLeases{Group: group, Holder: holder, After: invisible},
 		&command.ExpireLastAttempts{Quota: quota}, &command.AdmitRetries{Group: group, Topic: topic, Quota: quota},
 		&command.Send{Queue: command.QueueID{Topic: retries}, Messages: []command.Message{{Body: []byte("retry")}}},
-		&command.PutPolicy{Group: group, Policy: command.Policy{FIFO: rapid.Bool().Draw(t, "fifo"), MaxRetries: 1}},
+		&command.PutPolicy{Group: group, Policy: command.Policy{FIFO: rapid.Bool().Draw(t, "fifo"), MaxRetries: 1, Delays: pick(t, "delays", nil, transport.Backoff{time.Second})}},
+		&command.PutWebhook{Group: group, Webhook: transport.Webhook{Topic: topic, URL: pick(t, "url", "", "url")}},
 		&command.SetConsumeMode{Group: group, Topic: topic, Pop: true}, &command.StopReceiving{Group: group, Topic: queue.Topic})
 }

@@ -73,8 +73,10 @@ func TestARepeatDoesNotPutOffTheClosing(t *testing.T) {
 
 func TestAConsumerGroupsSettingsFollowItsAdoption(t *testing.T) {
 	old, joining := openReplica(t), openReplica(t)
-	policy := command.Policy{FIFO: true, MaxRetries: 3}
+	policy := command.Policy{FIFO: true, MaxRetries: 3, LimitsPulls: true, Delays: transport.Backoff{time.Second}}
 	old.do(0, &command.PutPolicy{Group: "billing", Policy: policy})
+	webhook := transport.Webhook{Topic: "orders", URL: "url", Secret: "secret"}
+	old.do(0, &command.PutWebhook{Group: "billing", Webhook: webhook})
 	old.do(0, &command.SetConsumeMode{Group: "billing", Topic: "orders", Pop: true})
 	shared, err := old.View().SharedTopics()
 	require.NoError(t, err)
@@ -87,6 +89,9 @@ func TestAConsumerGroupsSettingsFollowItsAdoption(t *testing.T) {
 	adopted, err := joining.View().Policy("billing")
 	require.NoError(t, err)
 	assert.Equal(t, policy, adopted)
+	webhooks, err := joining.View().Webhooks()
+	require.NoError(t, err)
+	assert.Equal(t, webhook, webhooks["billing"])
 	pop, err := joining.View().InPopMode("billing", "orders")
 	require.NoError(t, err)
 	assert.True(t, pop)

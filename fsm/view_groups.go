@@ -8,6 +8,7 @@ import (
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/groups"
 	"github.com/tminusmq/tminus/fsm/internal/store"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // Group is a consumer group. It exists from its first member, commit or
@@ -17,6 +18,7 @@ type Group struct {
 	Off          string // why it may not consume; empty if it may
 	LagAllowance command.LagAllowance
 	Policy       command.Policy
+	Webhook      transport.Webhook // zero if it has none
 }
 
 // Group returns a group, or [command.ErrNoGroup].
@@ -32,6 +34,11 @@ func (v *View) AllGroups() (all []Group, err error) {
 		all = append(all, Group(config))
 	}
 	return all, err
+}
+
+// Webhooks returns all that are set, by group. The map is the caller's.
+func (v *View) Webhooks() (map[string]transport.Webhook, error) {
+	return read(v, func(st *store.ReadState) (map[string]transport.Webhook, error) { return groups.Webhooks(st.Index) })
 }
 
 // PausedGroups returns the groups some of whose pulls must not be served:

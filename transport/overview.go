@@ -45,9 +45,15 @@ type GroupReport struct {
 	DeadLetters int64 `json:"deadLetters"` // that retention has kept, sent again or not
 	Dropped     int64 `json:"dropped"`     // messages that were ever removed while it waited for them
 
+	Webhook *WebhookReport `json:"webhook,omitempty"`
+
+	// Its policy. MaxRetries counts for the topics that it leases and, with LimitsPulls, for the rest too.
+	MaxRetries  int     `json:"maxRetries"`
+	LimitsPulls bool    `json:"limitsPulls"`
+	Delays      Backoff `json:"delays,omitempty"` // empty if they are up to each kind of consumer
+
 	// These count only for the topics that it leases.
 	FIFO        bool  `json:"fifo"`
-	MaxRetries  int   `json:"maxRetries"`
 	Redelivered int64 `json:"redelivered"` // how often a message has come again after its lease expired
 }
 

@@ -13,18 +13,34 @@ import (
 // them, so that no secret crosses a network in the clear, even without TLS. For a
 // broker that is open, the key is the empty secret, which hides nothing.
 func SealUsers(key Secret, users ...User) []byte {
-	plain, _ := json.Marshal(users) // JSON can express any user
-	return sealer(key).Seal(nil, nil, plain, nil)
+	return seal(key, users)
 }
 
 // UnsealUsers undoes [SealUsers].
-func UnsealUsers(key Secret, sealed []byte) (users []User, err error) {
+func UnsealUsers(key Secret, sealed []byte) ([]User, error) {
+	return unseal[[]User](key, sealed, "the users are")
+}
+
+// SealWebhook is [SealUsers] for a webhook.
+func SealWebhook(key Secret, webhook Webhook) []byte { return seal(key, webhook) }
+
+// UnsealWebhook undoes [SealWebhook].
+func UnsealWebhook(key Secret, sealed []byte) (Webhook, error) {
+	return unseal[Webhook](key, sealed, "the webhook is")
+}
+
+func seal[T []User | Webhook](key Secret, value T) []byte {
+	plain, _ := json.Marshal(value) // JSON can express any of these
+	return sealer(key).Seal(nil, nil, plain, nil)
+}
+
+func unseal[T []User | Webhook](key Secret, sealed []byte, subject string) (value T, _ error) {
 	plain, err := sealer(key).Open(nil, nil, sealed, nil)
 	if err != nil {
-		return nil, errors.New("the users are not sealed with the caller's secret")
+		return value, errors.New(subject + " not sealed with the caller's secret")
 	}
-	err = json.Unmarshal(plain, &users)
-	return users, err
+	err = json.Unmarshal(plain, &value)
+	return value, err
 }
 
 // sealer has no errors to report: they are all about sizes, which are fixed here.

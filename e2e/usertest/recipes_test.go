@@ -1,6 +1,8 @@
 package usertest
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,8 +67,10 @@ func TestRecipes(t *testing.T) {
 	require.NoError(t, err)
 	path := t.TempDir()
 	require.NoError(t, os.Symlink(binary, filepath.Join(path, "tminus")))
-	// The page has the addresses of "tminus dev".
-	addresses := strings.NewReplacer("localhost:9879", strings.TrimPrefix(node.URL(""), "http://"))
+	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	t.Cleanup(endpoint.Close)
+	// The page has the addresses of "tminus dev", and that of a webhook's endpoint.
+	addresses := strings.NewReplacer("localhost:9879", strings.TrimPrefix(node.URL(""), "http://"), "http://localhost:8080", endpoint.URL)
 
 	for _, r := range readRecipes(t) {
 		t.Run(r.title, func(t *testing.T) {

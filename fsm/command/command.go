@@ -106,6 +106,9 @@ const (
 	kindSetConsumeMode
 )
 
+// The commands that look after webhooks, also of version 2.
+const kindPutWebhook kind = 130
+
 var newCommand = map[kind]func() Command{
 	kindBarrier:         func() Command { return new(Barrier) },
 	kindSend:            func() Command { return new(Send) },
@@ -132,6 +135,8 @@ var newCommand = map[kind]func() Command{
 	kindTakeReset:      func() Command { return new(TakeReset) },
 	kindCountTraffic:   func() Command { return new(CountTraffic) },
 	kindDropStaleLocks: func() Command { return new(DropStaleLocks) },
+
+	kindPutWebhook: func() Command { return new(PutWebhook) },
 
 	kindSetMode:           func() Command { return new(SetMode) },
 	kindPutNeighbour:      func() Command { return new(PutNeighbour) },

@@ -69,7 +69,7 @@ func format1Commands() []Command {
 		&SetMode{transport.ModeReadOnly, 32 * time.Second},
 		&PutNeighbour{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
 		&MarkTopicsDeleted{[]string{"orders", "invoices"}, true},
-		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0, nil, nil}}},
+		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0, nil, nil, transport.Webhook{}}}},
 	}
 }
 
@@ -100,7 +100,10 @@ func format2Commands() []Command {
 		&GiveUp{"group", lease},
 		&ShortenLeases{"group", 25, 26 * time.Second},
 		&ExpireLastAttempts{27, quota},
-		&PutPolicy{"group", Policy{true, 28}},
+		&PutWebhook{"group", transport.Webhook{Topic: "orders", URL: "url", Secret: "secret", Timeout: 32, Concurrency: 33}},
+		&PutPolicy{"group", Policy{true, 28, false, nil, false}},
+		&PutPolicy{"group", Policy{false, 29, true, transport.Backoff{30, 31}, false}},
+		&PutPolicy{"group", Policy{false, 0, false, nil, true}},
 		&SetConsumeMode{"group", "orders", true},
 	}
 }

@@ -103,11 +103,13 @@ type SharedTopic struct {
 	Reads []string `json:",omitempty"` // the topics that the consumer group subscribes to
 	Off   string   `json:",omitempty"` // why it is switched off
 
-	// These are no part of an [Adopt]. They take a [SetMaxAge], a [PutPolicy]
+	// These are no part of an [Adopt]. They take a [SetMaxAge], a [PutPolicy], a [PutWebhook]
 	// and a [SetConsumeMode] for each topic.
 	MaxAge time.Duration `json:",omitempty"`
 	Policy *Policy       `json:",omitempty"` // the consumer group's, if one was set
 	Pops   []string      `json:",omitempty"` // the topics that it is to receive
+
+	Webhook transport.Webhook `json:",omitzero"`
 }
 
 // Settings returns the commands that must follow the topic's [Adopt].
@@ -118,6 +120,9 @@ func (t SharedTopic) Settings() (commands []Command) {
 	group := strings.TrimPrefix(t.Name, transport.RetryPrefix)
 	if t.Policy != nil {
 		commands = append(commands, &PutPolicy{Group: group, Policy: *t.Policy})
+	}
+	if t.Webhook.URL != "" {
+		commands = append(commands, &PutWebhook{Group: group, Webhook: t.Webhook})
 	}
 	for _, topic := range t.Pops {
 		commands = append(commands, &SetConsumeMode{Group: group, Topic: topic, Pop: true})

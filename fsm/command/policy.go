@@ -2,15 +2,25 @@ package command
 
 import (
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/transport"
 )
 
-// Policy says how a group's messages are leased.
+// Policy says in what order a group gets its messages, and how they are retried.
 type Policy struct {
 	// FIFO keeps a queue from giving out anything while one of its messages is hidden.
 	FIFO bool
 	// MaxRetries is how often a message comes again before it is a dead letter.
 	MaxRetries int32
+	// LimitsPulls puts MaxRetries in the place of a pull consumer's own limit too.
+	LimitsPulls bool `json:",omitempty"`
+	// Delays are those before the retries. Without them, each kind of consumer has its own.
+	Delays transport.Backoff `json:",omitempty"`
+	// Pinned says that it was set by a tool that sends only what it is given.
+	Pinned bool `json:",omitempty"`
 }
+
+// DefaultPolicy returns that of a group for which none was set.
+func DefaultPolicy() Policy { return Policy{MaxRetries: DefaultRetries} }
 
 // The default of [Policy.MaxRetries], and its limit.
 const (
@@ -21,6 +31,9 @@ const (
 func policyFields(f *codec.Fields, p *Policy) {
 	codec.BoolField(f, 1, &p.FIFO)
 	codec.IntField(f, 2, &p.MaxRetries)
+	codec.BoolField(f, 3, &p.LimitsPulls)
+	codec.IntsField(f, 4, &p.Delays)
+	codec.BoolField(f, 5, &p.Pinned)
 }
 
 func (p *Policy) Code(c *codec.Codec) {

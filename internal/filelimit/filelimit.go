@@ -33,8 +33,9 @@ type Shares struct {
 	Segments    int // of the commit log
 	IndexTables int
 
-	Clients int // connections to the client port, from before their TLS handshake
-	HTTP    int // connections to the HTTP port
+	Clients  int // connections to the client port, from before their TLS handshake
+	HTTP     int // connections to the HTTP port
+	Webhooks int // connections to their targets
 
 	// Relays counts those from other nodes, each of which has one to a leader. This node's own are as many at most.
 	Relays int
@@ -60,7 +61,8 @@ func Divide(limit int) Shares {
 	s.HTTP = min(max(sockets/8, 12), 512)
 	s.Relays = min(max(sockets/64, 6), 128)
 	s.Greetings, s.Gossip = s.Relays+fewReserved, s.Relays+fewReserved
-	s.Clients = min(sockets-s.HTTP-4*s.Relays, MaxClients) // relays in and out, greetings and gossip
+	s.Webhooks = min(max(sockets/32, 4), 256)
+	s.Clients = min(sockets-s.HTTP-s.Webhooks-4*s.Relays, MaxClients) // relays in and out, greetings and gossip
 	return s
 }
 

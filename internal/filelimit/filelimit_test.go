@@ -16,7 +16,7 @@ func TestTheSharesFitEveryLimit(t *testing.T) {
 	check := func(limit int) {
 		s := Divide(limit)
 		require.NoError(t, s.Check())
-		sockets := s.Clients + 2*s.Relays + s.Greetings + s.Gossip - 2*fewReserved + s.HTTP
+		sockets := s.Clients + 2*s.Relays + s.Greetings + s.Gossip - 2*fewReserved + s.HTTP + s.Webhooks
 		require.LessOrEqual(t, reserved+s.Segments+s.IndexTables+sockets, limit, "%+v", s)
 		require.GreaterOrEqual(t, s.Relays, 4, "the followers of a group of five: %+v", s)
 		require.GreaterOrEqual(t, s.IndexTables, minIndexTables, "%+v", s)

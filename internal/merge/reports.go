@@ -61,6 +61,13 @@ func addGroups(sum, more transport.GroupReport) transport.GroupReport {
 	sum.Dropped, sum.Redelivered = sum.Dropped+more.Dropped, sum.Redelivered+more.Redelivered
 	// Where the policies differ, the sum promises only what holds everywhere.
 	sum.FIFO, sum.MaxRetries = sum.FIFO && more.FIFO, min(sum.MaxRetries, more.MaxRetries)
+	sum.LimitsPulls = sum.LimitsPulls && more.LimitsPulls
+	if !slices.Equal(sum.Delays, more.Delays) {
+		sum.Delays = nil
+	}
+	if sum.Webhook == nil || more.Webhook != nil && more.Webhook.Failure != "" {
+		sum.Webhook = more.Webhook
+	}
 	sum.Members = union(sum.Members, more.Members, func(m transport.MemberReport) string { return m.ClientID },
 		func(a, b transport.MemberReport) transport.MemberReport {
 			a.Address = cmp.Or(a.Address, b.Address)

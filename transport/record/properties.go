@@ -43,6 +43,20 @@ const (
 	PropertyReplaceKey = "TMINUS_REPLACE_KEY"
 )
 
+// These are tminus's own too, and like [PropertyReplaceKey] they are not stored.
+const (
+	PropertyIdempotencyKey = "TMINUS_IDEMPOTENCY_KEY" // makes a repeated send one message
+	PropertyCancelKey      = "TMINUS_CANCEL_KEY"      // makes the send a cancel of that business key
+)
+
+// OwnPrefix begins the name of each property that is tminus's own.
+const OwnPrefix = "TMINUS_"
+
+// IsSendKey reports whether a name is one of the three by which a stock producer steers its send.
+func IsSendKey(name string) bool {
+	return name == PropertyReplaceKey || name == PropertyIdempotencyKey || name == PropertyCancelKey
+}
+
 // PropertyResent is tminus's own. It holds the Unix time, in milliseconds, at
 // which a dead letter was sent again, and stays on through later retries.
 const PropertyResent = "TMINUS_RESENT"

@@ -11,7 +11,7 @@ import (
 var systemProperties = []string{
 	PropertyTags, PropertyKeys, PropertyUniqueKey, PropertyDelayLevel,
 	PropertyRealTopic, PropertyRealQueue, PropertyRetryTopic, PropertyOriginID,
-	PropertyTransaction, PropertyProducerGroup, PropertyReplaceKey, PropertyResent,
+	PropertyTransaction, PropertyProducerGroup, PropertyReplaceKey, PropertyIdempotencyKey, PropertyCancelKey, PropertyResent,
 	PropertyWait, PropertyRegion, PropertyTraceOn, PropertyCheckTimes,
 	PropertyMinOffset, PropertyMaxOffset, PropertyConsumeStart,
 	"CLUSTER", "RECONSUME_TIME", "MAX_RECONSUME_TIMES", "DLQ_ORIGIN_TOPIC", "DLQ_ORIGIN_MESSAGE_ID",

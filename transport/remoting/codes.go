@@ -110,6 +110,13 @@ const (
 	RequestUnsubscribe       transport.Code = 9048 // [UnsubscribeHeader]
 )
 
+// The requests that say how a group is given its messages.
+const (
+	RequestChangePolicy  transport.Code = 9130 // the body is a [PolicyRequest]
+	RequestSetWebhook    transport.Code = 9131 // [GroupConfigHeader]; the body is from [transport.SealWebhook]
+	RequestRemoveWebhook transport.Code = 9132 // [GroupConfigHeader]
+)
+
 // RequestResetNotice goes from server to client, and moves a running consumer.
 const RequestResetNotice transport.Code = 220
 

@@ -6,9 +6,10 @@ type GroupConfig struct {
 	Name    string `json:"groupName"`
 	Enabled bool   `json:"consumeEnable"` // if not, its pulls get [transport.ReplyNoPermission]
 
-	// These are for leases. A change without MaxRetries leaves both as they are.
-	FIFO       bool   `json:"consumeMessageOrderly,omitempty"`
-	MaxRetries *int32 `json:"retryMaxTimes,omitempty"`
+	// These are the group's policy. A change without MaxRetries leaves that as it is.
+	FIFO        bool        `json:"consumeMessageOrderly,omitempty"`
+	MaxRetries  *int32      `json:"retryMaxTimes,omitempty"`
+	RetryPolicy RetryPolicy `json:"groupRetryPolicy,omitzero"`
 
 	// Reason says why the group is switched off. It is tminus's own field.
 	Reason string `json:"disabledReason,omitempty"`
@@ -24,7 +25,7 @@ type GroupNames struct {
 	Groups []string `json:"groupList"`
 }
 
-// GroupConfigHeader heads [RequestGroupConfig].
+// GroupConfigHeader heads [RequestGroupConfig], and the requests about a group's webhook.
 type GroupConfigHeader struct {
 	Group string
 }

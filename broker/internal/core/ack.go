@@ -67,6 +67,9 @@ type InvisibilityRequest struct {
 	Group           string
 	Receipt         Receipt
 	InvisibleMillis int64
+
+	// Failed says that this asks for a retry. The group's delays, if it has any, then set the time.
+	Failed bool
 }
 
 // ChangeInvisibility ends automatic renewal, and leaves the receipt valid. It fails with
@@ -78,7 +81,17 @@ func (c *call) changeInvisibility(r InvisibilityRequest, _ *None) error {
 	if err := cmp.Or(checkGroup(r.Group), checkInvisibleMillis(r.InvisibleMillis, 0)); err != nil {
 		return err
 	}
-	return c.propose(&command.ChangeInvisibility{Group: r.Group, Lease: r.Receipt.leaseID(), Invisible: time.Duration(r.InvisibleMillis) * time.Millisecond}, nil)
+	change := &command.ChangeInvisibility{Group: r.Group, Lease: r.Receipt.leaseID(), Invisible: time.Duration(r.InvisibleMillis) * time.Millisecond}
+	if r.Failed {
+		policy, failures, err := c.failuresOf(r.Group, r.Receipt)
+		if err != nil {
+			return err
+		}
+		if len(policy.Delays) > 0 {
+			change.Invisible = policy.Delays.After(failures)
+		}
+	}
+	return c.propose(change, nil)
 }
 
 // GiveUpRequest names a delivery that a consumer has failed on for the last time.

@@ -22,7 +22,7 @@ type GroupConfig struct {
 }
 
 func configOf(g fsm.Group) GroupConfig {
-	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off, Policy: new(GroupPolicy(g.Policy))}
+	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off, Policy: new(policyOf(g.Policy))}
 }
 
 // ListGroups returns every consumer group.
@@ -56,7 +56,10 @@ func (c *call) putGroup(g GroupConfig) (_ None, err error) {
 		return None{}, invalidf("the reason has %d bytes; the limit is %d", len(g.Reason), maxReasonBytes)
 	}
 	if g.Policy != nil {
-		if _, err := c.log.Apply(&command.PutPolicy{Group: g.Name, Policy: command.Policy(*g.Policy)}); err != nil {
+		if err := g.Policy.Delays.Check(); err != nil {
+			return None{}, invalidf("%v", err)
+		}
+		if err := c.updatePolicy(g.Name, func(old command.Policy) command.Policy { return replaced(old, *g.Policy) }); err != nil {
 			return None{}, err
 		}
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,10 @@ type leader struct {
 	receivers *receivers
 	producers *producers
 	absent    *absentProducers
+	webhooks  webhooks
+
+	// groupSettings is held from the reading of a group's settings until their change is applied.
+	groupSettings sync.Mutex
 
 	waitingKeys  *semaphore.Weighted
 	pausedGroups pausedGroups
@@ -53,6 +58,7 @@ func (n *Node) Lead(log Log) {
 		receivers:    &receivers{since: n.cluster.Now(), sets: make(map[GroupTopic]*pollSet)},
 		producers:    newProducers(),
 		absent:       &absentProducers{byGroup: make(map[string]absence)},
+		webhooks:     webhooks{byGroup: make(map[string]*webhookWorker)},
 		waitingKeys:  semaphore.NewWeighted(maxWaitingKeys),
 		pausedGroups: pausedGroups{underWay: make(map[string]int)},
 		reports:      make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)),
@@ -62,6 +68,10 @@ func (n *Node) Lead(log Log) {
 	defer stopMeasuring()
 	n.leading.Store(l)
 	defer n.leading.Store(nil)
+
+	var posting sync.WaitGroup
+	defer posting.Wait()
+	posting.Go(l.runWebhooks)
 
 	options := schedule.Options{CheckInterval: n.config.TransactionCheckInterval, MaxChecks: int(n.config.TransactionCheckMax), Logger: n.logger}
 	schedule.Run(log.Context(), n.state, scheduled{log, n.cluster, l.producers, l.absent}, options)

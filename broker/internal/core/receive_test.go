@@ -83,7 +83,7 @@ func TestOnlyWhatWasNotAcknowledgedComesAgain(t *testing.T) {
 	second := c.receives(poll(), "a#2")
 	forged := Receipt{Queue{Topic: strings.Repeat("x", 1<<20)}, 0, 1}
 	assert.Equal(t, []bool{false, true, false, true}, c.ack(first[0], first[1], forged, second[0]))
-	refused(c, ChangeInvisibility, InvisibilityRequest{billing.Group, second[0], 0}, transport.ReplyStaleReceipt, "acknowledged")
+	refused(c, ChangeInvisibility, InvisibilityRequest{Group: billing.Group, Receipt: second[0], InvisibleMillis: 0}, transport.ReplyStaleReceipt, "acknowledged")
 	refused(c, GiveUp, GiveUpRequest{billing.Group, forged}, transport.ReplyStaleReceipt, "never given")
 }
 
@@ -96,7 +96,9 @@ func TestAHeldPollGetsNewAndExpiredMessages(t *testing.T) {
 		want  string
 	}{
 		{func() { c.send("b") }, "b#1"},
-		{func() { do(c, ChangeInvisibility, InvisibilityRequest{billing.Group, receipt, 50}) }, "a#2"},
+		{func() {
+			do(c, ChangeInvisibility, InvisibilityRequest{Group: billing.Group, Receipt: receipt, InvisibleMillis: 50})
+		}, "a#2"},
 	} {
 		wait := begin(c, Receive, poll(longPoll))
 		step.cause()
@@ -373,9 +375,11 @@ func TestALeaseNeedsTheRightsToItsGroupAndItsTopic(t *testing.T) {
 		c := b.connectAs(user)
 		refused(c, Receive, poll(), transport.ReplyNoPermission, "may not")
 		refused(c, Ack, AckRequest{billing.Group, []Receipt{receipt}}, transport.ReplyNoPermission, "may not")
-		refused(c, ChangeInvisibility, InvisibilityRequest{billing.Group, receipt, 0}, transport.ReplyNoPermission, "may not")
+		refused(c, ChangeInvisibility, InvisibilityRequest{Group: billing.Group, Receipt: receipt, InvisibleMillis: 0}, transport.ReplyNoPermission, "may not")
 		refused(c, GiveUp, GiveUpRequest{billing.Group, receipt}, transport.ReplyNoPermission, "may not")
 		refused(c, PutGroup, GroupConfig{Name: billing.Group, Policy: new(GroupPolicy)}, transport.ReplyNoPermission, "may not")
 		refused(c, SetConsumeMode, ConsumeModeRequest{billing, true}, transport.ReplyNoPermission, "may not")
+		refused(c, RetryLater, RetryRequest{Group: billing.Group, Receipt: receipt}, transport.ReplyNoPermission, "may not")
+		refused(c, ChangePolicy, PolicyRequest{Group: billing.Group}, transport.ReplyNoPermission, "may not")
 	}
 }

@@ -125,6 +125,7 @@ func (l *leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 	}
 	report := transport.GroupReport{
 		Name: name, On: g.Off == "", Reason: g.Off, FIFO: g.Policy.FIFO, MaxRetries: int(g.Policy.MaxRetries),
+		LimitsPulls: g.Policy.LimitsPulls, Delays: g.Policy.Delays, Webhook: l.reportWebhook(g),
 		Members: []transport.MemberReport{}, Topics: []transport.TopicLag{},
 	}
 	for _, m := range l.state.View().Members(name) {

@@ -14,7 +14,10 @@ import (
 // firstRetryLevel is 10 s in the default table. Each retry goes one level up.
 const firstRetryLevel = 3
 
-func retryLimit(asked *int32) int32 {
+func retryLimit(policy command.Policy, asked *int32) int32 {
+	if policy.LimitsPulls {
+		return policy.MaxRetries
+	}
 	if asked == nil || *asked < 0 {
 		return command.DefaultRetries
 	}
@@ -49,10 +52,18 @@ func (c *call) sendBack(back SendBackRequest, _ *None) error {
 		return invalidf("that position holds a parked message, not a delivered one")
 	}
 
+	policy, err := c.state.View().Policy(back.Group)
+	if err != nil {
+		return err
+	}
+
 	properties := r.Properties.
 		With(record.PropertyRetryTopic, cmp.Or(r.Properties.Get(record.PropertyRetryTopic), r.Topic)).
 		With(record.PropertyOriginID, cmp.Or(r.Properties.Get(record.PropertyOriginID), r.ID()))
-	level := cmp.Or(back.DelayLevel, firstRetryLevel+min(max(r.ReconsumeTimes, 0), command.MaxLevels))
+	delay := command.Delay{Level: cmp.Or(back.DelayLevel, firstRetryLevel+min(max(r.ReconsumeTimes, 0), command.MaxLevels))}
+	if back.DelayLevel == 0 && len(policy.Delays) > 0 {
+		delay = command.Delay{After: policy.Delays.After(r.ReconsumeTimes + 1)}
+	}
 	send := &command.Send{
 		// A delivery is a record, so its position tells a repeat from a new failure.
 		IdempotencyKey: "back " + strconv.FormatInt(back.Position, 10),
@@ -60,9 +71,9 @@ func (c *call) sendBack(back SendBackRequest, _ *None) error {
 		BornMillis:     r.BornMillis,
 		BornHost:       r.BornHost,
 		ReconsumeTimes: r.ReconsumeTimes + 1,
-		Messages:       []command.Message{{Flag: r.Flag, Properties: properties, Body: r.Body, Delay: command.Delay{Level: level}}},
+		Messages:       []command.Message{{Flag: r.Flag, Properties: properties, Body: r.Body, Delay: delay}},
 	}
-	addressRetry(send, back.Group, level < 0 || r.ReconsumeTimes >= retryLimit(back.MaxReconsumeTimes))
+	addressRetry(send, back.Group, back.DelayLevel < 0 || r.ReconsumeTimes >= retryLimit(policy, back.MaxReconsumeTimes))
 	if err := c.checkRoom(); err != nil {
 		return err
 	}
@@ -71,19 +82,26 @@ func (c *call) sendBack(back SendBackRequest, _ *None) error {
 
 // routeFallback addresses a plain send to a retry topic, which is what Java
 // consumers do when a send-back fails, and orderly ones do instead of it.
-func (c *call) routeFallback(send *command.Send, group string, askedLimit *int32) (err error) {
+func (c *call) routeFallback(send *command.Send, group string, askedLimit *int32) error {
 	if err := checkGroup(group); err != nil {
 		return err
 	}
+	policy, err := c.state.View().Policy(group)
+	orderly, locksErr := c.state.View().HoldsLocks(group)
+	if err := cmp.Or(err, locksErr); err != nil {
+		return err
+	}
+	if orderly {
+		policy = command.DefaultPolicy() // it has retried in place, by its own rules
+	}
+	if len(policy.Delays) > 0 {
+		send.Messages[0].Delay = command.Delay{After: policy.Delays.After(send.ReconsumeTimes)}
+	}
 	// The client has counted the failed delivery, unless it is an orderly
 	// consumer of version 4. Those send only when they have given up.
-	limit := retryLimit(askedLimit)
-	exhausted := send.ReconsumeTimes > limit
-	if send.ReconsumeTimes == limit {
-		exhausted, err = c.state.View().HoldsLocks(group)
-	}
-	addressRetry(send, group, exhausted)
-	return err
+	limit := retryLimit(policy, askedLimit)
+	addressRetry(send, group, send.ReconsumeTimes > limit || orderly && send.ReconsumeTimes == limit)
+	return nil
 }
 
 func addressRetry(send *command.Send, group string, exhausted bool) {

@@ -67,6 +67,8 @@ type SendReply struct {
 	Due          time.Time // of the first message, if it is delayed
 	RecallHandle string    // for a single delayed message
 	Replaced     *int32    // what [record.PropertyReplaceKey] cancelled, if it was set
+
+	Cancel CancelOutcome // if the send was a cancel; see [CancelReply]
 }
 
 // Send stores a message or a batch.
@@ -81,7 +83,17 @@ func maySend(u *auth.User, r SendRequest) error {
 }
 
 func (c *call) send(r SendRequest, reply *SendReply) error {
-	r.Properties = c.withCheckedOrigin(r.Queue.Topic, r.Properties)
+	keys, err := r.Keys()
+	if err != nil {
+		return err
+	}
+	r.Properties, r.IdempotencyKey = c.withCheckedOrigin(r.Queue.Topic, r.Properties), cmp.Or(keys.Idempotency, r.IdempotencyKey)
+	if keys.Cancel != "" { // which needs neither room nor a writable broker
+		if err := c.checkSend(&r); err != nil {
+			return err
+		}
+		return c.cancelBySend(&r, keys.Cancel, reply)
+	}
 	if err := cmp.Or(c.checkWritable(r.Queue.Topic), c.checkSend(&r)); err != nil {
 		return err
 	}
@@ -108,10 +120,13 @@ func (c *call) send(r SendRequest, reply *SendReply) error {
 	if err := cmp.Or(err, c.checkRoom()); err != nil {
 		return err
 	}
+	if keys.Idempotency != "" {
+		return c.sendOnce(send, reply)
+	}
 	sentKey := r.Properties.Get(record.PropertyUniqueKey)
 	return c.propose(send, func(result command.Result) error {
 		c.meter.Accepted(len(result.Receipt.Positions))
-		*reply = c.sendReply(send, sentKey, result.Receipt)
+		*reply = c.sendReply(send, sentKey, send.Messages[0].Properties.Get(record.PropertyUniqueKey), result.Receipt)
 		return nil
 	})
 }
@@ -197,33 +212,31 @@ func (c *call) messages(r *SendRequest) ([]command.Message, error) {
 	messages := make([]command.Message, len(members))
 	for i, m := range members {
 		delay, err := c.delayOf(m.Properties)
-		replaceKey := m.Properties.Get(record.PropertyReplaceKey)
 		switch {
 		case err != nil:
 			return nil, err
 		case r.Batch && opensTransaction(m.Properties, r.ProducerGroup):
 			return nil, illegalf("a message in a batch cannot be transactional")
-		case replaceKey != "" && !slices.Contains(strings.Split(m.Properties.Get(record.PropertyKeys), " "), replaceKey):
-			return nil, illegalf("the property %s is %.100q, which is not one of the message's keys", record.PropertyReplaceKey, replaceKey)
 		case len(m.Body) == 0:
 			return nil, illegalf("the body is empty")
 		case len(m.Properties) > maxProperties:
 			return nil, illegalf("the properties take %d bytes; the limit is %d", len(m.Properties), maxProperties)
 		}
 		messages[i] = command.Message{
-			Flag: m.Flag, Properties: storedProperties(m.Properties, delay, isRetry), Body: m.Body, Delay: delay, ReplaceKey: replaceKey,
+			Flag: m.Flag, Properties: storedProperties(m.Properties, delay, isRetry), Body: m.Body, Delay: delay,
+			ReplaceKey: m.Properties.Get(record.PropertyReplaceKey),
 		}
 	}
 	return messages, nil
 }
 
-func (c *call) sendReply(send *command.Send, sentKey string, receipt command.Receipt) SendReply {
+func (c *call) sendReply(send *command.Send, sentKey, firstKey string, receipt command.Receipt) SendReply {
 	ids := make([]string, len(receipt.Positions))
 	for i, position := range receipt.Positions {
 		ids[i] = record.MessageID(receipt.Host, position)
 	}
 	// Apply gives a message that has no unique key its offset id for one.
-	firstKey := cmp.Or(send.Messages[0].Properties.Get(record.PropertyUniqueKey), ids[0])
+	firstKey = cmp.Or(firstKey, ids[0])
 	reply := SendReply{OffsetIDs: ids, UniqueKey: cmp.Or(sentKey, firstKey), QueueID: receipt.QueueID, QueueOffset: receipt.QueueOffset, Due: receipt.Due}
 	if !receipt.Due.IsZero() && len(ids) == 1 {
 		reply.RecallHandle = recallHandle{topic: send.Queue.Topic, broker: c.config.BrokerName, offsetID: ids[0], uniqueKey: firstKey}.String()

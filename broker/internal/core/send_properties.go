@@ -16,9 +16,9 @@ import (
 func storedProperties(sent record.Properties, delay command.Delay, isRetry bool) record.Properties {
 	return sent.Rewrite(func(name string) bool {
 		switch name {
-		// A consumer that sends the message on must not delay or replace again by accident.
+		// A consumer that sends the message on must not delay, replace or be taken for a repeat by accident.
 		case record.PropertyDelayLevel, record.PropertyDelaySeconds, record.PropertyDelayMillis,
-			record.PropertyReplaceKey, record.PropertyRealTopic, record.PropertyRealQueue:
+			record.PropertyReplaceKey, record.PropertyIdempotencyKey, record.PropertyRealTopic, record.PropertyRealQueue:
 			return false
 
 		// Apply writes the time at which a timer was due in the end. A retry is

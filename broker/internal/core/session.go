@@ -59,6 +59,7 @@ type Session struct {
 	notifier Notifier
 	library  atomic.Pointer[Library]
 
+	own    bool                   // the leader's own, which needs no rights
 	locked bool                   // as in its hello
 	user   atomic.Pointer[string] // who signed its last request that was allowed
 
@@ -154,7 +155,7 @@ func (c *call) authorizeAgainAtReply(request Request) {
 }
 
 // unchecked reports whether the client may do anything.
-func (s *Session) unchecked() bool { return !s.locked && s.leader.guard.Open() }
+func (s *Session) unchecked() bool { return s.own || !s.locked && s.leader.guard.Open() }
 
 // may reports whether the session's user has a right now.
 func (s *Session) may(right func(*auth.User, string) error, name string) bool {

@@ -60,7 +60,8 @@ func (c *Caller) BrokersWithMessages(context.Context) (fanout.BrokerList, error)
 
 // Ask returns the attempt at an operation that package fanout makes at each Raft group.
 func Ask[A, R any](c *Caller, op *core.Operation[A, R], argument A) fanout.Ask[R] {
-	isChange := op.New(c.config.Envelope, argument).Spec().Class == core.Change
+	class := op.New(c.config.Envelope, argument).Spec().Class
+	isChange := class == core.Change || class == core.Idempotent
 	return func(ctx context.Context, broker string) (R, error) {
 		reply, err := Call(ctx, c.session(broker), op, c.config.Envelope, argument)
 		if isChange && outcome.IsAmbiguousCode(transport.CodeOf(err)) {

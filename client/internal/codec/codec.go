@@ -1,6 +1,5 @@
-// Package codec holds the conventions that RocketMQ's clients share among
-// themselves, unseen by the broker: the hash of a string,
-// and the layout of a unique key.
+// Package codec holds a convention that RocketMQ's clients share among
+// themselves, unseen by the broker: the hash of a string.
 package codec
 
 import "unicode/utf16"

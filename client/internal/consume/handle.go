@@ -78,11 +78,10 @@ func (p *readPass) handleWithRetries(r *record.Record) (finished bool) {
 			return true
 		case p.handling.Err() != nil || p.stopping() && errors.Is(err, context.Canceled):
 			return false // interrupted, which costs the message none of its retries
+		case !p.Orderly && !p.Broadcast && !errors.Is(err, ErrGiveUp):
+			return p.retry(r, err)
 		case errors.Is(err, ErrGiveUp) || retries >= int(p.MaxRetries):
 			return p.giveUp(r, err)
-		case !p.Orderly && !p.Broadcast:
-			p.Logger.Debug("a message will be retried", "id", r.ID(), "error", err)
-			return p.sendBack(r, false)
 		}
 		// A retry through the broker would lose the order, or reach every
 		// member of a broadcast.
@@ -110,6 +109,17 @@ func (p *readPass) handle(r *record.Record, retries int) (err error) {
 		return outcome.Mark(err, ErrGiveUp)
 	}
 	return p.Handler(p.handling, Delivery{Record: r, Broker: p.queue.Broker, Body: body, Retries: retries})
+}
+
+// retry leaves it to the broker to apply the limit, since the group may have one of its own.
+func (p *readPass) retry(r *record.Record, cause error) (finished bool) {
+	if r.ReconsumeTimes < p.MaxRetries {
+		p.Logger.Debug("a message will be retried", "id", r.ID(), "error", cause)
+	} else {
+		p.Logger.Warn("gave up on a message; unless the group's policy allows more attempts, it moves to "+transport.DeadLetterPrefix+p.Group,
+			"topic", r.Topic, "queue", r.QueueID, "offset", r.QueueOffset, "id", r.ID(), "error", cause)
+	}
+	return p.sendBack(r, false)
 }
 
 func (p *readPass) giveUp(r *record.Record, cause error) (finished bool) {

@@ -75,14 +75,14 @@ func Failed(err error) *InFlight {
 // while too much is pending. It calls finished once, when all its work is over.
 func (p *Producer) Send(ctx context.Context, request *Request, finished func()) *InFlight {
 	ctx, cancel := outcome.Limit(ctx)
-	weight := int64(max(len(request.body)+len(request.header.Properties), minRequestBytes))
+	weight := int64(max(len(request.Body)+len(request.header.Properties), minRequestBytes))
 	if err := p.room.Acquire(ctx, weight); err != nil {
 		cancel()
 		finished()
 		return Failed(outcome.Refuse(err, "it was not sent: %w", err))
 	}
 	s := &InFlight{Done: make(chan struct{}), left: make(chan struct{})}
-	scope := orderScope{request.header.Topic, request.orderKey}
+	scope := orderScope{request.header.Topic, request.OrderKey}
 	ahead := p.join(scope, s)
 	go func() {
 		defer finished()

@@ -2,8 +2,6 @@ package produce
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"sync"
@@ -11,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/compose"
 	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -48,7 +47,7 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 	}
 	var due []keyAt
 	for _, broker := range list.Up {
-		for _, key := range a.request.replaceKeys {
+		for _, key := range a.request.ReplaceKeys {
 			if _, done := a.cancelled[keyAt{key, broker}]; !done && broker != a.queue.Broker {
 				due = append(due, keyAt{key, broker})
 			}
@@ -74,10 +73,8 @@ func (a *attempts) cancelElsewhere(ctx context.Context) error {
 }
 
 func (a *attempts) cancel(ctx context.Context, at keyAt) error {
-	// A repeat of the send, even by another process, must not cancel a later message.
-	digest := sha256.Sum256([]byte(at.key + " " + a.request.header.IdempotencyKey))
 	header := &remoting.AmendHeader{
-		Selector: remoting.Selector{Topic: a.request.header.Topic, Key: at.key}, IdempotencyKey: hex.EncodeToString(digest[:16]),
+		Selector: remoting.Selector{Topic: a.request.header.Topic, Key: at.key}, IdempotencyKey: compose.CancelAttempt(at.key, a.request.IdempotencyKey),
 	}
 	var answer remoting.AmendReply
 	reply, err := a.session.Try(ctx, link.Request{Broker: at.broker, Frame: remoting.NewRequest(remoting.RequestCancel, header, nil), Changes: true})

@@ -1,19 +1,15 @@
 package produce
 
 import (
-	"bytes"
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/tminusmq/tminus/client/internal/codec"
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/compose"
 	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
-	"github.com/tminusmq/tminus/transport/record"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -24,15 +20,8 @@ const Group = "tminus-client"
 // copy of the bodies, because a connection may still be writing them after
 // the caller has given up.
 type Request struct {
-	header     remoting.SendHeader
-	body       []byte
-	uniqueKeys []string
-	orderKey   string
-	ownKey     bool // the application chose the idempotency key
-	delayed    bool // some message in it is
-	timed      bool
-
-	replaceKeys []string
+	*compose.Send
+	header remoting.SendHeader
 }
 
 // Receipt is the broker's acknowledgement of one message.
@@ -46,83 +35,24 @@ type Receipt struct {
 }
 
 // NewRequest checks messages and makes one request of them. More than one is a batch.
-func NewRequest(topic string, messages ...Message) (*Request, error) {
-	r, err := pack(topic, messages)
+func NewRequest(topic string, messages ...compose.Message) (*Request, error) {
+	s, err := compose.Pack(topic, messages)
 	if err != nil {
 		return nil, outcome.Refuse(outcome.ErrInvalid, "%w", err)
 	}
-	return r, nil
-}
-
-func pack(topic string, messages []Message) (*Request, error) {
-	if err := transport.CheckTopic(topic); err != nil {
-		return nil, err
-	}
-	if len(messages) == 0 || len(messages) > record.MaxBatchMembers {
-		return nil, fmt.Errorf("the batch has %d messages; give it 1 to %d", len(messages), record.MaxBatchMembers)
-	}
-	first := messages[0]
-	if len(first.IdempotencyKey) > maxIdempotencyKeyBytes {
-		return nil, fmt.Errorf("the idempotency key has %d bytes; the limit is %d", len(first.IdempotencyKey), maxIdempotencyKeyBytes)
-	}
-	r := &Request{orderKey: first.OrderKey, ownKey: first.IdempotencyKey != "", header: remoting.SendHeader{
+	return &Request{s, remoting.SendHeader{
 		ProducerGroup:  Group,
 		Topic:          topic,
 		Template:       transport.TemplateTopic,
 		TemplateQueues: link.TemplateQueues,
 		BornMillis:     time.Now().UnixMilli(),
-		Batch:          len(messages) > 1,
-		IdempotencyKey: cmp.Or(first.IdempotencyKey, rand.Text()),
-	}}
-	for i := range messages {
-		if m := &messages[i]; m.OrderKey != first.OrderKey || m.IdempotencyKey != first.IdempotencyKey {
-			return nil, fmt.Errorf("message %d has another order key or idempotency key than the first; a batch is one request to one queue, so give all the same", i+1)
-		}
-		if err := r.add(&messages[i]); err != nil && r.header.Batch {
-			return nil, fmt.Errorf("message %d: %w", i+1, err)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
+		Properties:     s.Properties,
+		Batch:          s.IsBatch(),
+		IdempotencyKey: s.IdempotencyKey,
+	}}, nil
 }
 
-func (r *Request) add(m *Message) error {
-	uniqueKey := codec.UniqueKey(r.header.Topic, r.header.IdempotencyKey, len(r.uniqueKeys))
-	properties, err := m.encode(uniqueKey)
-	if err != nil {
-		return err
-	}
-	r.uniqueKeys = append(r.uniqueKeys, uniqueKey)
-	r.delayed, r.timed = r.delayed || m.delayed(), r.timed || m.timed()
-	if m.Replace != nil {
-		r.replaceKeys = append(r.replaceKeys, *m.Replace)
-	}
-	if !r.header.Batch {
-		r.header.Properties, r.body = properties, bytes.Clone(m.Body)
-		return nil
-	}
-	r.body = record.AppendBatch(r.body, record.BatchMember{Properties: properties, Body: m.Body})
-	if len(r.body) > MaxBodyBytes {
-		return fmt.Errorf("it takes the batch past %d bytes; split the batch", MaxBodyBytes)
-	}
-	return nil
-}
-
-func (r *Request) replaces() bool { return len(r.replaceKeys) > 0 }
-
-// shardingKey returns the key that chooses r's queue, or "" if any will do.
-func (r *Request) shardingKey() string {
-	switch {
-	case r.orderKey != "":
-		return r.orderKey
-	case r.replaces():
-		return r.replaceKeys[0] // replacements that meet in one Raft group leave one message
-	case r.ownKey:
-		return r.header.IdempotencyKey // only the broker that saw the first send would know a repeat
-	}
-	return ""
-}
+func (r *Request) replaces() bool { return len(r.ReplaceKeys) > 0 }
 
 func (r *Request) forQueue(queue remoting.Queue) link.Request {
 	header, code := r.header, remoting.RequestSendCompact
@@ -130,7 +60,7 @@ func (r *Request) forQueue(queue remoting.Queue) link.Request {
 	if header.Batch {
 		code = remoting.RequestSendBatch
 	}
-	return link.Request{Broker: queue.Broker, Frame: remoting.NewRequest(code, &header, r.body), Changes: true}
+	return link.Request{Broker: queue.Broker, Frame: remoting.NewRequest(code, &header, r.Body), Changes: true}
 }
 
 // receipts reads the reply to r.
@@ -140,9 +70,9 @@ func (r *Request) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Recei
 		return nil, outcome.MarkAmbiguous(fmt.Errorf("the broker's acknowledgement is unreadable: %s", err.Error()))
 	}
 	offsetIDs := strings.Split(ack.MessageIDs, ",")
-	if len(offsetIDs) != len(r.uniqueKeys) {
+	if len(offsetIDs) != len(r.UniqueKeys) {
 		return nil, outcome.MarkAmbiguous(fmt.Errorf("the broker acknowledged %d messages, not %d; was the idempotency key used for another send?",
-			len(offsetIDs), len(r.uniqueKeys)))
+			len(offsetIDs), len(r.UniqueKeys)))
 	}
 	if r.replaces() && ack.Replaced == nil {
 		return nil, outcome.MarkAmbiguous(errors.New("the broker acknowledged the message, but not that it replaced any; was the idempotency key used for another send?"))
@@ -150,8 +80,8 @@ func (r *Request) receipts(queue remoting.Queue, reply *remoting.Frame) ([]Recei
 	queue.ID = ack.QueueID
 	receipts := make([]Receipt, len(offsetIDs))
 	for i := range receipts {
-		receipts[i] = Receipt{UniqueKey: r.uniqueKeys[i], OffsetID: offsetIDs[i], Queue: queue, Offset: -1}
-		if !r.delayed && ack.DueMillis == nil {
+		receipts[i] = Receipt{UniqueKey: r.UniqueKeys[i], OffsetID: offsetIDs[i], Queue: queue, Offset: -1}
+		if !r.Delayed && ack.DueMillis == nil {
 			receipts[i].Offset = ack.QueueOffset + int64(i)
 		}
 	}

@@ -80,7 +80,7 @@ func (a *attempts) chooseQueue(ctx context.Context) error {
 		}
 		return outcome.Mark(errors.New("no broker of the topic has a master"), outcome.ErrUnavailable)
 	}
-	if key := a.request.shardingKey(); key != "" {
+	if key := a.request.ShardingKey(); key != "" {
 		a.queue = queueOfKey(route.Keyed, key)
 		return nil
 	}
@@ -114,10 +114,10 @@ func (a *attempts) checkRocketMQ(ctx context.Context) error {
 	if a.request.replaces() {
 		return outcome.Mark(errors.New("RocketMQ cannot replace a pending message, and would deliver both"), outcome.ErrUnsupported)
 	}
-	if a.request.delayed && a.request.header.Batch {
+	if a.request.Delayed && a.request.header.Batch {
 		return outcome.Mark(errors.New("RocketMQ ignores delays within a batch; send delayed messages one by one"), outcome.ErrUnsupported)
 	}
-	if _, known := a.timers.Load(a.queue.Broker); known || !a.request.timed {
+	if _, known := a.timers.Load(a.queue.Broker); known || !a.request.Timed {
 		return nil
 	}
 	settings, err := a.session.Settings(ctx, a.queue.Broker)

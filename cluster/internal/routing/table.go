@@ -86,6 +86,9 @@ func (b *bucket) add(t command.SharedTopic) {
 	if t.Policy != nil {
 		data = fmt.Append(data, *t.Policy)
 	}
+	if t.Webhook.URL != "" {
+		data = fmt.Append(data, t.Webhook) // without its secret, which fmt leaves out
+	}
 	for _, text := range slices.Concat([]string{t.Name, t.Off}, t.Reads, []string{""}, t.Pops) {
 		data = append(append(data, text...), 0)
 	}

@@ -124,7 +124,7 @@ func PositionalField(f *Fields, number protowire.Number, code Func) {
 }
 
 // IntsField codes a repeated int64, packed.
-func IntsField(f *Fields, number protowire.Number, v *[]int64) {
+func IntsField[S ~[]T, T ~int64](f *Fields, number protowire.Number, v *S) {
 	if f.offers(number, protowire.BytesType) {
 		for packed := f.bytes; len(packed) > 0; {
 			n, size := protowire.ConsumeVarint(packed)
@@ -132,7 +132,7 @@ func IntsField(f *Fields, number protowire.Number, v *[]int64) {
 				f.failed = true
 				return
 			}
-			*v, packed = append(*v, int64(n)), packed[size:]
+			*v, packed = append(*v, T(n)), packed[size:]
 		}
 	} else if !f.decoding && len(*v) > 0 {
 		var packed []byte

@@ -59,6 +59,9 @@ func Delete(b *store.Batch, d *command.DeleteGroup) command.Result {
 		return command.Result{Err: fmt.Errorf("%w: the group %q still has members, such as %q; stop its consumers first",
 			command.ErrForbidden, d.Name, members[0].ClientID)}
 	}
+	if err := checkNoWebhook(b, d.Name); err != nil {
+		return command.Result{Err: err}
+	}
 	b.OK(store.Scan(b.Writes, store.Prefixed(store.GroupKey(store.SpaceSubscription, d.Name)), func(k store.Key, _ []byte) (bool, error) {
 		forgetSubscription(b, d.Name, store.TextAt(k, len(store.GroupKey(store.SpaceSubscription, d.Name))))
 		return true, nil
@@ -108,10 +111,14 @@ type Config struct {
 	Off          string // why it may not consume; empty if it may
 	LagAllowance command.LagAllowance
 	Policy       command.Policy
+	Webhook      transport.Webhook // zero if it has none
 }
 
 func (g *Config) readSettings(index store.Reader) (err error) {
 	if _, err := store.Get(index, store.GroupKey(store.SpaceGroupOff, g.Name), codec.TextValue(&g.Off)); err != nil {
+		return err
+	}
+	if g.Webhook, err = webhookOf(index, g.Name); err != nil {
 		return err
 	}
 	g.Policy, err = PolicyOf(index, g.Name)

@@ -13,7 +13,7 @@ import (
 func PolicyOf(index store.Reader, group string) (policy command.Policy, _ error) {
 	found, err := store.Get(index, store.GroupKey(store.SpacePolicy, group), policy.Code)
 	if !found {
-		policy.MaxRetries = command.DefaultRetries
+		policy = command.DefaultPolicy()
 	}
 	return policy, err
 }

@@ -40,6 +40,8 @@ const (
 	SpaceDeadline    = 'Q' // topic id, group, queue, origin, deadline, offset; for each lease but a last attempt
 	SpaceLastAttempt = 'R' // deadline, topic id, group, queue, offset; for each of those
 
+	SpaceWebhook = 'W' // group -> the PutWebhook that set it
+
 	SpaceUser   = 'U' // name -> transport.User
 	SpaceAccess = 'L' // -> Access, less what the users themselves say
 

@@ -28,6 +28,7 @@ func Shared(s *store.ReadState) ([]command.SharedTopic, error) {
 	})
 	policies, policiesErr := groups.Policies(s.Index)
 	pops, popsErr := groups.PopTopics(s.Index)
+	webhooks, webhooksErr := groups.Webhooks(s.Index)
 	all := make([]command.SharedTopic, 0, s.Topics.Len())
 	for _, t := range s.Topics.All() {
 		if t.ID <= store.LastSystemTopicID || t.Deleting {
@@ -36,10 +37,11 @@ func Shared(s *store.ReadState) ([]command.SharedTopic, error) {
 		shared := command.SharedTopic{Topic: t.Topic, MaxAge: t.Options.MaxAge}
 		if group, isRetry := strings.CutPrefix(t.Name, transport.RetryPrefix); isRetry {
 			shared.Reads, shared.Off, shared.Policy, shared.Pops = reads[group], off[group], policies[group], pops[group]
+			shared.Webhook = webhooks[group]
 		}
 		all = append(all, shared)
 	}
-	return all, errors.Join(readsErr, offErr, policiesErr, popsErr)
+	return all, errors.Join(readsErr, offErr, policiesErr, popsErr, webhooksErr)
 }
 
 // Adopt applies a [command.Adopt].

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tminusmq/tminus/broker/internal/core"
 	"github.com/tminusmq/tminus/broker/internal/forward"
+	"github.com/tminusmq/tminus/broker/internal/server/multigroup"
 	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/grpcwire"
 )
@@ -103,8 +104,6 @@ func (c *connection) dropClients() {
 	dropping.Wait()
 }
 
-var errNoBroker = transport.Errorf(transport.ReplyNotFound, "the cluster has no broker of that name")
-
 func (c *client) session(broker string) (*forward.Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -115,7 +114,7 @@ func (c *client) session(broker string) (*forward.Session, error) {
 	case slices.ContainsFunc(c.conn.Brokers(), func(b transport.BrokerStatus) bool { return b.Name == broker }):
 		c.sessions[broker] = c.conn.Forwarder.Open(c.conn.ctx, broker, c.conn.port.Address, notifier{c, broker})
 	default:
-		return nil, errNoBroker
+		return nil, multigroup.ErrNoBroker
 	}
 	return c.sessions[broker], nil
 }

@@ -84,7 +84,7 @@ func propertiesOf(m *wire.Message) (record.Properties, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.GetUserProperties())) {
-		if record.IsSystemProperty(name) && name != record.PropertyReplaceKey {
+		if record.IsSystemProperty(name) && !record.IsSendKey(name) {
 			return "", refusalf(wire.Code_ILLEGAL_MESSAGE_PROPERTY_KEY, "the property name %q is reserved", name)
 		}
 		add(wire.Code_ILLEGAL_MESSAGE_PROPERTY_KEY, name, m.GetUserProperties()[name])

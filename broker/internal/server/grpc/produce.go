@@ -2,6 +2,7 @@ package grpc
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
@@ -9,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/forward"
+	"github.com/tminusmq/tminus/broker/internal/server/multigroup"
 	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/grpcwire"
 	"github.com/tminusmq/tminus/transport/record"
@@ -32,17 +33,16 @@ func (c *call) send(request *wire.SendMessageRequest, reply *wire.SendMessageRes
 	if err != nil {
 		return err
 	}
+	keys, err := send.Keys()
+	if err != nil {
+		return err
+	}
 	// A repeat has the same key, so it comes to the Raft group that knows that key.
-	group := messages[0].GetSystemProperties().GetMessageGroup()
-	broker, queue := chooseQueue(route, xxhash.Sum64String(cmp.Or(group, send.IdempotencyKey)), group != "")
+	pinnedBy := cmp.Or(messages[0].GetSystemProperties().GetMessageGroup(), multigroup.ShardingKey(keys))
+	broker, queue := multigroup.ChooseQueue(route, cmp.Or(pinnedBy, send.IdempotencyKey), pinnedBy != "")
 	send.Queue.ID = queue
 
-	sent, err := ask(c, broker, core.Send, send)
-	for transport.CodeOf(err) == transport.ReplyOutcomeUnknown && time.Now().Before(c.deadline) {
-		if sent, err = ask(c, broker, core.Send, send); err != nil && transport.CodeOf(err) != transport.ReplyOutcomeUnknown {
-			return core.ErrOutcomeUnknown // a refusal of the repeat says nothing of the first
-		}
-	}
+	sent, err := c.store(multigroup.KeyedSend{SendRequest: send, Keys: keys, Broker: broker})
 	if err != nil {
 		return err
 	}
@@ -50,12 +50,35 @@ func (c *call) send(request *wire.SendMessageRequest, reply *wire.SendMessageRes
 		entry := &wire.SendResultEntry{
 			Status: statusOf(nil), MessageId: m.GetSystemProperties().GetMessageId(), Offset: sent.QueueOffset + int64(i), RecallHandle: sent.RecallHandle,
 		}
-		if isTransactional(m) {
+		switch {
+		case sent.Cancel != "":
+			entry.MessageId = string(sent.Cancel)
+		case isTransactional(m):
 			entry.TransactionId = transactionID(broker, sent.OffsetIDs[i])
+		case keys.Idempotency != "" && !send.Batch:
+			entry.MessageId = text(sent.UniqueKey) // for a repeat, that of the first send
 		}
 		reply.Entries = append(reply.Entries, entry)
 	}
 	return nil
+}
+
+func (c *call) store(s multigroup.KeyedSend) (core.SendReply, error) {
+	if (s.Keys.Cancel != "" || len(s.Keys.Replace) > 0) && multigroup.HasSeveral(c.Cluster()) {
+		ctx, cancel := context.WithDeadline(c.stream.Context(), c.deadline)
+		defer cancel()
+		c.admitted()
+		return s.Run(ctx, c.Forwarder.NewCaller(ctx, forward.CallerConfig{
+			Address: c.port.Address, Envelope: core.Envelope{Signature: c.signature, Bytes: c.bytes}, Cluster: c.Cluster,
+		}))
+	}
+	sent, err := ask(c, s.Broker, core.Send, s.SendRequest)
+	for transport.CodeOf(err) == transport.ReplyOutcomeUnknown && time.Now().Before(c.deadline) {
+		if sent, err = ask(c, s.Broker, core.Send, s.SendRequest); err != nil && transport.CodeOf(err) != transport.ReplyOutcomeUnknown {
+			return sent, core.ErrOutcomeUnknown // a refusal of the repeat says nothing of the first
+		}
+	}
+	return sent, err
 }
 
 func (c *call) sendOf(messages []*wire.Message) (send core.SendRequest, _ error) {
@@ -119,7 +142,7 @@ func (c *call) endTransaction(request *wire.EndTransactionRequest, _ *wire.EndTr
 			ProducerGroup: producerGroupOf(request.GetTopic().GetName()), Position: position, Decision: decisions[request.GetResolution()],
 		})
 	}
-	if !wellFormed || errors.Is(err, errNoBroker) {
+	if !wellFormed || errors.Is(err, multigroup.ErrNoBroker) {
 		return refusalf(wire.Code_INVALID_TRANSACTION_ID, "this cluster did not issue the transaction id %.100q", request.GetTransactionId())
 	}
 	return err

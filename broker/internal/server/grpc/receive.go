@@ -2,6 +2,7 @@ package grpc
 
 import (
 	"cmp"
+	"crypto/rand"
 	"time"
 
 	"go.uber.org/zap"
@@ -9,9 +10,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"crypto/rand"
-
 	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/server/multigroup"
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/grpcwire"
@@ -145,7 +145,7 @@ func (c *call) leasedMessage(request *wire.ReceiveMessageRequest, d core.Deliver
 		start(c, broker, core.GiveUp, core.GiveUpRequest{Group: group, Receipt: d.Receipt}, ignore)
 		return nil
 	}
-	m.SystemProperties.ReceiptHandle = new(receipt{broker, d.Receipt}.String())
+	m.SystemProperties.ReceiptHandle = new(multigroup.Receipt{Broker: broker, Receipt: d.Receipt}.String())
 	m.SystemProperties.DeliveryAttempt, m.SystemProperties.InvisibleDuration = new(d.Attempt), request.GetInvisibleDuration()
 	return m
 }

@@ -2,11 +2,10 @@ package grpc
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/server/multigroup"
 	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/grpcwire"
 )
@@ -37,7 +36,7 @@ func (c *call) queryRoute(request *wire.QueryRouteRequest, reply *wire.QueryRout
 }
 
 func permissionOf(queues transport.RouteQueues, id int32) wire.Permission {
-	readable, writable := queues.Perm&transport.PermRead != 0 && id < queues.ReadQueues, id < writableQueues(queues)
+	readable, writable := queues.Perm&transport.PermRead != 0 && id < queues.ReadQueues, id < multigroup.WritableQueues(queues)
 	switch {
 	case readable && writable:
 		return wire.Permission_READ_WRITE
@@ -49,54 +48,15 @@ func permissionOf(queues transport.RouteQueues, id int32) wire.Permission {
 	return wire.Permission_NONE
 }
 
-func writableQueues(queues transport.RouteQueues) int32 {
-	if queues.Perm&transport.PermWrite == 0 {
-		return 0
-	}
-	return queues.WriteQueues
-}
-
 // queryAssignment gives every member one receive loop for each Raft group. The answer must
 // not change with a group's health or mode, or the client would drop what it is handling.
 func (c *call) queryAssignment(request *wire.QueryAssignmentRequest, reply *wire.QueryAssignmentResponse) error {
 	route, err := c.route(request.GetTopic())
-	for _, queues := range allQueues(route) {
+	for _, queues := range multigroup.AllQueues(route) {
 		reply.Assignments = append(reply.Assignments, &wire.Assignment{MessageQueue: &wire.MessageQueue{
 			Topic: request.GetTopic(), Id: -1, Permission: wire.Permission_READ_WRITE, AcceptMessageTypes: messageTypes,
 			Broker: &wire.Broker{Name: queues.Broker, Endpoints: request.GetEndpoints()},
 		}})
 	}
 	return cmp.Or(checkGroup(request.GetGroup()), err)
-}
-
-// allQueues includes those of the Raft groups that are down.
-func allQueues(route transport.Route) []transport.RouteQueues {
-	all := slices.Concat(route.Queues, route.AbsentQueues)
-	slices.SortFunc(all, func(a, b transport.RouteQueues) int { return strings.Compare(a.Broker, b.Broker) })
-	return all
-}
-
-// chooseQueue gives a hash the same queue on every node, since SDKs disagree on how to choose.
-// If that queue's Raft group is down, an ordered message waits for it, and any other goes elsewhere.
-func chooseQueue(route transport.Route, hash uint64, ordered bool) (broker string, id int32) {
-	broker, id = queueAt(allQueues(route), hash)
-	if ordered || slices.ContainsFunc(route.Queues, func(q transport.RouteQueues) bool { return q.Broker == broker }) {
-		return broker, id
-	}
-	return queueAt(route.Queues, hash)
-}
-
-func queueAt(brokers []transport.RouteQueues, hash uint64) (broker string, id int32) {
-	var total uint64
-	for _, queues := range brokers {
-		total += uint64(writableQueues(queues))
-	}
-	id = int32(hash % max(total, 1))
-	for _, queues := range brokers {
-		if id < writableQueues(queues) {
-			return queues.Broker, id
-		}
-		id -= writableQueues(queues)
-	}
-	return brokers[0].Broker, 0 // none is writable, and this one says why
 }

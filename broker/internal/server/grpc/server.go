@@ -47,6 +47,7 @@ type Config struct {
 	Guard        *auth.Guard
 	Ready        func() bool // whether this node knows of a leader of its own Raft group that serves
 	Brokers      func() []transport.BrokerStatus
+	Cluster      func() transport.ClusterInfo
 	MaxBodyBytes int
 	Logger       *zap.Logger
 }

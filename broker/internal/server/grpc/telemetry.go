@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -78,34 +77,6 @@ func receiveSettings(stream grpc.ServerStream) <-chan *wire.Settings {
 		}
 	}()
 	return received
-}
-
-// The backoffs are those of RocketMQ's proxy. Java's producer takes none but an exponential one.
-var (
-	sendBackoff = &wire.RetryPolicy{MaxAttempts: 3, Strategy: &wire.RetryPolicy_ExponentialBackoff{ExponentialBackoff: &wire.ExponentialBackoff{
-		Initial: durationpb.New(10 * time.Millisecond), Max: durationpb.New(time.Second), Multiplier: 2,
-	}}}
-	retrySeconds = []int64{1, 5, 10, 30, 60, 120, 180, 240, 300, 360, 420, 480, 540, 600, 1200, 1800, 3600, 7200}
-)
-
-// retryBackoff gives Node's SDK a rule in the place of the list. It ignores a list, and
-// would then retry at once, or give up on an ordered message at its first failure.
-func retryBackoff(policy core.GroupPolicy, sdk *wire.UA) *wire.RetryPolicy {
-	delays := new(wire.CustomizedBackoff)
-	for _, seconds := range retrySeconds {
-		delays.Next = append(delays.Next, &durationpb.Duration{Seconds: seconds})
-	}
-	backoff := &wire.RetryPolicy{MaxAttempts: min(policy.MaxRetries, math.MaxInt32-1) + 1, Strategy: &wire.RetryPolicy_CustomizedBackoff{CustomizedBackoff: delays}}
-	if sdk.GetLanguage() == wire.Language_NODE_JS {
-		scale := int64(1)
-		if sdk.GetVersion() == "1.0.8" {
-			scale = 1000 // it takes the seconds for milliseconds
-		}
-		backoff.Strategy = &wire.RetryPolicy_ExponentialBackoff{ExponentialBackoff: &wire.ExponentialBackoff{
-			Initial: &durationpb.Duration{Seconds: scale * retrySeconds[0]}, Max: &durationpb.Duration{Seconds: scale * slices.Max(retrySeconds)}, Multiplier: 2,
-		}}
-	}
-	return backoff
 }
 
 // answerSettings returns the client's own settings, with the server's part filled in. It needs no leader.

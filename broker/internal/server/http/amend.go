@@ -1,14 +1,13 @@
 package http
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/tminusmq/tminus/broker/internal/core"
-	"github.com/tminusmq/tminus/broker/internal/forward"
+	"github.com/tminusmq/tminus/broker/internal/server/multigroup"
 	"github.com/tminusmq/tminus/internal/duration"
 	"github.com/tminusmq/tminus/internal/fanout"
 	"github.com/tminusmq/tminus/internal/millis"
@@ -93,13 +92,5 @@ func (r *request) move(body moveBody) (amended, error) {
 
 func (r *request) amend(change core.AmendRequest) (fanout.Amended, error) {
 	change.IdempotencyKey = rand.Text()
-	ask := forward.Ask(r.caller, core.Amend, change)
-	return fanout.Amend{
-		Brokers: r.caller.BrokersWithMessages, ID: change.ID,
-		Ask: func(ctx context.Context, broker string) (fanout.Amended, error) {
-			reply, err := ask(ctx, broker)
-			return fanout.Amended(reply), err
-		},
-		LivesOfKey: forward.Ask(r.caller, core.Life, core.LifeRequest{Topic: change.Topic, Word: change.Key}),
-	}.Run(r.Context())
+	return multigroup.Amend(r.Context(), r.caller, change)
 }

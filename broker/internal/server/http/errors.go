@@ -14,15 +14,16 @@ import (
 type code string
 
 const (
-	codeInvalid     code = "invalid"
-	codeNoLogin     code = "unauthorized"
-	codeForbidden   code = "forbidden"
-	codeNotFound    code = "not_found"
-	codeTooLate     code = "too_late"
-	codeCancelled   code = "cancelled"
-	codeUnavailable code = "unavailable"
-	codeUnknown     code = "unknown" // the only one after which something may have changed
-	codeRefused     code = "refused"
+	codeInvalid      code = "invalid"
+	codeNoLogin      code = "unauthorized"
+	codeForbidden    code = "forbidden"
+	codeNotFound     code = "not_found"
+	codeTooLate      code = "too_late"
+	codeCancelled    code = "cancelled"
+	codeStaleReceipt code = "stale_receipt"
+	codeUnavailable  code = "unavailable"
+	codeUnknown      code = "unknown" // the only one after which something may have changed
+	codeRefused      code = "refused"
 )
 
 // failure is the reply to a request that did not succeed.

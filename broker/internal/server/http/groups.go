@@ -7,6 +7,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/forward"
 	"github.com/tminusmq/tminus/internal/fanout"
 	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -40,10 +41,30 @@ func (r *request) switchGroup(body switchBody) (switchBody, error) {
 	if err != nil {
 		return body, err
 	}
-	_, err = fanout.Call[core.None]{
-		Brokers: r.caller.AllBrokers,
-		Ask:     forward.Ask(r.caller, core.PutGroup, core.GroupConfig{Name: group.Name, Enabled: *body.On}),
-		Changed: func(core.None) bool { return true },
-	}.Run(r.Context())
+	err = changeEverywhere(r, core.PutGroup, core.GroupConfig{Name: group.Name, Enabled: *body.On})
 	return body, describe(err, "switch the group %q", group.Name)
+}
+
+// changePolicy answers with the group as it then is.
+func (r *request) changePolicy(change transport.PolicyChange) (transport.GroupReport, error) {
+	group, err := r.groupName()
+	if err != nil {
+		return transport.GroupReport{}, err
+	}
+	if err := changeEverywhere(r, core.ChangePolicy, core.PolicyRequest{Group: group, Change: change}); err != nil {
+		return transport.GroupReport{}, describe(err, "change the policy of %q", group)
+	}
+	report, err := r.group()
+	if err != nil {
+		return report, outcome.Mark(err, outcome.ErrUnknown) // any other failure would say that nothing has changed
+	}
+	return report, nil
+}
+
+// changeEverywhere has every Raft group make a change that is safe to repeat.
+func changeEverywhere[A any](r *request, op *core.Operation[A, core.None], argument A) error {
+	_, err := fanout.Call[core.None]{
+		Brokers: r.caller.AllBrokers, Ask: forward.Ask(r.caller, op, argument), Changed: func(core.None) bool { return true },
+	}.Run(r.Context())
+	return err
 }

@@ -11,12 +11,12 @@ import (
 
 const maxRequestBytes = 64 << 10
 
-func decode[Body any](w http.ResponseWriter, r *http.Request) (body Body, err error) {
+func decode[Body any](w http.ResponseWriter, r *http.Request, maxBytes int64) (body Body, err error) {
 	// No browser, however old, lets another site send this type without asking us.
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		return body, refusal(http.StatusUnsupportedMediaType, codeInvalid, "the body must be JSON; send it with Content-Type: application/json")
 	}
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBytes))
 	decoder.DisallowUnknownFields() // a misspelt field must not change what is done
 	if err = decoder.Decode(&body); err == nil {
 		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
@@ -26,7 +26,7 @@ func decode[Body any](w http.ResponseWriter, r *http.Request) (body Body, err er
 		}
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return body, refusal(http.StatusRequestEntityTooLarge, codeInvalid, "the body is over the limit of %d bytes", maxRequestBytes)
+		return body, refusal(http.StatusRequestEntityTooLarge, codeInvalid, "the body is over the limit of %d bytes", maxBytes)
 	}
 	return body, invalid("the body is not one JSON object of this route's fields: %.200v", err)
 }

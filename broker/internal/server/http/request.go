@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/netip"
+	"reflect"
 	"slices"
 	"time"
 
@@ -33,33 +34,47 @@ type request struct {
 	caller *forward.Caller
 }
 
+// endpoint is a route's handler, with the types that openapi.yaml must describe.
+type endpoint struct {
+	http.HandlerFunc
+	body, reply reflect.Type // body is nil for a query
+}
+
+// limits bound one request.
+type limits struct {
+	bodyBytes int64
+	timeout   time.Duration
+}
+
+var (
+	usualLimits   = limits{maxRequestBytes, callTimeout}
+	sendLimits    = limits{maxSendBytes, callTimeout}
+	receiveLimits = limits{maxRequestBytes, longestWait + callTimeout}
+)
+
 // query serves a route that changes nothing.
-func query[Reply any](s *Server, answer func(*request) (Reply, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
-		defer cancel()
-		// The pages stay useful while a Raft group is down, and scripts can tell.
-		ctx = fanout.AllowPartial(ctx, func(broker string) {
-			if !slices.Contains(w.Header().Values(missingHeader), broker) {
-				w.Header().Add(missingHeader, broker)
-			}
-		})
-		address, _ := netip.ParseAddrPort(r.RemoteAddr) // the listener is TCP
-		caller := s.Forwarder.NewCaller(ctx, forward.CallerConfig{
-			Address: address, Envelope: core.Envelope{Signature: signatureOf(r)}, Cluster: s.Node.Info,
-		})
-		if reply, err := answer(&request{r.WithContext(ctx), s, caller}); err != nil {
-			fail(w, err)
-		} else {
-			respond(w, http.StatusOK, reply)
-		}
-	}
+func query[Reply any](s *Server, answer func(*request) (Reply, error)) endpoint {
+	serve := func(w http.ResponseWriter, r *http.Request) { run(s, w, r, callTimeout, answer) }
+	return endpoint{serve, nil, reflect.TypeFor[Reply]()}
 }
 
 // action serves a route that changes something, as its JSON body says.
-func action[Body, Reply any](s *Server, act func(*request, Body) (Reply, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := decode[Body](w, r)
+func action[Body, Reply any](s *Server, act func(*request, Body) (Reply, error)) endpoint {
+	return actionWithin(s, usualLimits, act)
+}
+
+func actionWithin[Body, Reply any](s *Server, l limits, act func(*request, Body) (Reply, error)) endpoint {
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		size := l.bodyBytes // unless the request says how large it is
+		if r.ContentLength >= 0 {
+			size = min(size, r.ContentLength)
+		}
+		if !s.arrivingBytes.TryAcquire(size) {
+			busy(w, forward.ErrBusy)
+			return
+		}
+		defer s.arrivingBytes.Release(size)
+		body, err := decode[Body](w, r, l.bodyBytes)
 		if err == nil {
 			err = s.awaitLeader(r.Context())
 		}
@@ -67,7 +82,26 @@ func action[Body, Reply any](s *Server, act func(*request, Body) (Reply, error))
 			fail(w, err)
 			return
 		}
-		query(s, func(r *request) (Reply, error) { return act(r, body) })(w, r)
+		run(s, w, r, l.timeout, func(r *request) (Reply, error) { return act(r, body) })
+	}
+	return endpoint{serve, reflect.TypeFor[Body](), reflect.TypeFor[Reply]()}
+}
+
+func run[Reply any](s *Server, w http.ResponseWriter, r *http.Request, timeout time.Duration, answer func(*request) (Reply, error)) {
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	defer cancel()
+	// The pages stay useful while a Raft group is down, and scripts can tell.
+	ctx = fanout.AllowPartial(ctx, func(broker string) {
+		if !slices.Contains(w.Header().Values(missingHeader), broker) {
+			w.Header().Add(missingHeader, broker)
+		}
+	})
+	address, _ := netip.ParseAddrPort(r.RemoteAddr) // the listener is TCP
+	caller := s.Forwarder.NewCaller(ctx, forward.CallerConfig{Address: address, Envelope: core.Envelope{Signature: signatureOf(r)}, Cluster: s.Node.Info})
+	if reply, err := answer(&request{r.WithContext(ctx), s, caller}); err != nil {
+		fail(w, err)
+	} else {
+		respond(w, http.StatusOK, reply)
 	}
 }
 

@@ -12,6 +12,14 @@ import (
 //go:embed static
 var static embed.FS
 
+//go:embed openapi.yaml
+var openAPI []byte
+
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, _ = w.Write(openAPI) // if the caller has gone, nobody is left to tell
+}
+
 func (s *Server) routes(files filelimit.Shares) http.Handler {
 	routes := http.NewServeMux()
 	// Probes and scrapers use whatever name they have found, and get no message.
@@ -22,13 +30,14 @@ func (s *Server) routes(files filelimit.Shares) http.Handler {
 	return routes
 }
 
-// consoleRoutes returns the console's pages and the API.
-func (s *Server) consoleRoutes() http.Handler {
-	routes := http.NewServeMux()
-	for _, route := range []struct {
-		method, path string
-		handler      http.Handler
-	}{
+type route struct {
+	method, path string
+	handler      http.Handler
+}
+
+// apiRoutes returns all of the API. A test holds openapi.yaml to it.
+func (s *Server) apiRoutes() []route {
+	return []route{
 		{http.MethodGet, "/api/status", query(s, (*request).status)},
 		{http.MethodGet, "/api/activity", query(s, (*request).activity)},
 		{http.MethodGet, "/api/forecast", query(s, (*request).forecast)},
@@ -45,14 +54,30 @@ func (s *Server) consoleRoutes() http.Handler {
 		{http.MethodGet, "/api/groups/{group}/dead-letters", query(s, (*request).deadLetters)},
 		{http.MethodPost, "/api/groups/{group}/resend", action(s, (*request).resend)},
 		{http.MethodPost, "/api/groups/{group}/switch", action(s, (*request).switchGroup)},
-	} {
+		{http.MethodPost, "/api/groups/{group}/policy", action(s, (*request).changePolicy)},
+
+		{http.MethodPost, "/api/topics/{topic}/messages", actionWithin(s, sendLimits, (*request).send)},
+		{http.MethodPost, "/api/topics/{topic}/receive", actionWithin(s, receiveLimits, (*request).receive)},
+		{http.MethodPost, "/api/groups/{group}/ack", action(s, (*request).ack)},
+		{http.MethodPost, "/api/groups/{group}/retry", action(s, (*request).retry)},
+		{http.MethodPost, "/api/groups/{group}/webhook", action(s, (*request).setWebhook)},
+		{http.MethodPost, "/api/groups/{group}/webhook/remove", action(s, (*request).removeWebhook)},
+
+		{http.MethodGet, "/api/backup", s.requiring((*auth.User).MayAdminister, http.HandlerFunc(s.backup))},
+		{http.MethodGet, "/api/openapi.yaml", http.HandlerFunc(serveOpenAPI)},
+	}
+}
+
+// consoleRoutes returns the console's pages and the API.
+func (s *Server) consoleRoutes() http.Handler {
+	routes := http.NewServeMux()
+	for _, route := range s.apiRoutes() {
 		routes.Handle(route.method+" "+route.path, route.handler)
 		routes.HandleFunc(route.path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", route.method)
 			fail(w, refusal(http.StatusMethodNotAllowed, codeInvalid, "this route takes %s, not %.20s", route.method, r.Method))
 		})
 	}
-	routes.Handle("GET /api/backup", s.requiring((*auth.User).MayAdminister, http.HandlerFunc(s.backup)))
 	routes.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		fail(w, refusal(http.StatusNotFound, codeNotFound, "there is no route %.100q; docs/api.md lists them", r.URL.Path))
 	})

@@ -1,5 +1,5 @@
 // Package http serves a node's HTTP port: health checks, metrics, backups, and the web
-// console with its JSON API, which docs/api.md describes.
+// console with its JSON API, which docs/api.md and openapi.yaml describe.
 //
 // Each route of the API forwards operations of package core, signed as the user who logged
 // in. So every node gives the leaders' answer, and the console can do nothing that a client
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/broker/internal/core"
@@ -54,11 +55,15 @@ type Server struct {
 	TLS    *tls.Config // nil unless clients must use it
 	Hosts  []string    // the names by which the console may be opened
 	Logger *zap.Logger
+
+	polls, arrivingBytes *semaphore.Weighted
 }
 
 // Serve answers until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	files := filelimit.Current()
+	// Polls are held for long, and must leave room for sends and acknowledgements.
+	s.polls, s.arrivingBytes = semaphore.NewWeighted(int64(files.HTTP/4)), semaphore.NewWeighted(maxArrivingBytes)
 	connections := newConnections(files, s.Logger)
 	server := &http.Server{
 		Handler: s.routes(files), ConnState: connections.track, ConnContext: connections.context,

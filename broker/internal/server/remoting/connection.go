@@ -28,6 +28,7 @@ type connection struct {
 	// Only the goroutine that reads uses these.
 	admitted bool       // it is no longer anonymous
 	user     *auth.User // who last proved to know a secret on it
+	keyed    keyedSends
 }
 
 func (c *connection) serve() {
@@ -44,6 +45,7 @@ func (c *connection) serve() {
 	if err := c.conn.Serve(c.receive); errors.Is(err, transport.ErrMalformed) {
 		c.Logger.Warn("closed a connection", zap.Stringer("from", c.client.Address), zap.Error(err))
 	}
+	c.keyed.running.Wait()
 	c.session.Close()
 	closer.Wait()
 }

@@ -2,11 +2,15 @@ package remoting
 
 import (
 	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
 
 func wireGroup(g core.GroupConfig) wire.GroupConfig {
-	return wire.GroupConfig{Name: g.Name, Enabled: g.Enabled, Reason: g.Reason, FIFO: g.Policy.FIFO, MaxRetries: &g.Policy.MaxRetries}
+	return wire.GroupConfig{
+		Name: g.Name, Enabled: g.Enabled, Reason: g.Reason,
+		FIFO: g.Policy.FIFO, MaxRetries: &g.Policy.MaxRetries, RetryPolicy: wire.RetryPolicyOf(g.Policy.Delays),
+	}
 }
 
 func asGroupList(r *request, groups []core.GroupConfig) {
@@ -27,11 +31,28 @@ func updateGroup(r *request) {
 		r.refuse(err)
 		return
 	}
+	delays, err := config.RetryPolicy.Backoff()
+	if err != nil {
+		r.refuse(transport.Errorf(transport.ReplyInvalidParameter, "groupRetryPolicy: %v", err))
+		return
+	}
 	group := core.GroupConfig{Name: config.Name, Enabled: config.Enabled, Reason: config.Reason}
 	if config.MaxRetries != nil { // RocketMQ's tools send every field, and ours only what is to change
-		group.Policy = &core.GroupPolicy{FIFO: config.FIFO, MaxRetries: *config.MaxRetries}
+		group.Policy = &core.GroupPolicy{FIFO: config.FIFO, MaxRetries: *config.MaxRetries, Delays: delays}
 	}
 	call(r, core.PutGroup, group, noReply)
+}
+
+func changePolicy(r *request, body wire.PolicyRequest) {
+	call(r, core.ChangePolicy, core.PolicyRequest(body), noReply)
+}
+
+func setWebhook(r *request, h *wire.GroupConfigHeader) {
+	call(r, core.SetWebhook, core.WebhookRequest{Group: h.Group, Sealed: r.frame.Body}, noReply)
+}
+
+func removeWebhook(r *request, h *wire.GroupConfigHeader) {
+	call(r, core.RemoveWebhook, h.Group, noReply)
 }
 
 func deleteGroup(r *request, h *wire.DeleteGroupHeader) {

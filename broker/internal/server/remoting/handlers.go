@@ -83,6 +83,10 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestResend:              withHeader(resend),
 	wire.RequestDeleteDeadLetters:   withHeader(deleteDeadLetters),
 
+	wire.RequestChangePolicy:  withBody(changePolicy),
+	wire.RequestSetWebhook:    withHeader(setWebhook),
+	wire.RequestRemoveWebhook: withHeader(removeWebhook),
+
 	wire.RequestTopicList:   withoutArgument(core.ListTopics, asTopicList),
 	wire.RequestTopicConfig: withHeader(topicConfig),
 	wire.RequestTopicStats:  withHeader(topicStats),

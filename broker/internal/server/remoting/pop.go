@@ -101,7 +101,9 @@ func batchAck(r *request, body wire.BatchAck) {
 }
 
 func changeInvisibility(r *request, h *wire.LeaseHeader, receipt core.Receipt) {
-	call(r, core.ChangeInvisibility, core.InvisibilityRequest{Group: h.Group, Receipt: receipt, InvisibleMillis: h.InvisibleMillis}, func(r *request, _ core.None) {
+	// A push consumer asks for this only when its listener has failed.
+	change := core.InvisibilityRequest{Group: h.Group, Receipt: receipt, InvisibleMillis: h.InvisibleMillis, Failed: true}
+	call(r, core.ChangeInvisibility, change, func(r *request, _ core.None) {
 		// The client counts from the token, which stays.
 		sinceToken := max(time.Now().UnixMilli()-receipt.Token, 0)
 		r.succeed(&wire.LeaseReply{Token: receipt.Token, InvisibleMillis: sinceToken + h.InvisibleMillis}, nil)

@@ -4,15 +4,23 @@ import (
 	"strings"
 
 	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/broker/internal/server/multigroup"
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
 
 func send(r *request, h *wire.SendHeader) {
-	call(r, core.Send, core.SendRequest{
+	send := core.SendRequest{
 		Queue: core.Queue{Topic: h.Topic, ID: h.QueueID}, CreateQueues: h.TemplateQueues, ProducerGroup: h.ProducerGroup, IdempotencyKey: h.IdempotencyKey,
 		SysFlag: h.SysFlag, BornMillis: h.BornMillis, Flag: h.Flag, Properties: h.Properties, Body: r.frame.Body, Batch: h.Batch,
 		ReconsumeTimes: h.ReconsumeTimes, MaxReconsumeTimes: h.MaxReconsumeTimes,
-	}, asSendReply)
+	}
+	// The leader refuses bad keys, once it has checked the rights. And tminus's client, which
+	// alone sets that header, goes to the other Raft groups itself.
+	if keys, err := send.Keys(); err == nil && keys.Any() && h.IdempotencyKey == "" && multigroup.HasSeveral(r.Cluster()) {
+		r.sendKeyed(multigroup.KeyedSend{SendRequest: send, Keys: keys, Broker: r.BrokerName})
+		return
+	}
+	call(r, core.Send, send, asSendReply)
 }
 
 func asSendReply(r *request, sent core.SendReply) {

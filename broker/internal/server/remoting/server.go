@@ -16,6 +16,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/core"
 	"github.com/tminusmq/tminus/broker/internal/forward"
 	"github.com/tminusmq/tminus/broker/internal/server"
+	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
 
@@ -34,6 +35,7 @@ type Config struct {
 	Forwarder  *forward.Forwarder
 	Guard      *auth.Guard
 	Ready      func() bool // whether this node knows of a leader that serves
+	Cluster    func() transport.ClusterInfo
 	Logger     *zap.Logger
 }
 
@@ -42,11 +44,12 @@ type Server struct {
 	Config
 	arrivingBytes  *semaphore.Weighted
 	anonymousBytes *semaphore.Weighted // in place of arrivingBytes, for anonymous connections
+	keyedBytes     *semaphore.Weighted
 }
 
 // New returns a node's server.
 func New(config Config) *Server {
-	return &Server{config, semaphore.NewWeighted(maxArrivingBytes), semaphore.NewWeighted(maxArrivingBytes / 2)}
+	return &Server{config, semaphore.NewWeighted(maxArrivingBytes), semaphore.NewWeighted(maxArrivingBytes / 2), semaphore.NewWeighted(maxKeyedBytes)}
 }
 
 // Serve implements [server.Protocol].

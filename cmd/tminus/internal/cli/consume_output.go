@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/compose"
 )
 
 // messagePrinter is the handler of "tminus consume". It runs once at a time.
@@ -62,7 +63,7 @@ func labels(tag string, keys []string) (parts []string) {
 
 // received is one line of the output of "tminus consume --json".
 type received struct {
-	brokerFields
+	compose.BrokerFields
 	Tag  string   `json:"tag,omitempty"`
 	Keys []string `json:"keys,omitempty"`
 	content
@@ -82,22 +83,8 @@ func contentOf(m *client.Message) content {
 	return content{Properties: m.Properties, BodyBase64: m.Body}
 }
 
-// brokerFields is what the broker says of a message, and a sender cannot.
-type brokerFields struct {
-	ID          string    `json:"id"`
-	OffsetID    string    `json:"offsetId"`
-	Topic       string    `json:"topic"`
-	Queue       int       `json:"queue"`
-	Offset      int64     `json:"offset"`
-	Born        time.Time `json:"born"`
-	Stored      time.Time `json:"stored"`
-	Due         time.Time `json:"due,omitzero"`
-	Retries     int       `json:"retries,omitempty"`
-	OriginTopic string    `json:"originTopic,omitempty"`
-}
-
 func receivedOf(m *client.Message) received {
-	return received{Tag: m.Tag, Keys: m.Keys, content: contentOf(m), brokerFields: brokerFields{
+	return received{Tag: m.Tag, Keys: m.Keys, content: contentOf(m), BrokerFields: compose.BrokerFields{
 		ID: m.ID, OffsetID: m.OffsetID, Topic: m.Topic, Queue: m.Queue, Offset: m.Offset,
 		Born: m.Born, Stored: m.Stored, Due: m.Due, Retries: m.Retries, OriginTopic: m.OriginTopic,
 	}}

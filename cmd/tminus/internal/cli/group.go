@@ -18,7 +18,7 @@ func newGroupCommand() *cobra.Command {
 		Example: `  tminus group list
   tminus group reset --to 2h billing orders`,
 	}, newGroupListCommand, newGroupShowCommand, newGroupResetCommand, newGroupOnCommand, newGroupOffCommand,
-		newGroupUnsubscribeCommand, newGroupDeleteCommand)
+		newGroupPolicyCommand, newGroupUnsubscribeCommand, newGroupDeleteCommand)
 }
 
 func newGroupListCommand(servers *serverFlag) *cobra.Command {
@@ -80,6 +80,11 @@ func describeGroup(p *page, g transport.GroupReport) {
 	if slices.ContainsFunc(g.Topics, func(t transport.TopicLag) bool { return t.Leased }) {
 		p.field("in flight", number(g.InFlight))
 		p.field("leases", describePolicy(g))
+	}
+	describeRetries(p, g)
+	if g.Webhook != nil {
+		p.field("webhook", describeWebhook(*g.Webhook))
+		p.field("last attempt", cmp.Or(g.Webhook.Failure, "no failure"))
 	}
 	p.field("dead letters", number(g.DeadLetters))
 	if g.Dropped > 0 {

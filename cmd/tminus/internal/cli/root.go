@@ -54,7 +54,7 @@ Exit codes:
 	section("Running", newServeCommand(), newDevCommand(), newBenchCommand())
 	section("Messages", newSendCommand(), newConsumeCommand(), newMessageCommand(), newPendingCommand(),
 		newDeadLetterCommand(), newBacklogCommand(), newForecastCommand())
-	section("The cluster", newStatusCommand(), newTopicCommand(), newGroupCommand(), newConfigCommand(),
+	section("The cluster", newStatusCommand(), newTopicCommand(), newGroupCommand(), newWebhookCommand(), newConfigCommand(),
 		addAccessFlags(newDrainCommand()), newNodeCommand(), newBrokerCommand(), newClockCommand())
 	section("Security", newUserCommand(), newCertsCommand())
 	section("Data", newBackupCommand(), newRestoreCommand(), newResumeCommand(), newRecoverCommand(), newVerifyCommand())

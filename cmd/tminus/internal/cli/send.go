@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/compose"
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -20,7 +21,7 @@ const sendsInFlight = 256
 
 type sendCommand struct {
 	servers    *serverFlag
-	defaults   envelope
+	defaults   compose.Envelope
 	level      int
 	properties []string
 	input      string
@@ -94,15 +95,15 @@ func (s *sendCommand) checkFlags(cmd *cobra.Command) error {
 	if cmd.Flag("level").Changed {
 		s.defaults.Level = &s.level
 	}
-	s.defaults.Properties = map[string]scalar{}
+	s.defaults.Properties = map[string]compose.Scalar{}
 	for _, property := range s.properties {
 		name, value, ok := strings.Cut(property, "=")
 		if !ok {
 			return fmt.Errorf("--property %.40q is not NAME=VALUE", property)
 		}
-		s.defaults.Properties[name] = scalar(value)
+		s.defaults.Properties[name] = compose.Scalar(value)
 	}
-	_, err := s.defaults.options()
+	_, err := sendOptions(s.defaults)
 	return err
 }
 
@@ -123,7 +124,7 @@ func (s *sendCommand) source(stdin io.Reader, body []string) (messageSource, err
 	case s.defaults.Replace != "":
 		return nil, errors.New(`one --replace for many lines would cancel all but one; give each JSON line its own "replace"`)
 	case form == "json":
-		return readLines(stdin, s.defaults, parseJSONLine), nil
+		return readLines(stdin, s.defaults, compose.ParseJSON), nil
 	case form == "lines" || form == "":
 		return readLines(stdin, s.defaults, parsePlainLine), nil
 	default:

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/internal/compose"
 )
 
 // maxLineBytes has room for the largest body with every byte escaped as JSON.
@@ -56,7 +57,7 @@ func (source messageSource) each(ctx context.Context, send func(outgoing)) error
 }
 
 // readWhole takes all of r, unchanged, as one body.
-func readWhole(r io.Reader, e envelope) messageSource {
+func readWhole(r io.Reader, e compose.Envelope) messageSource {
 	return func(yield func(outgoing) bool) error {
 		body, err := io.ReadAll(io.LimitReader(r, client.MaxBodyBytes+1))
 		if err != nil {
@@ -65,7 +66,7 @@ func readWhole(r io.Reader, e envelope) messageSource {
 		if len(body) > client.MaxBodyBytes {
 			return fmt.Errorf("the input has more than %d bytes, which is the limit for a body", client.MaxBodyBytes)
 		}
-		options, err := e.options()
+		options, err := sendOptions(e)
 		if err == nil {
 			yield(outgoing{body: body, options: options})
 		}
@@ -74,15 +75,15 @@ func readWhole(r io.Reader, e envelope) messageSource {
 }
 
 // lineParser turns a line into a body, and adds what the line says to defaults.
-type lineParser func(line []byte, defaults envelope) ([]byte, envelope, error)
+type lineParser func(line []byte, defaults compose.Envelope) ([]byte, compose.Envelope, error)
 
-func parsePlainLine(line []byte, defaults envelope) ([]byte, envelope, error) {
+func parsePlainLine(line []byte, defaults compose.Envelope) ([]byte, compose.Envelope, error) {
 	return bytes.Clone(line), defaults, nil
 }
 
 // readLines takes each line of r that is not blank as a message, and stops at
 // the first that is wrong.
-func readLines(r io.Reader, defaults envelope, parse lineParser) messageSource {
+func readLines(r io.Reader, defaults compose.Envelope, parse lineParser) messageSource {
 	return func(yield func(outgoing) bool) error {
 		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 		lines.Buffer(nil, maxLineBytes)
@@ -95,7 +96,7 @@ func readLines(r io.Reader, defaults envelope, parse lineParser) messageSource {
 			body, e, err := parse(lines.Bytes(), defaults)
 			if err == nil {
 				m.body = body
-				m.options, err = e.options()
+				m.options, err = sendOptions(e)
 			}
 			if err != nil {
 				return atLine(number, err)

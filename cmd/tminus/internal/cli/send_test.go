@@ -6,10 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tminusmq/tminus/internal/compose"
 )
 
 func readBodies(t *testing.T, input string, parse lineParser) (bodies []string, err error) {
-	err = readLines(strings.NewReader(input), envelope{}, parse).each(t.Context(), func(m outgoing) {
+	err = readLines(strings.NewReader(input), compose.Envelope{}, parse).each(t.Context(), func(m outgoing) {
 		bodies = append(bodies, string(m.body))
 	})
 	return bodies, err
@@ -32,16 +34,16 @@ func TestJSONBodies(t *testing.T) {
 	bodies, err := readBodies(t, `{"body":"a\nb"}
 {"body":{"total":12345678901234567890}}
 {"bodyBase64":"/wA=","body":null}
-{"body":"x","offsetId":"7F","topic":"old","queue":3}`, parseJSONLine)
+{"body":"x","offsetId":"7F","topic":"old","queue":3}`, compose.ParseJSON)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a\nb", `{"total":12345678901234567890}`, "\xff\x00", "x"}, bodies)
 }
 
 func TestAJSONLineOverridesTheFlags(t *testing.T) {
-	flags := envelope{Tag: "flag", Level: new(3), Properties: map[string]scalar{"a": "1", "b": "1"}}
-	_, got, err := parseJSONLine([]byte(`{"body":"x","after":"1s","at":null,"properties":{"b":2.50,"c":true,"d":null}}`), flags)
+	flags := compose.Envelope{Tag: "flag", Level: new(3), Properties: map[string]compose.Scalar{"a": "1", "b": "1"}}
+	_, got, err := compose.ParseJSON([]byte(`{"body":"x","after":"1s","at":null,"properties":{"b":2.50,"c":true,"d":null}}`), flags)
 	require.NoError(t, err)
-	assert.Equal(t, envelope{Tag: "flag", After: "1s", Properties: map[string]scalar{"a": "1", "b": "2.50", "c": "true"}}, got)
+	assert.Equal(t, compose.Envelope{Tag: "flag", After: "1s", Properties: map[string]compose.Scalar{"a": "1", "b": "2.50", "c": "true"}}, got)
 }
 
 func TestABadJSONLineEndsTheInputAndIsNamed(t *testing.T) {
@@ -67,7 +69,7 @@ func TestABadJSONLineEndsTheInputAndIsNamed(t *testing.T) {
 		`[{"body":"x"}]`:                            "one whole JSON object",
 		"{\"body\":\"caf\xe9\"}":                    "not UTF-8",
 	} {
-		bodies, err := readBodies(t, "{\"body\":\"first\"}\n\n"+line+"\n{\"body\":\"last\"}", parseJSONLine)
+		bodies, err := readBodies(t, "{\"body\":\"first\"}\n\n"+line+"\n{\"body\":\"last\"}", compose.ParseJSON)
 		assert.Equal(t, []string{"first"}, bodies, line)
 		require.ErrorContains(t, err, "line 3: ", line)
 		assert.ErrorContains(t, err, want, line)

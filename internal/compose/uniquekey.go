@@ -1,4 +1,4 @@
-package codec
+package compose
 
 import (
 	"crypto/sha256"

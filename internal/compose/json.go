@@ -1,4 +1,4 @@
-package cli
+package compose
 
 import (
 	"bytes"
@@ -12,57 +12,56 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tminusmq/tminus/client"
 	"github.com/tminusmq/tminus/internal/duration"
 )
 
-// envelope is all of a message but its body, from the flags or a JSON line.
-type envelope struct {
+// Envelope is all of a message but its body, from flags or from JSON.
+type Envelope struct {
 	Tag            string            `json:"tag"`
 	Keys           []string          `json:"keys"`
-	Properties     map[string]scalar `json:"properties"`
+	Properties     map[string]Scalar `json:"properties"`
 	Level          *int              `json:"level"`
-	After          nonEmpty          `json:"after"`
-	At             nonEmpty          `json:"at"`
-	Replace        nonEmpty          `json:"replace"`
-	OrderKey       nonEmpty          `json:"orderKey"`
-	IdempotencyKey nonEmpty          `json:"idempotencyKey"`
+	After          NonEmpty          `json:"after"`
+	At             NonEmpty          `json:"at"`
+	Replace        NonEmpty          `json:"replace"`
+	OrderKey       NonEmpty          `json:"orderKey"`
+	IdempotencyKey NonEmpty          `json:"idempotencyKey"`
 }
 
-// nonEmpty is a string that a line may leave out or give as null, but not as "".
+// NonEmpty is a string that a line may leave out or give as null, but not as "".
 // That is what an unset variable leaves in a template, and to ignore it would
 // deliver a message early, twice or out of order.
-type nonEmpty string
+type NonEmpty string
 
 // emptyString is what a [json.UnmarshalTypeError] calls the value "". Only that
 // type of error is given the name of its field by the decoder.
 const emptyString = "empty string"
 
-func (s *nonEmpty) UnmarshalJSON(text []byte) error {
+func (s *NonEmpty) UnmarshalJSON(text []byte) error {
 	if string(text) == `""` {
-		return &json.UnmarshalTypeError{Value: emptyString, Type: reflect.TypeFor[nonEmpty]()}
+		return &json.UnmarshalTypeError{Value: emptyString, Type: reflect.TypeFor[NonEmpty]()}
 	}
 	return json.Unmarshal(text, (*string)(s))
 }
 
-// scalar is a property's value: a JSON string, or a number or boolean as it is
+// Scalar is a property's value: a JSON string, or a number or boolean as it is
 // written. Null leaves it empty.
-type scalar string
+type Scalar string
 
-func (s *scalar) UnmarshalJSON(text []byte) error {
+func (s *Scalar) UnmarshalJSON(text []byte) error {
 	switch text[0] {
 	case '{', '[':
 		return errors.New("a property's value must be a string, a number or a boolean")
 	case '"', 'n':
 		return json.Unmarshal(text, (*string)(s))
 	default:
-		*s = scalar(text)
+		*s = Scalar(text)
 		return nil
 	}
 }
 
 // delays counts the ways in which e asks for a delay.
-func (e envelope) delays() (count int) {
+func (e Envelope) delays() (count int) {
 	for _, given := range []bool{e.Level != nil, e.After != "", e.At != ""} {
 		if given {
 			count++
@@ -72,7 +71,7 @@ func (e envelope) delays() (count int) {
 }
 
 // over returns e, completed from defaults.
-func (e envelope) over(defaults envelope) envelope {
+func (e Envelope) over(defaults Envelope) Envelope {
 	if e.delays() == 0 {
 		e.Level, e.After, e.At = defaults.Level, defaults.After, defaults.At
 	}
@@ -80,7 +79,7 @@ func (e envelope) over(defaults envelope) envelope {
 		e.Keys = defaults.Keys
 	}
 	e.Tag, e.OrderKey = cmp.Or(e.Tag, defaults.Tag), cmp.Or(e.OrderKey, defaults.OrderKey)
-	properties := map[string]scalar{}
+	properties := map[string]Scalar{}
 	maps.Copy(properties, defaults.Properties)
 	maps.Copy(properties, e.Properties)
 	for name, value := range e.Properties {
@@ -92,48 +91,49 @@ func (e envelope) over(defaults envelope) envelope {
 	return e
 }
 
-func (e envelope) options() ([]client.SendOption, error) {
-	options := []client.SendOption{
-		client.Tag(e.Tag), client.Keys(e.Keys...), client.OrderKey(string(e.OrderKey)), client.IdempotencyKey(string(e.IdempotencyKey)),
+// Message returns the message that has e and a body. parseTime reads a due time,
+// since only the caller knows what one without a zone would mean.
+func (e Envelope) Message(body []byte, parseTime func(string) (time.Time, error)) (Message, error) {
+	m := Message{
+		Body: body, Tag: e.Tag, Keys: e.Keys, Level: e.Level, Properties: make(map[string]string, len(e.Properties)),
+		OrderKey: string(e.OrderKey), IdempotencyKey: string(e.IdempotencyKey),
 	}
 	for name, value := range e.Properties {
-		options = append(options, client.Property(name, string(value)))
+		m.Properties[name] = string(value)
 	}
 	if e.Replace != "" {
-		options = append(options, client.Replace(string(e.Replace)))
+		m.Replace = new(string(e.Replace))
 	}
+	var err error
 	switch {
 	case e.delays() > 1:
-		return nil, errors.New(`give only one of "level", "after" and "at"`)
+		err = errors.New(`give only one of "level", "after" and "at"`)
 	case e.Level != nil && *e.Level < 0:
-		return nil, fmt.Errorf("the level is %d; levels start at 1, and 0 is no delay", *e.Level)
-	case e.Level != nil:
-		return append(options, client.Level(*e.Level)), nil
+		err = fmt.Errorf("the level is %d; levels start at 1, and 0 is no delay", *e.Level)
 	case e.After != "":
-		d, err := duration.Parse(string(e.After))
-		return append(options, client.After(d)), err
+		m.After = new(time.Duration)
+		*m.After, err = duration.Parse(string(e.After))
 	case e.At != "":
-		t, err := parseTime(string(e.At), time.Local)
-		return append(options, client.At(t)), err
-	default:
-		return options, nil
+		m.At = new(time.Time)
+		*m.At, err = parseTime(string(e.At))
 	}
+	return m, err
 }
 
-// jsonMessage is one line of the input of "tminus send --json".
+// jsonMessage is one line of the input of "tminus send --json", or one message of the HTTP API.
 type jsonMessage struct {
-	envelope
+	Envelope
 	Body       json.RawMessage `json:"body"`
 	BodyBase64 []byte          `json:"bodyBase64"`
 
 	// A line that "tminus consume" wrote has these too. They say where the
 	// message was, and are ignored.
-	brokerFields
+	BrokerFields
 }
 
-// parseJSONLine refuses a field that it does not know: to ignore a misspelt
-// "after" would deliver a message early.
-func parseJSONLine(line []byte, defaults envelope) ([]byte, envelope, error) {
+// ParseJSON returns a message's body, and its envelope completed from defaults. It refuses a
+// field that it does not know: to ignore a misspelt "after" would deliver a message early.
+func ParseJSON(line []byte, defaults Envelope) ([]byte, Envelope, error) {
 	var m jsonMessage
 	if !utf8.Valid(line) {
 		return nil, defaults, errors.New(`it is not UTF-8; convert the input, or put binary bodies in "bodyBase64"`)
@@ -147,8 +147,8 @@ func parseJSONLine(line []byte, defaults envelope) ([]byte, envelope, error) {
 	if err := decoder.Decode(&m); err != nil {
 		return nil, defaults, explainJSON(err)
 	}
-	if m.OffsetID == "" && m.brokerFields != (brokerFields{}) {
-		return nil, defaults, errors.New(`a line cannot choose its "topic", "id", "queue", "due" or the like; leave them out, and give a time as "at"`)
+	if m.OffsetID == "" && m.BrokerFields != (BrokerFields{}) {
+		return nil, defaults, errors.New(`a message cannot choose its "topic", "id", "queue", "due" or the like; leave them out, and give a time as "at"`)
 	}
 	body, err := m.body()
 	return body, m.over(defaults), err
@@ -180,7 +180,21 @@ func explainJSON(err error) error {
 		return fmt.Errorf(`%q cannot be this JSON %s; write it as in {"body":"hi","tag":"a","keys":["k"],"level":2,"after":"30s"}`, field, wrong.Value)
 	}
 	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return fmt.Errorf(`the field %.40s is unknown; "tminus send --help" lists the fields, and --input lines sends each line as it is`, field)
+		return fmt.Errorf(`the field %.40s is unknown; "tminus send --help" lists the fields, and your own go in "body" or "properties"`, field)
 	}
 	return err
+}
+
+// BrokerFields is what the broker says of a message, and a sender cannot.
+type BrokerFields struct {
+	ID          string    `json:"id"`
+	OffsetID    string    `json:"offsetId"`
+	Topic       string    `json:"topic"`
+	Queue       int       `json:"queue"`
+	Offset      int64     `json:"offset"`
+	Born        time.Time `json:"born"`
+	Stored      time.Time `json:"stored"`
+	Due         time.Time `json:"due,omitzero"`
+	Retries     int       `json:"retries,omitempty"`
+	OriginTopic string    `json:"originTopic,omitempty"`
 }
