@@ -23,8 +23,8 @@ type Selector struct {
 // ByID selects the message that has the given [Receipt.ID] or [Receipt.OffsetID].
 func ByID(id string) Selector { return Selector{id: id} }
 
-// ByKey selects all pending messages that have key among their [Keys]. A call
-// that would change more than 1,000 is refused with [ErrInvalid].
+// ByKey selects all pending messages that have key among their [Keys]. Up to 1,000
+// are changed in one step, and more as by [Client.CancelAll].
 func ByKey(key string) Selector { return Selector{key: key} }
 
 // String names the selection, for people to read.

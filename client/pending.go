@@ -25,6 +25,7 @@ const (
 // Pending describes a delayed message. While the message waits,
 // [Client.Lookup] of its OffsetID returns all of it.
 type Pending struct {
+	Topic    string
 	ID       string
 	OffsetID string
 	State    transport.State
@@ -39,20 +40,24 @@ type Pending struct {
 
 func pendingOf(m transport.PendingMessage) Pending {
 	return Pending{
-		ID: m.ID, OffsetID: m.OffsetID, State: m.State, Due: time.UnixMilli(m.Due.UnixMilli()),
+		Topic: m.Topic, ID: m.ID, OffsetID: m.OffsetID, State: m.State, Due: time.UnixMilli(m.Due.UnixMilli()),
 		Level: m.Level, Queue: int(m.Queue), Tag: m.Tag, Keys: m.Keys, BodyBytes: m.BodyBytes,
 	}
 }
 
-// PendingQuery narrows a list or a count. The zero value is the whole topic.
+// PendingQuery narrows a list, a count or a bulk change to the messages that meet all of
+// its conditions. The zero value is the whole topic.
 type PendingQuery struct {
-	Key   string    // among the message's [Keys]
-	From  time.Time // it is due at or after this
-	Until time.Time // and before this
+	Key       string // among the message's [Keys]
+	KeyPrefix string // the start of one of them
+	Tag       string
+	From      time.Time // it is due at or after this
+	Until     time.Time // and before this
 }
 
 func (q PendingQuery) header(topic string) (h remoting.PendingHeader, err error) {
 	h.Selector = remoting.Selector{Topic: topic, Key: q.Key}
+	h.KeyPrefix, h.Tag = q.KeyPrefix, q.Tag
 	// Due times are whole milliseconds after 1970, and on the wire 0 is no bound.
 	if !q.From.IsZero() {
 		h.FromMillis = max(millis.Ceil(q.From), 0)
@@ -75,26 +80,27 @@ func (q PendingQuery) header(topic string) (h remoting.PendingHeader, err error)
 // Each page is up to date, but the list is no snapshot: a message that is moved
 // meanwhile may be seen twice or not at all.
 func (c *Client) ListPending(ctx context.Context, topic string, query PendingQuery) iter.Seq2[Pending, error] {
-	what := fmt.Sprintf("list what is pending in %.130q", topic)
+	return asPending(c.listPending(ctx, topic, query))
+}
+
+// ListAllPending is [Client.ListPending] across all topics, but for the groups' retry
+// topics. It needs the right to monitor.
+func (c *Client) ListAllPending(ctx context.Context, query PendingQuery) iter.Seq2[Pending, error] {
 	return func(yield func(Pending, error) bool) {
-		header, err := query.header(topic)
-		if err != nil {
-			yield(Pending{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err)))
-			return
-		}
-		header.Limit = firstPageMessages
-		pages, err := c.askPending(ctx, what, remoting.RequestListPending, header)
+		topics, err := c.Topics(ctx)
 		if err != nil {
 			yield(Pending{}, err)
 			return
 		}
-		next := func(broker, cursor string) (transport.PendingPage, error) {
-			header.Limit, header.Cursor = laterPageMessages, cursor
-			return run(ctx, c, what, func(ctx context.Context) (transport.PendingPage, error) {
-				return askJSON[transport.PendingPage](c, remoting.RequestListPending, &header).One(ctx, broker)
-			})
-		}
-		for m, err := range merge.Pending(pages, next) {
+		asPending(merge.PendingOfTopics(topics, func(topic string) iter.Seq2[transport.PendingMessage, error] {
+			return c.listPending(ctx, topic, query)
+		}))(yield)
+	}
+}
+
+func asPending(messages iter.Seq2[transport.PendingMessage, error]) iter.Seq2[Pending, error] {
+	return func(yield func(Pending, error) bool) {
+		for m, err := range messages {
 			if err != nil {
 				yield(Pending{}, err)
 			} else if !yield(pendingOf(m), nil) {
@@ -104,19 +110,50 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 	}
 }
 
-// CountPending returns exactly how many messages [Client.ListPending] would yield.
+func (c *Client) listPending(ctx context.Context, topic string, query PendingQuery) iter.Seq2[transport.PendingMessage, error] {
+	what := fmt.Sprintf("list what is pending in %.130q", topic)
+	return func(yield func(transport.PendingMessage, error) bool) {
+		header, err := query.header(topic)
+		if err != nil {
+			yield(transport.PendingMessage{}, describe(what, outcome.Refuse(ErrInvalid, "%w", err)))
+			return
+		}
+		header.Limit = firstPageMessages
+		pages, err := c.askPending(ctx, what, remoting.RequestListPending, header)
+		if err != nil {
+			yield(transport.PendingMessage{}, err)
+			return
+		}
+		merge.Pending(pages, c.laterPages(ctx, what, header))(yield)
+	}
+}
+
+func (c *Client) laterPages(ctx context.Context, what string, header remoting.PendingHeader) func(broker, cursor string) (transport.PendingPage, error) {
+	return func(broker, cursor string) (transport.PendingPage, error) {
+		header.Limit, header.Cursor = laterPageMessages, cursor
+		return run(ctx, c, what, func(ctx context.Context) (transport.PendingPage, error) {
+			return askJSON[transport.PendingPage](c, remoting.RequestListPending, &header).One(ctx, broker)
+		})
+	}
+}
+
+// CountPending returns exactly how many messages [Client.ListPending] would yield. With
+// a key prefix or a tag it reads the messages, a page at a time as that does.
 func (c *Client) CountPending(ctx context.Context, topic string, query PendingQuery) (int64, error) {
 	what := fmt.Sprintf("count what is pending in %.130q", topic)
 	header, err := query.header(topic)
 	if err != nil {
 		return 0, describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
-	results, err := c.askPending(ctx, what, remoting.RequestCountPending, header)
-	var count int64
-	for _, page := range results {
-		count += page.Value.Count
+	code := remoting.RequestCountPending
+	if query.KeyPrefix != "" || query.Tag != "" {
+		code, header.CountOnly = remoting.RequestListPending, true
 	}
-	return count, err
+	pages, err := c.askPending(ctx, what, code, header)
+	if err != nil {
+		return 0, err
+	}
+	return merge.PendingCount(pages, c.laterPages(ctx, what, header))
 }
 
 // LookupPending says what has become of the delayed message that has the given

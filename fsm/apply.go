@@ -104,6 +104,15 @@ func applyCommand(b *messages.Batch, cmd command.Command) command.Result {
 	case *command.RescheduleCheck:
 		return messages.RescheduleCheck(b, c)
 
+	case *command.PauseReleases:
+		return messages.PauseReleases(b, c)
+	case *command.LimitReleases:
+		return messages.LimitReleases(b, c)
+	case *command.StartBulkChange:
+		return messages.StartBulkChange(b, c)
+	case *command.StepBulkChange:
+		return messages.StepBulkChange(b, c)
+
 	case *command.Join:
 		return groups.Join(b.Batch, c)
 	case *command.Leave:

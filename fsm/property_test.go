@@ -73,6 +73,9 @@ func drawCommand(t *rapid.T, r *replica) command.Command {
 	if r.version > command.Version1 && pick(t, "leases", false, false, true) {
 		return drawLeaseCommand(t, r, quota)
 	}
+	if r.version > command.Version1 && pick(t, "pace or bulk", false, false, false, false, true) {
+		return drawPaceOrBulkCommand(t, quota)
+	}
 	switch pick(t, "command", "send", "send", "send", "deliver", "deliver", "fire", "topic", "commit", "join", "leave", "lock", "unlock", "levels", "control",
 		"amend", "amend", "decide", "reschedule", "sweep", "sweep", "retention", "retention", "delete", "group") {
 	case "send":
@@ -185,6 +188,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	for _, name := range r.View().DeletingTopics() {
 		r.do(0, &command.DeleteTopic{Name: name, Quota: everything, Resume: true})
 	}
+	r.endPacesAndBulkChanges(everything)
 	waiting := make(map[string]bool)
 	topics := []string{"a", "b", letters}
 	for _, name := range topics {

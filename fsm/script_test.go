@@ -58,6 +58,12 @@ func (s *script) step(d *datadriven.TestData) string {
 		return outcome(s.do(s.now, &command.EndTransaction{Position: s.positions[a.text("id", "")], ProducerGroup: group, Decision: decision}).Err, "ok")
 	case "check-halves":
 		return s.checkHalves(quota, !d.HasArg("no-producer"))
+	case "pause":
+		return outcome(s.do(s.now, &command.PauseReleases{Topic: queue.Topic, Paused: !d.HasArg("undo")}).Err, "ok")
+	case "rate":
+		return outcome(s.do(s.now, &command.LimitReleases{Topic: queue.Topic, PerSecond: int64(a.number("limit", 0))}).Err, "ok")
+	case "bulk-cancel", "bulk-move", "bulk-step":
+		return s.bulkStep(d, queue.Topic, quota)
 	case "list":
 		return s.list(queue.Topic)
 	case "trim":

@@ -86,6 +86,10 @@ func (s *State) WatchMetadata() <-chan struct{} { return s.signals.next(store.Me
 // name an earlier time. Take it before the [View].
 func (s *State) WatchTimers() <-chan struct{} { return s.signals.next(store.TimersSubject) }
 
+// WatchBulkChanges returns a channel that is closed when one next starts or ends. Take
+// it before the [View].
+func (s *State) WatchBulkChanges() <-chan struct{} { return s.signals.next(store.BulkChangesSubject) }
+
 // WatchUsers returns a channel that is closed at the next change to the users or the
 // lock, before its command has a result. Take it before the [View].
 func (s *State) WatchUsers() <-chan struct{} { return s.signals.next(store.UsersSubject) }

@@ -102,8 +102,8 @@ func (s *State) Close() error {
 }
 
 // ObserveReleases has Apply call observe for each delayed message that it
-// releases, replays included. Level 0 stands for timers. observe must be quick,
-// and must not use the state.
+// releases, replays included. Level 0 stands for timers. If the topic's pace held the message
+// back, due is when that let it go. observe must be quick, and must not use the state.
 func (s *State) ObserveReleases(observe func(level int, due time.Time)) {
 	s.released.Store(&observe)
 }

@@ -41,11 +41,16 @@ func (v *View) LevelBacklog(level int) (Backlog, error) {
 }
 
 // TimerHeads returns, in no order, the topics that have a timer due by now, and
-// the earliest due time among the other topics: zero if they have no timer.
+// the earliest due time among the other topics: zero if they have no timer. A timer
+// counts as due only when its topic's pace allows it, so paused topics are left out.
 func (v *View) TimerHeads(now time.Time) (dueTopics []string, next time.Time) {
 	for topic, head := range v.own.TimerHeads.All() {
-		if due := time.Unix(0, messages.DueOf(head)); !due.After(now) {
-			dueTopics = append(dueTopics, v.own.TopicsByID.Get(topic).Name)
+		t := v.own.TopicsByID.Get(topic)
+		if t.Options.Pace.Paused {
+			continue
+		}
+		if due := time.Unix(0, max(messages.DueOf(head), t.Options.Pace.NotBefore)); !due.After(now) {
+			dueTopics = append(dueTopics, t.Name)
 		} else if next.IsZero() || due.Before(next) {
 			next = due
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/messages"
@@ -17,6 +16,9 @@ import (
 
 // maxPageBytes ends a page early: describing a message reads its whole record.
 const maxPageBytes = 16 << 20
+
+// maxExamined ends a page early too, if its messages have to be read to be matched.
+const maxExamined = 20_000
 
 // Cursor is a place in the order of pending messages. The zero value is the start.
 type Cursor struct {
@@ -30,17 +32,15 @@ func (c Cursor) compare(other Cursor) int {
 // PendingQuery asks for a topic's pending messages.
 type PendingQuery struct {
 	Topic            string
-	command.Selector       // may be empty
-	FromMillis       int64 // due at or after this Unix time
-	UntilMillis      int64 // and before this one, unless it is 0
+	command.Selector        // may be empty
+	KeyPrefix, Tag   string // each may be empty; [View.CountPending] cannot go by them
+	FromMillis       int64  // due at or after this Unix time
+	UntilMillis      int64  // and before this one, unless it is 0
 	From             Cursor
 }
 
 func (q PendingQuery) limits() (from, until Cursor) {
-	nanos := func(millis int64) int64 {
-		return min(max(millis, 0), math.MaxInt64/int64(time.Millisecond)) * int64(time.Millisecond)
-	}
-	from, until = Cursor{Due: nanos(q.FromMillis)}, Cursor{Due: nanos(cmp.Or(q.UntilMillis, math.MaxInt64))}
+	from.Due, until.Due = command.Filter{FromMillis: q.FromMillis, UntilMillis: q.UntilMillis}.DueRange()
 	if q.From.compare(from) > 0 && q.From.ID >= 0 {
 		from = q.From
 	}
@@ -118,40 +118,57 @@ func (in topicReader) first(q PendingQuery, n int) (places []Cursor, err error) 
 
 // ListPending returns up to limit matching messages in order of due time, and
 // where the next page starts: nil after the last. A selector's ID also lists
-// messages that have ended.
+// messages that have ended. With a key prefix or a tag, any page may be empty.
 func (v *View) ListPending(q PendingQuery, limit int) (page []transport.PendingMessage, next *Cursor, err error) {
+	next, err = v.scanPending(q, limit, func(m transport.PendingMessage) { page = append(page, m) })
+	return page, next, err
+}
+
+// CountPendingPage is [View.ListPending] for a count, with pages as large as they may be.
+func (v *View) CountPendingPage(q PendingQuery) (count int64, next *Cursor, err error) {
+	next, err = v.scanPending(q, maxExamined, func(transport.PendingMessage) { count++ })
+	return count, next, err
+}
+
+func (v *View) scanPending(q PendingQuery, limit int, each func(transport.PendingMessage)) (next *Cursor, err error) {
+	filter, quota := command.Filter{KeyPrefix: q.KeyPrefix, Tag: q.Tag}, command.Quota{Messages: limit, Bytes: maxPageBytes}
+	if filter != (command.Filter{}) {
+		quota.Messages = maxExamined
+	}
 	err = v.withTopic(q.Topic, func(in topicReader) error {
-		places, err := in.first(q, limit+1)
+		places, err := in.first(q, quota.Messages+1)
 		if err != nil {
 			return err
 		}
-		quota := command.Quota{Messages: limit, Bytes: maxPageBytes}
 		for _, at := range places {
 			d, err := messages.ListedDelayed(in.Index, at.ID)
 			if err != nil {
 				return err
-			} else if !quota.Spend(d.At.Size) {
+			} else if limit == 0 || !quota.Spend(d.At.Size) {
 				next = &at
 				return nil
 			}
-			m, err := describePending(in.ReadState, &d)
+			m, properties, err := in.describePending(&d)
 			if err != nil {
 				return err
 			}
-			page = append(page, m)
+			if filter.Matches(properties) {
+				each(m)
+				limit--
+			}
 		}
 		return nil
 	})
-	return page, next, err
+	return next, err
 }
 
-func describePending(s *store.ReadState, d *messages.Delayed) (transport.PendingMessage, error) {
-	m := transport.PendingMessage{OffsetID: record.MessageID(d.Host, d.ID), State: d.State(), Due: nanos.Time(d.Due), Level: d.Level}
+func (in topicReader) describePending(d *messages.Delayed) (transport.PendingMessage, record.Properties, error) {
+	m := transport.PendingMessage{Topic: in.topic.Name, OffsetID: record.MessageID(d.Host, d.ID), State: d.State(), Due: nanos.Time(d.Due), Level: d.Level}
 	if !d.Pending() {
-		return m, nil
+		return m, "", nil
 	}
-	r, err := s.ReadRecord(d.At)
+	r, err := in.ReadRecord(d.At)
 	m.ID, m.Tag = r.Properties.Get(record.PropertyUniqueKey), r.Properties.Get(record.PropertyTags)
 	m.Queue, m.Keys, m.BodyBytes = messages.RealQueue(&r), slices.Collect(r.Properties.Keys()), len(r.Body)
-	return m, err
+	return m, r.Properties, err
 }

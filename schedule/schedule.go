@@ -1,6 +1,6 @@
 // Package schedule decides when delayed messages are released, and does the rest
 // of what happens by the clock: transaction checks, retention, topic deletion,
-// and the end of a leased message's last attempt.
+// bulk changes, and the end of a leased message's last attempt.
 //
 // It runs on the leader only and changes no state itself: it proposes entries,
 // which package fsm applies once however often they are proposed, and never
@@ -51,7 +51,7 @@ type Options struct {
 func Run(ctx context.Context, state *fsm.State, leader Leader, options Options) {
 	s := scheduler{options, state, leader}
 	var jobs sync.WaitGroup
-	for _, job := range []func(context.Context){s.runReleases, s.runRetention, s.runExpiry, s.runDeletions, s.runLastAttempts} {
+	for _, job := range []func(context.Context){s.runReleases, s.runRetention, s.runExpiry, s.runDeletions, s.runBulkChanges, s.runLastAttempts} {
 		jobs.Go(func() { job(ctx) })
 	}
 	jobs.Wait()

@@ -23,6 +23,8 @@ type Life struct {
 	// LateMillis is how long after Due it was delivered, or is still pending. If
 	// Due had passed when it was accepted, it counts from Accepted.
 	LateMillis int64 `json:"lateMillis"`
+	// Hold is set while it is pending, if an operator's choice keeps it so.
+	Hold Hold `json:"hold,omitempty"`
 
 	// Broker is the name of the Raft group that holds it, if there are several.
 	Broker string `json:"broker,omitempty"`
@@ -33,6 +35,16 @@ type Life struct {
 	// Groups has each group that reads the topic, once the message is delivered.
 	Groups []GroupLife `json:"groups"`
 }
+
+// Hold is why a pending message is not released when it is due.
+type Hold string
+
+// The holds. Where several apply, the first is named.
+const (
+	HoldRestored    Hold = "restored"     // the cluster was restored, and has not been resumed
+	HoldPaused      Hold = "paused"       // its topic's releases are
+	HoldRateLimited Hold = "rate limited" // it is due, and waits for its turn under its topic's limit
+)
 
 // Fate is what a group has made of a message.
 type Fate string

@@ -19,6 +19,9 @@ type TopicReport struct {
 	// MaxAgeMillis is the age at which its messages are dropped, consumed or not, or 0.
 	MaxAgeMillis int64 `json:"maxAgeMillis"`
 
+	Paused      bool  `json:"paused"`      // its delayed messages are not released
+	ReleaseRate int64 `json:"releaseRate"` // how many of them each Raft group may release in a second, or 0
+
 	Queues []QueueReport `json:"queues,omitempty"` // only when one topic is asked for
 }
 

@@ -24,6 +24,7 @@ type PendingPage struct {
 // PendingMessage describes a delayed message. Only a list by ID includes those
 // that were delivered or cancelled, and says no more than OffsetID, State and Due.
 type PendingMessage struct {
+	Topic     string    `json:"topic"`
 	ID        string    `json:"id"`       // its unique key
 	OffsetID  string    `json:"offsetId"` // finds its record while it is pending
 	State     State     `json:"state"`

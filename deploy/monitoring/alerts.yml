@@ -81,6 +81,14 @@ groups:
         annotations:
           summary: The cluster was restored, and releases no delayed message until tminus resume is run.
 
+      # The two alerts on lateness leave out what a pause or a rate limit holds back. This one has it.
+      - alert: TminusTopicHeldBack
+        expr: min by (job, topic) (tminus_topic_held_back_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A pause or a rate limit has held back a message of {{ $labels.topic }} for over an hour."
+
       # The least is the leader's. A follower that lags sees messages that have gone.
       - alert: TminusMessagesOverdue
         expr: min by (job, level) (tminus_delay_overdue_seconds) > 30

@@ -6,6 +6,18 @@ rule_files: [alerts.yml]
 evaluation_interval: 30s
 
 tests:
+  - name: a topic stays paused
+    interval: 30s
+    input_series:
+      - {series: 'tminus_topic_held_back_seconds{job="tminus", instance="a", topic="orders"}', values: 3610+30x20}
+      - {series: 'tminus_topic_held_back_seconds{job="tminus-ok", instance="a", topic="orders"}', values: 2400+30x20}
+    alert_rule_test:
+      - alertname: TminusTopicHeldBack
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: tminus, topic: orders, severity: warning}
+            exp_annotations: {summary: A pause or a rate limit has held back a message of orders for over an hour.}
+
   - name: the quorum is lost
     interval: 30s
     input_series:

@@ -169,6 +169,9 @@ var metricName = regexp.MustCompile(`\b(tminus|process|go)_[a-z_]+`)
 func (s scene) testNamedMetrics(t *testing.T) {
 	histogramPart := regexp.MustCompile(`_(bucket|sum|count)$`)
 	manual := metricName.FindAllString(readDoc(t, docs+"monitoring.md"), -1)
+	// Only a paced topic has the series of one.
+	require.NoError(t, s.client.CreateTopic(t.Context(), "paced", 1))
+	require.NoError(t, s.client.PauseReleases(t.Context(), "paced"))
 	var served []string
 	eventually(t, func(c *assert.CollectT) {
 		served = nil
@@ -177,6 +180,7 @@ func (s scene) testNamedMetrics(t *testing.T) {
 			served = append(served, name, histogramPart.ReplaceAllString(name, ""))
 		}
 		assert.True(c, slices.Contains(served, "tminus_group_members"), "no node leads")
+		assert.Contains(c, served, "tminus_topic_paused")
 	})
 	for _, file := range []string{docs + "monitoring.md", docs + "operations.md", docs + "migration.md", deploy + "monitoring/alerts.yml", deploy + "monitoring/dashboard.json"} {
 		for _, name := range metricName.FindAllString(readDoc(t, file), -1) {

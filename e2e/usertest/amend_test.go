@@ -132,7 +132,7 @@ func TestOnlyDelayedMessagesOfTheNamedTopicAreFound(t *testing.T) {
 	assert.Equal(t, []string{sent.ID}, pendingIDs(t, c, other, client.PendingQuery{}))
 }
 
-func TestAKeyAmendsUpToAThousandMessagesAtOnce(t *testing.T) {
+func TestAKeyAmendsAnyNumberOfMessages(t *testing.T) {
 	t.Parallel()
 	c, topic := withTopic(t, 1)
 	var batch client.Batch
@@ -144,10 +144,8 @@ func TestAKeyAmendsUpToAThousandMessagesAtOnce(t *testing.T) {
 	require.ErrorIs(t, err, client.ErrInvalid)
 
 	cancel(t, c, topic, client.ByID(sent[0].ID))
-	requireUnamendable(t, c, topic, client.ByKey("k"), client.ErrInvalid)
-	cancel(t, c, topic, client.ByID(sent[1].ID))
-	assert.Equal(t, 1000, move(t, c, topic, client.ByKey("k"), client.After(year)).Count)
-	assert.Equal(t, 1000, cancel(t, c, topic, client.ByKey("k")))
+	assert.Equal(t, 1001, move(t, c, topic, client.ByKey("k"), client.After(year)).Count)
+	assert.Equal(t, 1001, cancel(t, c, topic, client.ByKey("k")))
 	assert.Empty(t, pendingIDs(t, c, topic, client.PendingQuery{}))
 }
 

@@ -106,6 +106,14 @@ const (
 	kindSetConsumeMode
 )
 
+// The commands that pace releases and change messages in bulk, also of version 2.
+const (
+	kindPauseReleases kind = 120 + iota
+	kindLimitReleases
+	kindStartBulkChange
+	kindStepBulkChange
+)
+
 // The commands that look after webhooks, also of version 2.
 const kindPutWebhook kind = 130
 
@@ -128,6 +136,11 @@ var newCommand = map[kind]func() Command{
 	kindRescheduleCheck: func() Command { return new(RescheduleCheck) },
 	kindTrim:            func() Command { return new(TrimV1) },
 	kindDeleteTopic:     func() Command { return new(DeleteTopic) },
+
+	kindPauseReleases:   func() Command { return new(PauseReleases) },
+	kindLimitReleases:   func() Command { return new(LimitReleases) },
+	kindStartBulkChange: func() Command { return new(StartBulkChange) },
+	kindStepBulkChange:  func() Command { return new(StepBulkChange) },
 
 	kindPutGroup:       func() Command { return new(PutGroup) },
 	kindDeleteGroup:    func() Command { return new(DeleteGroup) },

@@ -13,6 +13,8 @@ var (
 	ErrForbidden = errors.New("not permitted")
 	ErrNotFound  = errors.New("not found")
 
+	// ErrTooMany refuses a command that would change more messages than one may.
+	ErrTooMany = fmt.Errorf("%w request", ErrInvalid)
 	// ErrNoGroup says that nothing has created a group, or that it was deleted.
 	ErrNoGroup = fmt.Errorf("group %w", ErrNotFound)
 	// ErrReset refuses a commit that would undo a [Reset].

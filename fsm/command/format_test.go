@@ -69,7 +69,7 @@ func format1Commands() []Command {
 		&SetMode{transport.ModeReadOnly, 32 * time.Second},
 		&PutNeighbour{Neighbour{"broker", "cluster", []string{"peer-1", "peer-2"}, true}},
 		&MarkTopicsDeleted{[]string{"orders", "invoices"}, true},
-		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0, nil, nil, transport.Webhook{}}}},
+		&Adopt{[]SharedTopic{{Topic{"retries", 33, 34, 6}, []string{"orders", "invoices"}, "reason", 0, nil, nil, transport.Webhook{}, false, 0}}},
 	}
 }
 
@@ -88,6 +88,10 @@ func format2Commands() []Command {
 		&DeleteDeadLetters{queue, 12, 13, quota},
 		&Unsubscribe{"group", "orders"},
 		&NoteStart{"group", "orders"},
+		&PauseReleases{"orders", true},
+		&LimitReleases{"orders", 120},
+		&StartBulkChange{"orders", "id", Filter{"key", "prefix", "tag", 121, 122}, true, -123 * time.Second, Delay{124, 125 * time.Second, 126}},
+		&StepBulkChange{"orders", "id", quota},
 		&SetLocked{true},
 		&AdoptUsers{Access{true, false, 14}, []transport.User{{Name: "user", Secret: "secret", Rights: transport.Rights{Admin: true}}}},
 

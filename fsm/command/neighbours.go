@@ -110,12 +110,22 @@ type SharedTopic struct {
 	Pops   []string      `json:",omitempty"` // the topics that it is to receive
 
 	Webhook transport.Webhook `json:",omitzero"`
+
+	// Nor are these, which take a [PauseReleases] and a [LimitReleases].
+	Paused      bool  `json:",omitempty"`
+	ReleaseRate int64 `json:",omitempty"`
 }
 
 // Settings returns the commands that must follow the topic's [Adopt].
 func (t SharedTopic) Settings() (commands []Command) {
 	if t.MaxAge != 0 {
 		commands = append(commands, &SetMaxAge{Topic: t.Name, MaxAge: t.MaxAge})
+	}
+	if t.Paused {
+		commands = append(commands, &PauseReleases{Topic: t.Name, Paused: true})
+	}
+	if t.ReleaseRate != 0 {
+		commands = append(commands, &LimitReleases{Topic: t.Name, PerSecond: t.ReleaseRate})
 	}
 	group := strings.TrimPrefix(t.Name, transport.RetryPrefix)
 	if t.Policy != nil {

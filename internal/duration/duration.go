@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -22,4 +23,14 @@ func Parse(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%.40q is not a duration such as 500ms, 30s, 90m, 2h or 1d12h", text)
 	}
 	return hourPerDay*24 + d, nil
+}
+
+// ParseSigned is [Parse] for a duration that may start with a minus.
+func ParseSigned(text string) (time.Duration, error) {
+	magnitude, negative := strings.CutPrefix(text, "-")
+	d, err := Parse(magnitude)
+	if negative {
+		return -d, err
+	}
+	return d, err
 }

@@ -53,3 +53,16 @@ func soonest(pages []Answer[transport.PendingPage]) *Answer[transport.PendingPag
 	}
 	return first
 }
+
+// PendingCount adds up a count that goes by pages, given each Raft group's first.
+func PendingCount(pages []Answer[transport.PendingPage], next func(broker, cursor string) (transport.PendingPage, error)) (count int64, err error) {
+	for _, first := range pages {
+		page := first.Value
+		for count += page.Count; page.Next != ""; count += page.Count {
+			if page, err = next(first.Broker, page.Next); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return count, nil
+}

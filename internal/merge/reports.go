@@ -31,6 +31,7 @@ func addTopics(sum, more transport.TopicReport) transport.TopicReport {
 	sum.Readable, sum.Writable = sum.Readable || more.Readable, sum.Writable || more.Writable
 	sum.Messages, sum.Total = sum.Messages+more.Messages, sum.Total+more.Total
 	sum.NextDue, sum.MaxAgeMillis = earlier(sum.NextDue, more.NextDue), cmp.Or(sum.MaxAgeMillis, more.MaxAgeMillis)
+	sum.Paused, sum.ReleaseRate = sum.Paused || more.Paused, cmp.Or(sum.ReleaseRate, more.ReleaseRate)
 	sum.Groups = union(sum.Groups, more.Groups, strings.Clone, keepFirst)
 	return sum
 }

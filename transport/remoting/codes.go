@@ -110,6 +110,19 @@ const (
 	RequestUnsubscribe       transport.Code = 9048 // [UnsubscribeHeader]
 )
 
+// The requests that pace a topic's releases.
+const (
+	RequestPauseReleases transport.Code = 9120 // [PauseHeader]
+	RequestLimitReleases transport.Code = 9121 // [ReleaseRateHeader]
+)
+
+// The requests that cancel or move in bulk. Each is answered with a [transport.BulkChange],
+// when that is done or after a second.
+const (
+	RequestStartBulkChange transport.Code = 9122 // [StartBulkChangeHeader]
+	RequestBulkChange      transport.Code = 9123 // [BulkChangeHeader]
+)
+
 // The requests that say how a group is given its messages.
 const (
 	RequestChangePolicy  transport.Code = 9130 // the body is a [PolicyRequest]

@@ -63,6 +63,11 @@ type PendingHeader struct {
 	UntilMillis int64  // and before this one, unless it is 0
 	Limit       int32  // of one page: 100 if it is 0, and at most 1000
 	Cursor      string // the Next of the page before
+
+	// These are for [RequestListPending] only. With the first two, any page may be empty.
+	KeyPrefix string
+	Tag       string
+	CountOnly bool // a page has a count in the place of its messages
 }
 
 func (h *PendingHeader) bind(b *binder) {
@@ -71,6 +76,9 @@ func (h *PendingHeader) bind(b *binder) {
 	bindInt(b, "untilMillis", &h.UntilMillis, optional)
 	bindInt(b, "limit", &h.Limit, optional)
 	bindText(b, "cursor", &h.Cursor, optional)
+	bindText(b, "keyPrefix", &h.KeyPrefix, optional)
+	bindText(b, "tag", &h.Tag, optional)
+	bindBool(b, "countOnly", &h.CountOnly)
 }
 
 // RecallHeader heads [RequestRecall], by which RocketMQ 5 clients cancel.

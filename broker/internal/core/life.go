@@ -175,6 +175,7 @@ func (l *leader) lifeOf(s match) (transport.Life, error) {
 	switch s.State {
 	case transport.StatePending:
 		life.LateMillis = lateAt(l.cluster.Now())
+		life.Hold = l.holdOn(s.topic, life.LateMillis > 0)
 	case transport.StateCancelled:
 		life.Cancelled = s.Ended
 	case transport.StateDelivered:

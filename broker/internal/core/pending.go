@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -70,10 +71,15 @@ func (c *call) amend(r AmendRequest, reply *AmendReply) error {
 		return err
 	}
 	amend := &command.Amend{Topic: r.Topic, Selector: selector, Cancel: r.Cancel, To: to, IdempotencyKey: r.IdempotencyKey}
-	return c.propose(amend, func(result command.Result) error {
+	c.log.Propose(amend, func(result command.Result, err error) {
+		if errors.Is(result.Err, command.ErrTooMany) && r.Key != "" {
+			go func() { c.done(withReplyCode(c.amendInBulk(amend, reply))) }()
+			return
+		}
 		*reply = AmendReply(result.AmendResult)
-		return nil
+		c.done(withReplyCode(errors.Join(err, result.Err)))
 	})
+	return nil
 }
 
 // Paging picks a part of a list.
@@ -103,6 +109,10 @@ type PendingRequest struct {
 	FromMillis  int64 // due at or after this Unix time
 	UntilMillis int64 // and before this one, unless it is 0
 	Paging
+
+	// These are for [ListPending] only, as they take pages of work at any size.
+	KeyPrefix, Tag string
+	CountOnly      bool // a page has a count in the place of its messages
 }
 
 // These are exact as of the request.
@@ -114,7 +124,10 @@ var (
 func maySeePending(u *auth.User, r PendingRequest) error { return u.MaySeeTopic(r.Topic) }
 
 func (r PendingRequest) query() (query fsm.PendingQuery, limit int, err error) {
-	query = fsm.PendingQuery{Topic: r.Topic, FromMillis: r.FromMillis, UntilMillis: r.UntilMillis}
+	query = fsm.PendingQuery{Topic: r.Topic, FromMillis: r.FromMillis, UntilMillis: r.UntilMillis, KeyPrefix: r.KeyPrefix, Tag: r.Tag}
+	if err := (Filter{KeyPrefix: r.KeyPrefix, Tag: r.Tag}).check(); err != nil {
+		return query, 0, err
+	}
 	if query.Selector, err = r.checked(); err != nil {
 		return query, 0, err
 	}
@@ -127,7 +140,13 @@ func (c *call) listPending(r PendingRequest) (page transport.PendingPage, _ erro
 	if err != nil {
 		return page, err
 	}
-	messages, next, err := c.state.View().ListPending(query, limit)
+	var messages []transport.PendingMessage
+	var next *fsm.Cursor
+	if r.CountOnly {
+		page.Count, next, err = c.state.View().CountPendingPage(query)
+	} else {
+		messages, next, err = c.state.View().ListPending(query, limit)
+	}
 	page.Messages = append([]transport.PendingMessage{}, messages...)
 	if next != nil {
 		page.Next = fmt.Sprintf(cursorFormat, next.Due, next.ID)
@@ -139,6 +158,9 @@ func (c *call) countPending(r PendingRequest) (int64, error) {
 	query, _, err := r.query()
 	if err != nil {
 		return 0, err
+	}
+	if r.KeyPrefix != "" || r.Tag != "" {
+		return 0, invalidf("a count by key prefix or tag goes by pages; ask for a list with countOnly")
 	}
 	return c.state.View().CountPending(query)
 }

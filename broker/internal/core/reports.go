@@ -79,6 +79,8 @@ func (l *leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 		Readable: t.Perm&transport.PermRead != 0, Writable: t.Perm&transport.PermWrite != 0,
 		Messages: l.state.View().Messages(name), MaxAgeMillis: l.state.View().MaxAge(name).Milliseconds(),
 	}
+	pace := l.state.View().Pace(name)
+	report.Paused, report.ReleaseRate = pace.Paused, pace.PerSecond
 	for id := range report.QueueCount {
 		queue := command.QueueID{Topic: name, ID: int32(id)}
 		bounds, err := l.state.View().Bounds(queue)

@@ -99,6 +99,15 @@ func CancelReply(r *SendRequest, changed int, state transport.State) SendReply {
 func (c *call) cancelBySend(r *SendRequest, key string, reply *SendReply) error {
 	cancel := &command.Amend{Topic: r.Queue.Topic, Selector: command.Selector{Key: key}, Cancel: true, IdempotencyKey: r.IdempotencyKey}
 	c.log.Propose(cancel, func(result command.Result, err error) {
+		if errors.Is(result.Err, command.ErrTooMany) {
+			go func() {
+				var amended AmendReply
+				err := c.amendInBulk(cancel, &amended)
+				*reply = CancelReply(r, amended.Changed, amended.State)
+				c.done(withReplyCode(err))
+			}()
+			return
+		}
 		*reply = CancelReply(r, result.AmendResult.Changed, result.AmendResult.State)
 		c.done(withReplyCode(cmp.Or(err, unlessGone(result.Err))))
 	})

@@ -16,7 +16,7 @@ var (
 	diskRoom        = gauge("tminus_disk_room_bytes", "How much can be stored until sends are refused, on the fullest voter.")
 
 	delayPending = gauge("tminus_delay_pending_messages", "Delayed messages that wait, as far as this node has applied the log.", "level")
-	delayOverdue = gauge("tminus_delay_overdue_seconds", "How long ago the oldest pending message fell due, or 0.", "level")
+	delayOverdue = gauge("tminus_delay_overdue_seconds", "How long ago the oldest pending message fell due, or 0. A wait for a pause or a rate limit does not count.", "level")
 	delayOffset  = gauge("tminus_delay_offset", "A level's delay offset: the next message of its queue to be released.", "level")
 )
 
@@ -51,6 +51,7 @@ func (m *Meter) readCluster(s scrape) error {
 	}
 
 	state := m.node.Replica().State()
+	s.putPaces(state.View().PacedTopics(), now)
 	s.putBacklog(timers, state.View().TimerBacklog(), now, leads)
 	for _, level := range status.Levels {
 		backlog, err := state.View().LevelBacklog(level.Level)

@@ -83,6 +83,9 @@ func (b *bucket) add(t command.SharedTopic) {
 		data = binary.AppendVarint(data, int64(number))
 	}
 	data = binary.AppendVarint(data, int64(t.MaxAge))
+	if t.Paused || t.ReleaseRate != 0 {
+		data = fmt.Append(data, t.Paused, t.ReleaseRate)
+	}
 	if t.Policy != nil {
 		data = fmt.Append(data, *t.Policy)
 	}

@@ -30,7 +30,8 @@ func Amend(b *Batch, a *command.Amend) command.Result {
 		return command.Result{Err: err}
 	}
 	matches := b.matching(t, a.Selector, MaxMatches+1)
-	if len(matches) > MaxMatches {
+	// If an earlier attempt has become a bulk change, what that has left must not be taken for all.
+	if len(matches) > MaxMatches || a.Key != "" && b.hasBulkChange(t, a.IdempotencyKey) {
 		return command.Result{Err: tooManyMatches(a.ID + a.Key)}
 	}
 	if a.Cancel {
@@ -67,13 +68,14 @@ func amendPending(b *Batch, a *command.Amend, pending []Delayed) command.AmendRe
 }
 
 func (b *Batch) move(d *Delayed, due int64) {
-	if d.Stage != StageHalf {
+	if d.Stage == StageHalf {
+		b.unschedule(d)
+		d.Due = due // it still waits for its decision too
+		b.schedule(d)
+	} else {
 		b.becomeTimer(d, due)
-		return
 	}
-	b.unschedule(d)
-	d.Due = due // it still waits for its decision too
-	b.schedule(d)
+	b.noteMoved(d)
 }
 
 // lastState says what became of a selector that finds no delayed message.

@@ -65,6 +65,9 @@ func (b *Batch) end(d *Delayed, last stage, record func(*record.Record) commitlo
 
 // finish is end for a message that waits nowhere any more. It does not store d.
 func (b *Batch) finish(d *Delayed, last stage, record func(*record.Record) commitlog.Location) {
+	if last == StageDelivered {
+		b.noteTooLate(d)
+	}
 	var ok bool
 	r := &b.parked
 	if *r, ok = b.Read(d.At); !ok {

@@ -51,7 +51,7 @@ func Deliver(b *Batch, d *command.Deliver) command.Result {
 		return true, nil
 	}))
 	b.RaiseMin(ref, next)
-	b.releaseDue(due)
+	b.releaseDue(b.deferPaced(due))
 	return command.Result{Count: len(due)}
 }
 

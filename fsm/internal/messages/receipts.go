@@ -14,6 +14,8 @@ const (
 	receiptOfSend  = 1
 	receiptOfAmend = 13
 	receiptOfLease = 92
+
+	receiptOfBulkChange = 122
 )
 
 // Attempt names a command that a client may repeat. An empty key names none.

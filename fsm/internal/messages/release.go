@@ -102,13 +102,19 @@ func (b *Batch) releaseDue(due []Delayed) {
 		last := &messages[len(messages)-1]
 		run.key, run.releases = last.releaseOrder().Add(last.Due).Add(last.ID), run.releases[:0]
 		b.Each(messages, func(d *Delayed) {
-			b.released(d.Level, nanos.Time(d.Due))
+			b.observeRelease(d)
 			b.leave(d)
 			b.finish(d, StageDelivered, b.deliverer(d))
 			run.releases = append(run.releases, release{d.ID, d.At})
 		})
 		b.Put(run.key, run.Code)
 	}
+}
+
+// observeRelease reports a message as due from when its topic's pace let it go, so that
+// a wait which an operator has asked for does not look like a fault.
+func (b *Batch) observeRelease(d *Delayed) {
+	b.released(d.Level, nanos.Time(max(d.Due, b.TopicsByID.Get(d.topic).Options.Pace.NotBefore)))
 }
 
 // MinRangeDeletion is how many keys are worth a range deletion, which Pebble has

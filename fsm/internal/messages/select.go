@@ -16,8 +16,8 @@ const (
 )
 
 func tooManyMatches(word string) error {
-	return fmt.Errorf("%w request: more than %d delayed messages have the id or key %.100q; list them, and name each by its offset id",
-		command.ErrInvalid, MaxMatches, word)
+	return fmt.Errorf("%w: more than %d delayed messages have the id or key %.100q; list them, and name each by its offset id",
+		command.ErrTooMany, MaxMatches, word)
 }
 
 // checkMatchedKeys refuses to cancel messages that have too many keys in all.
@@ -33,8 +33,8 @@ func (b *Batch) checkMatchedKeys(t *store.Topic, matches []Delayed) error {
 		r, _ := b.Read(d.At)
 		keys += r.Properties.CountKeys()
 		if keys > maxMatchedKeys {
-			return fmt.Errorf("%w request: the messages that it would cancel have more than %d keys in all; list them, and name each by its offset id",
-				command.ErrInvalid, maxMatchedKeys)
+			return fmt.Errorf("%w: the messages that it would cancel have more than %d keys in all; list them, and name each by its offset id",
+				command.ErrTooMany, maxMatchedKeys)
 		}
 	}
 	return nil

@@ -60,6 +60,10 @@ func Send(b *Batch, s *command.Send) command.Result {
 		switch {
 		case isDelayed:
 			b.park(t, receipt.QueueID, &r, wait)
+		case m.Delay.AtMillis > 0 && b.mustDefer(t):
+			b.excuseLateArrival(t)
+			b.park(t, receipt.QueueID, &r, wait)
+			b.noteDeferred(t, wait.Due)
 		case m.Delay.AtMillis > 0 || m.ReplaceKey != "":
 			b.releaseAtOnce(t, receipt.QueueID, &r, cmp.Or(wait.Due, b.Now))
 		default:

@@ -44,6 +44,7 @@ func Fire(b *Batch, f *command.Fire) command.Result {
 	}
 	var due []Delayed
 	quota, timers := f.Quota, timersOf(&b.Tables, t.ID)
+	quota.Messages = b.allowance(t.Options.Pace, quota.Messages)
 	timers.Until = DueOrder(t.ID, StageTimer).Int64(b.Now + 1) // so no table of far-off timers is read
 	b.OK(store.Scan(b.Writes, timers, func(k store.Key, value []byte) (bool, error) {
 		d := Delayed{ID: IDOf(k), topic: t.ID, Stage: StageTimer, Due: DueOf(k)}
@@ -53,7 +54,11 @@ func Fire(b *Batch, f *command.Fire) command.Result {
 		due = append(due, d)
 		return true, nil
 	}))
-	b.releaseDue(due)
+	if len(due) > 0 {
+		firstDue := due[0].Due
+		b.releaseDue(b.releaseDeferred(t, due))
+		b.spendAllowance(t, firstDue, len(due))
+	}
 	return command.Result{Count: len(due)}
 }
 

@@ -21,7 +21,8 @@ func EndTransaction(b *Batch, e *command.EndTransaction) command.Result {
 	} else if d.Stage != StageHalf {
 		return command.Result{}
 	}
-	if r, ok := b.Read(d.At); !ok || r.Properties.Get(record.PropertyProducerGroup) != e.ProducerGroup {
+	r, ok := b.Read(d.At)
+	if !ok || r.Properties.Get(record.PropertyProducerGroup) != e.ProducerGroup {
 		return command.Result{Err: fmt.Errorf("%w: the half message at position %d is another producer group's", command.ErrForbidden, e.Position)}
 	}
 	switch {
@@ -33,6 +34,9 @@ func EndTransaction(b *Batch, e *command.EndTransaction) command.Result {
 		b.Cancel(&d)
 	case d.Due > b.Now:
 		b.becomeTimer(&d, d.Due)
+	case d.wasTimed(&r) && b.mustDefer(b.TopicsByID.Get(d.topic)):
+		b.excuseLateArrival(b.TopicsByID.Get(d.topic))
+		b.deferRelease(&d)
 	default:
 		b.end(&d, StageDelivered, b.deliverer(&d))
 	}

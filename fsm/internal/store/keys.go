@@ -42,6 +42,9 @@ const (
 
 	SpaceWebhook = 'W' // group -> the PutWebhook that set it
 
+	SpaceBulkChange = 'J' // topic id, change id -> BulkChange; while it runs
+	SpaceBulkMoved  = 'S' // topic id, change id, id; for each message that such a change has moved
+
 	SpaceUser   = 'U' // name -> transport.User
 	SpaceAccess = 'L' // -> Access, less what the users themselves say
 

@@ -12,6 +12,8 @@ var (
 	MetadataSubject = Subject{ID: -1} // topics, members and settings
 	TimersSubject   = Subject{ID: -2} // the earliest timer of any topic
 	UsersSubject    = Subject{ID: -3} // users and the lock
+
+	BulkChangesSubject = Subject{ID: -20} // which of them are running
 )
 
 // TopicSubject changes when any queue of a topic grows.

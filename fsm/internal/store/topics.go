@@ -98,6 +98,9 @@ type TopicOptions struct {
 	HasKept  bool          // the sweep has left some of its messages behind
 	ManyKeys bool          // it has parked a message with more than OrdinaryKeys
 	Gaps     int64         // of dead letters: the offsets within its queues' bounds that have no message
+
+	Pace        Pace
+	BulkChanges int // how many are running
 }
 
 func (o *TopicOptions) Code(c *codec.Codec) {
@@ -106,6 +109,8 @@ func (o *TopicOptions) Code(c *codec.Codec) {
 		codec.BoolField(f, 2, &o.HasKept)
 		codec.BoolField(f, 3, &o.ManyKeys)
 		codec.IntField(f, 4, &o.Gaps)
+		paceFields(f, &o.Pace)
+		codec.IntField(f, 24, &o.BulkChanges)
 	})
 }
 

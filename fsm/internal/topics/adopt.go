@@ -35,6 +35,7 @@ func Shared(s *store.ReadState) ([]command.SharedTopic, error) {
 			continue
 		}
 		shared := command.SharedTopic{Topic: t.Topic, MaxAge: t.Options.MaxAge}
+		shared.Paused, shared.ReleaseRate = t.Options.Pace.Paused, t.Options.Pace.PerSecond
 		if group, isRetry := strings.CutPrefix(t.Name, transport.RetryPrefix); isRetry {
 			shared.Reads, shared.Off, shared.Policy, shared.Pops = reads[group], off[group], policies[group], pops[group]
 			shared.Webhook = webhooks[group]

@@ -227,6 +227,37 @@ paths:
           content: {application/yaml: {}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/pending:
+    get:
+      summary: List the pending messages of all topics, the soonest first
+      parameters:
+        - name: key
+          in: query
+          schema: {type: string}
+        - name: keyPrefix
+          in: query
+          schema: {type: string}
+        - name: tag
+          in: query
+          schema: {type: string}
+        - name: from
+          in: query
+          schema: {type: string}
+        - name: until
+          in: query
+          schema: {type: string}
+        - name: limit
+          in: query
+          schema: {type: integer}
+        - name: cursor
+          in: query
+          schema: {type: string}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/PendingPage'}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/status:
     get:
       summary: The nodes, the leader, the levels and any warnings
@@ -257,6 +288,41 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/TopicReport'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/bulk-changes:
+    post:
+      summary: Start to cancel, move or shift pending messages in bulk
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BulkBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/BulkChange'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/bulk-changes/{id}:
+    get:
+      summary: How far a bulk change has come
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+        - name: id
+          in: path
+          required: true
+          schema: {type: string}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/BulkChange'}}}
         default:
           $ref: '#/components/responses/Failure'
   /api/topics/{topic}/cancel:
@@ -332,6 +398,23 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Amended'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/pause:
+    post:
+      summary: Pause or resume a topic's releases
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/PauseBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/PauseBody'}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/topics/{topic}/pending:
     get:
       summary: List pending messages, the soonest first
@@ -341,6 +424,18 @@ paths:
           required: true
           schema: {type: string}
         - name: key
+          in: query
+          schema: {type: string}
+        - name: keyPrefix
+          in: query
+          schema: {type: string}
+        - name: tag
+          in: query
+          schema: {type: string}
+        - name: from
+          in: query
+          schema: {type: string}
+        - name: until
           in: query
           schema: {type: string}
         - name: limit
@@ -366,6 +461,18 @@ paths:
         - name: key
           in: query
           schema: {type: string}
+        - name: keyPrefix
+          in: query
+          schema: {type: string}
+        - name: tag
+          in: query
+          schema: {type: string}
+        - name: from
+          in: query
+          schema: {type: string}
+        - name: until
+          in: query
+          schema: {type: string}
       responses:
         "200":
           description: OK
@@ -387,6 +494,23 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Received'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/release-rate:
+    post:
+      summary: Limit the rate of a topic's releases
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReleaseRateBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ReleaseRateBody'}}}
         default:
           $ref: '#/components/responses/Failure'
 components:
@@ -479,6 +603,49 @@ components:
         from:
           type: string
           format: date-time
+    BulkBody:
+      type: object
+      properties:
+        after:
+          type: string
+        all:
+          type: boolean
+        at:
+          type: string
+          format: date-time
+        by:
+          type: string
+        cancel:
+          type: boolean
+        from:
+          type: string
+        id:
+          type: string
+        key:
+          type: string
+        keyPrefix:
+          type: string
+        tag:
+          type: string
+        until:
+          type: string
+    BulkChange:
+      type: object
+      required: [id, done, changed, tooLate]
+      properties:
+        changed:
+          type: integer
+          format: int64
+        done:
+          type: boolean
+        due:
+          type: string
+          format: date-time
+        id:
+          type: string
+        tooLate:
+          type: integer
+          format: int64
     Content:
       type: object
       required: [id, bodyBytes, truncated]
@@ -733,6 +900,8 @@ components:
         groups:
           type: array
           items: {$ref: '#/components/schemas/GroupLife'}
+        hold:
+          type: string
         id:
           type: string
         keys:
@@ -830,9 +999,14 @@ components:
           type: string
         role:
           type: string
+    PauseBody:
+      type: object
+      properties:
+        paused:
+          type: boolean
     PendingMessage:
       type: object
-      required: [id, offsetId, state, due, queue, bodyBytes]
+      required: [topic, id, offsetId, state, due, queue, bodyBytes]
       properties:
         bodyBytes:
           type: integer
@@ -856,6 +1030,8 @@ components:
         state:
           type: string
         tag:
+          type: string
+        topic:
           type: string
     PendingPage:
       type: object
@@ -943,6 +1119,12 @@ components:
         messages:
           type: array
           items: {$ref: '#/components/schemas/Leased'}
+    ReleaseRateBody:
+      type: object
+      properties:
+        perSecond:
+          type: integer
+          format: int64
     ResendBody:
       type: object
       properties:
@@ -1098,7 +1280,7 @@ components:
           type: string
     TopicReport:
       type: object
-      required: [name, queueCount, readable, writable, messages, total, groups, maxAgeMillis]
+      required: [name, queueCount, readable, writable, messages, total, groups, maxAgeMillis, paused, releaseRate]
       properties:
         groups:
           type: array
@@ -1114,6 +1296,8 @@ components:
         nextDue:
           type: string
           format: date-time
+        paused:
+          type: boolean
         queueCount:
           type: integer
           format: int64
@@ -1122,6 +1306,9 @@ components:
           items: {$ref: '#/components/schemas/QueueReport'}
         readable:
           type: boolean
+        releaseRate:
+          type: integer
+          format: int64
         total:
           type: integer
           format: int64

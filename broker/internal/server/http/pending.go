@@ -55,12 +55,12 @@ func (r *request) pending() (page pendingPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	which.FromMillis = start.dueMillis
+	which.FromMillis = max(which.FromMillis, start.dueMillis)
 	page.Messages = []transport.PendingMessage{}
 	var at cursor
 	for m, err := range r.listPending(which, limit) {
 		if err != nil {
-			return page, describe(err, "list what is pending in %q", which.Topic)
+			return page, err
 		}
 		if len(page.Messages) == limit {
 			page.Next = at.String()
@@ -75,17 +75,42 @@ func (r *request) pending() (page pendingPage, err error) {
 	return page, nil
 }
 
-// listPending yields every Raft group's messages in order of due time, and ends after an error.
+// listPending yields the messages of a topic, or of all, in order of due time, and ends after an error.
 func (r *request) listPending(which core.PendingRequest, expected int) iter.Seq2[transport.PendingMessage, error] {
-	which.Limit = int32(min(expected+1, maxLimit)) // one more shows whether a page is the last
-	pages, err := forward.FanOut(r.Context(), r.caller, core.ListPending, which)
+	if which.Topic != "" {
+		return r.listPendingOfTopic(which, expected)
+	}
+	topics, err := r.topics()
 	if err != nil {
 		return func(yield func(transport.PendingMessage, error) bool) { yield(transport.PendingMessage{}, err) }
 	}
-	return merge.Pending(pages, func(broker, cursor string) (transport.PendingPage, error) {
+	return merge.PendingOfTopics(topics, func(topic string) iter.Seq2[transport.PendingMessage, error] {
+		which.Topic = topic
+		return r.listPendingOfTopic(which, expected)
+	})
+}
+
+func (r *request) listPendingOfTopic(which core.PendingRequest, expected int) iter.Seq2[transport.PendingMessage, error] {
+	return func(yield func(transport.PendingMessage, error) bool) {
+		which.Limit = int32(min(expected+1, maxLimit)) // one more shows whether a page is the last
+		pages, err := forward.FanOut(r.Context(), r.caller, core.ListPending, which)
+		if err != nil {
+			yield(transport.PendingMessage{}, describe(err, "list what is pending in %q", which.Topic))
+			return
+		}
+		for m, err := range merge.Pending(pages, r.laterPages(which)) {
+			if !yield(m, describe(err, "list what is pending in %q", which.Topic)) {
+				return
+			}
+		}
+	}
+}
+
+func (r *request) laterPages(which core.PendingRequest) func(broker, cursor string) (transport.PendingPage, error) {
+	return func(broker, cursor string) (transport.PendingPage, error) {
 		which.Paging = core.Paging{Limit: maxLimit, Cursor: cursor}
 		return forward.Ask(r.caller, core.ListPending, which).One(r.Context(), broker)
-	})
+	}
 }
 
 type counted struct {
@@ -97,6 +122,14 @@ func (r *request) countPending() (sum counted, _ error) {
 	if err != nil {
 		return sum, err
 	}
+	if which.KeyPrefix != "" || which.Tag != "" {
+		which.CountOnly = true
+		pages, err := forward.FanOut(r.Context(), r.caller, core.ListPending, which)
+		if err == nil {
+			sum.Count, err = merge.PendingCount(pages, r.laterPages(which))
+		}
+		return sum, describe(err, "count what is pending in %q", which.Topic)
+	}
 	answers, err := forward.FanOut(r.Context(), r.caller, core.CountPending, which)
 	for _, answer := range answers {
 		sum.Count += answer.Value
@@ -104,7 +137,15 @@ func (r *request) countPending() (sum counted, _ error) {
 	return sum, describe(err, "count what is pending in %q", which.Topic)
 }
 
-func (r *request) pendingRequest() (core.PendingRequest, error) {
-	topic, err := r.topicName()
-	return core.PendingRequest{Selector: core.Selector{Topic: topic, Key: r.FormValue("key")}}, err
+// pendingRequest has no topic on the route that is about all of them.
+func (r *request) pendingRequest() (which core.PendingRequest, err error) {
+	f, err := r.filter().parse()
+	if err != nil {
+		return which, err
+	}
+	which = core.PendingRequest{Selector: core.Selector{Key: f.Key}, KeyPrefix: f.KeyPrefix, Tag: f.Tag, FromMillis: f.FromMillis, UntilMillis: f.UntilMillis}
+	if r.PathValue("topic") != "" {
+		which.Topic, err = r.topicName()
+	}
+	return which, err
 }

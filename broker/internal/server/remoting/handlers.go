@@ -36,6 +36,11 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestMove:           withHeader(amend),
 	wire.RequestRecall:         withHeader(recall),
 
+	wire.RequestPauseReleases:   withHeader(pauseReleases),
+	wire.RequestLimitReleases:   withHeader(limitReleases),
+	wire.RequestStartBulkChange: withHeader(startBulkChange),
+	wire.RequestBulkChange:      withHeader(reportBulkChange),
+
 	wire.RequestPull:         withHeader(pull),
 	wire.RequestLitePull:     withHeader(pull),
 	wire.RequestSendBack:     withHeader(sendBack),

@@ -20,6 +20,7 @@ func queryByKey(r *request, h *wire.QueryByKeyHeader) {
 func pendingOf(h *wire.PendingHeader) core.PendingRequest {
 	return core.PendingRequest{
 		Selector: core.Selector(h.Selector), FromMillis: h.FromMillis, UntilMillis: h.UntilMillis, Paging: core.Paging{Limit: h.Limit, Cursor: h.Cursor},
+		KeyPrefix: h.KeyPrefix, Tag: h.Tag, CountOnly: h.CountOnly,
 	}
 }
 

@@ -126,6 +126,12 @@ func (h messageHistory) headline() string {
 	switch {
 	case h.State == transport.StateUndecided:
 		return "undecided: its producer has neither committed nor rolled back its transaction"
+	case h.Hold == transport.HoldRestored:
+		return `pending, and held until "tminus resume", because the cluster was restored`
+	case h.Hold == transport.HoldPaused:
+		return `pending, and held until "tminus topic resume", because its topic is paused`
+	case h.Hold == transport.HoldRateLimited:
+		return "pending, and held for " + late + " so far, because its topic's release rate is limited"
 	case h.State == transport.StatePending && h.LateMillis > 0:
 		return "pending, and overdue by " + late + `; "tminus backlog" shows what is ahead of it`
 	case h.State == transport.StatePending:

@@ -16,18 +16,22 @@ import (
 func newPendingCancelCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel [flags] TOPIC [ID]",
-		Short: "Cancel a delayed message, or all that have a key",
+		Short: "Cancel a delayed message, all that have a key, or any number in bulk",
 		Long: `Cancel a delayed message, or all that have a key.
 
 The answer is final. On exit code 0 the messages will never be delivered, also if
-they were cancelled before. On 4 it is too late: the message has been delivered.`,
+they were cancelled before. On 4 it is too late: the message has been delivered.` + bulkHelp,
 		Example: `  tminus pending cancel orders 6C24DEC39EA624DB44DF0000A786734E
-  tminus pending cancel --key order-17 orders`,
+  tminus pending cancel --key order-17 orders
+  tminus pending cancel --key-prefix tenant-a/ --yes orders`,
 		Args: takes("TOPIC", "[ID]"),
 	}
-	key := cmd.Flags().StringP("key", "k", "", "cancel all pending messages that have this business `KEY`")
+	bulk := addBulkFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		which, err := selectorOf(args[1:], *key)
+		if bulk.wanted(cmd) {
+			return bulk.run(cmd, servers, args, bulkCancel(args[0]))
+		}
+		which, err := selectorOf(args[1:], bulk.key)
 		if err != nil {
 			return err
 		}
@@ -42,28 +46,45 @@ they were cancelled before. On 4 it is too late: the message has been delivered.
 func newPendingMoveCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "move [flags] TOPIC [ID]",
-		Short: "Give a delayed message, or all that have a key, another time",
+		Short: "Give another time to a delayed message, all that have a key, or any number in bulk",
 		Long: `Give a delayed message, or all that have a key, another time.
 
 The answer is final. On exit code 0 the messages are due at the new time, under the
-same ids. On 4 it is too late: the message has been delivered.`,
+same ids. On 4 it is too late: the message has been delivered.` + bulkHelp,
 		Example: `  tminus pending move --after 1d --key order-17 orders
-  tminus pending move --now orders 6C24DEC39EA624DB44DF0000A786734E`,
+  tminus pending move --now orders 6C24DEC39EA624DB44DF0000A786734E
+  tminus pending move --by 2h --tag reminder --until 1d orders`,
 		Args: takes("TOPIC", "[ID]"),
 	}
-	flags := cmd.Flags()
-	key := flags.StringP("key", "k", "", "move all pending messages that have this business `KEY`")
+	flags, bulk := cmd.Flags(), addBulkFlags(cmd)
 	after := flags.String("after", "", "to a `DURATION` from now, such as 30s, 90m or 1d12h")
 	at := flags.String("at", "", "to a `TIME` such as 2027-01-01T09:00:00+01:00; local if it has no zone")
 	now := flags.Bool("now", false, "deliver at once")
+	by := flags.String("by", "", "shift each by a `DURATION` such as 2h or -1d, as a bulk change")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		which, err := selectorOf(args[1:], *key)
-		if err != nil {
-			return err
+		if err := checkNotEmpty(cmd, "after", "at", "by"); err != nil {
+			return usageError{err}
+		}
+		if *by != "" {
+			shift, err := duration.ParseSigned(*by)
+			if *after != "" || *at != "" || *now {
+				err = errOneTime
+			}
+			if err != nil {
+				return usageError{err}
+			}
+			return bulk.run(cmd, servers, args, bulkShift(args[0], shift))
 		}
 		to, err := parseWhen(*after, *at, *now)
-		if err := cmp.Or(checkNotEmpty(cmd, "after", "at"), err); err != nil {
+		if err != nil {
 			return usageError{err}
+		}
+		if bulk.wanted(cmd) {
+			return bulk.run(cmd, servers, args, bulkMove(args[0], to))
+		}
+		which, err := selectorOf(args[1:], bulk.key)
+		if err != nil {
+			return err
 		}
 		return servers.call(cmd, func(ctx context.Context, c *client.Client) error {
 			moved, err := c.Move(ctx, args[0], which, to)
@@ -80,9 +101,11 @@ func selectorOf(id []string, key string) (client.Selector, error) {
 	case len(id) == 1 && id[0] != "" && key == "":
 		return client.ByID(id[0]), nil
 	default:
-		return client.Selector{}, usagef("give either an ID or --key")
+		return client.Selector{}, usagef("give either an ID or --key, or the flags of a bulk change")
 	}
 }
+
+var errOneTime = errors.New("give exactly one of --after, --at, --now and --by")
 
 func parseWhen(after, at string, now bool) (client.When, error) {
 	switch {
@@ -95,7 +118,7 @@ func parseWhen(after, at string, now bool) (client.When, error) {
 	case after == "" && at == "" && now:
 		return client.After(0), nil
 	default:
-		return nil, errors.New("give exactly one of --after, --at and --now")
+		return nil, errOneTime
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -12,24 +13,26 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// queryFlags narrow a list or a count.
+// queryFlags narrow a list, a count, an export or a bulk change.
 type queryFlags struct {
-	key, from, until string
+	key, keyPrefix, tag, from, until string
 }
 
 func addQueryFlags(cmd *cobra.Command) *queryFlags {
 	q, flags := new(queryFlags), cmd.Flags()
 	flags.StringVarP(&q.key, "key", "k", "", "only messages that have this business `KEY`")
+	flags.StringVar(&q.keyPrefix, "key-prefix", "", "only those with a key that starts with `PREFIX`")
+	flags.StringVarP(&q.tag, "tag", "t", "", "only those that have this `TAG`")
 	flags.StringVar(&q.from, "from", "", "only those due at or after a `TIME`, or a duration from now")
 	flags.StringVar(&q.until, "until", "", "only those due before a `TIME`, or a duration from now")
 	return q
 }
 
 func (q *queryFlags) parse(cmd *cobra.Command) (query client.PendingQuery, err error) {
-	if err := checkNotEmpty(cmd, "key", "from", "until"); err != nil {
+	if err := checkNotEmpty(cmd, "key", "key-prefix", "tag", "from", "until"); err != nil {
 		return query, usageError{err}
 	}
-	query.Key = q.key
+	query.Key, query.KeyPrefix, query.Tag = q.key, q.keyPrefix, q.tag
 	now := time.Now()
 	if q.from != "" {
 		if query.From, err = parseTimeOrDelay(q.from, now); err != nil {
@@ -57,7 +60,13 @@ func newPendingCountCommand(servers *serverFlag) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+		// Not serverFlag.call: a count that reads the messages may take any time.
+		c, err := servers.connect(cmd)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
 			count, err := c.CountPending(ctx, args[0], query)
 			if err != nil {
 				return err
@@ -65,18 +74,19 @@ func newPendingCountCommand(servers *serverFlag) *cobra.Command {
 			return confirm(cmd, struct {
 				Count int64 `json:"count"`
 			}{count}, "%d", count)
-		})(cmd, args)
+		})
 	}
 	return cmd
 }
 
 func newPendingListCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "list [flags] TOPIC",
-		Short: "List a topic's pending messages in order of due time",
+		Use:   "list [flags] [TOPIC]",
+		Short: "List the pending messages of a topic, or of all, in order of due time",
 		Example: `  tminus pending list --limit 10 orders
-  tminus pending list --from 2027-01-01T00:00 --until 2027-02-01T00:00 --json orders`,
-		Args: takes("TOPIC"),
+  tminus pending list --from 2027-01-01T00:00 --until 2027-02-01T00:00 --json orders
+  tminus pending list --key-prefix tenant-a/`,
+		Args: takes("[TOPIC]"),
 	}
 	flags := addQueryFlags(cmd)
 	limit := cmd.Flags().UintP("limit", "n", 0, "stop after `N` messages (default all)")
@@ -94,11 +104,15 @@ func newPendingListCommand(servers *serverFlag) *cobra.Command {
 		defer c.Close()
 		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
 			var printed uint
-			for p, err := range c.ListPending(ctx, args[0], query) {
+			for p, err := range listPending(ctx, c, args, query) {
 				if err != nil {
 					return err
 				}
-				if err := show(cmd, listedOf(p), describeListed); err != nil {
+				line := listedOf(p)
+				if len(args) == 0 {
+					line.Topic = p.Topic
+				}
+				if err := show(cmd, line, describeListed); err != nil {
 					return err
 				}
 				printed++
@@ -112,8 +126,17 @@ func newPendingListCommand(servers *serverFlag) *cobra.Command {
 	return cmd
 }
 
+// listPending lists the topic that args name, or all.
+func listPending(ctx context.Context, c *client.Client, args []string, query client.PendingQuery) iter.Seq2[client.Pending, error] {
+	if len(args) == 0 {
+		return c.ListAllPending(ctx, query)
+	}
+	return c.ListPending(ctx, args[0], query)
+}
+
 // listed is one line of the output of "tminus pending list --json".
 type listed struct {
+	Topic     string          `json:"topic,omitempty"` // only in a list of all topics
 	ID        string          `json:"id,omitempty"`
 	OffsetID  string          `json:"offsetId"`
 	State     transport.State `json:"state"`
@@ -134,6 +157,9 @@ func listedOf(p client.Pending) listed {
 // describeListed gives one line and no table, so that a long list can stream.
 func describeListed(p *page, l listed) {
 	parts := []string{formatTime(l.Due), l.ID}
+	if l.Topic != "" {
+		parts = append(parts, "topic="+l.Topic)
+	}
 	if l.State != transport.StatePending {
 		parts = append(parts, string(l.State))
 	}

@@ -19,10 +19,11 @@ const deleteTimeout = time.Minute
 func newTopicCommand() *cobra.Command {
 	return newParentCommand(&cobra.Command{
 		Use:   "topic",
-		Short: "List, show, create and delete topics, and limit their age",
+		Short: "List, show, create and delete topics, limit their age and pace their releases",
 		Example: `  tminus topic list
   tminus topic show orders`,
-	}, newTopicListCommand, newTopicShowCommand, newTopicCreateCommand, newTopicMaxAgeCommand, newTopicDeleteCommand)
+	}, newTopicListCommand, newTopicShowCommand, newTopicCreateCommand, newTopicMaxAgeCommand,
+		newTopicPauseCommand, newTopicResumeCommand, newTopicRateCommand, newTopicDeleteCommand)
 }
 
 // isInternal reports whether a topic is one that the broker makes for a group.
@@ -84,6 +85,12 @@ func describeTopic(p *page, t transport.TopicReport) {
 	p.field("messages", number(t.Messages))
 	if t.MaxAgeMillis > 0 {
 		p.field("maximum age", (time.Duration(t.MaxAgeMillis) * time.Millisecond).String())
+	}
+	if t.Paused {
+		p.field("releases", "paused")
+	}
+	if t.ReleaseRate > 0 {
+		p.field("release rate", describeRate(t.ReleaseRate))
 	}
 	p.field("next due", formatTime(t.NextDue))
 	p.field("groups", strings.Join(t.Groups, " "))

@@ -43,10 +43,17 @@ function lifeCard(life, asOf, alone) {
     contentOf(life, alone && state !== 'Dropped'));
 }
 
+const holds = {
+  restored: 'The cluster was restored, and releases nothing until it is resumed.',
+  paused: 'Its topic is paused, and releases nothing until it is resumed.',
+  'rate limited': 'It is due, and waits for its turn under its topic’s release rate.',
+};
+
 // verdictOf returns a tone, a state and the answer in one sentence.
-function verdictOf({ state, due, lateMillis, groups }) {
+function verdictOf({ state, due, lateMillis, hold, groups }) {
   switch (state) {
     case 'pending':
+      if (hold) return ['warn', 'Held', holds[hold]];
       return lateMillis > 1000
         ? ['bad', 'Overdue', `It fell due ${duration(lateMillis)} ago, and the leader has not released it yet.`]
         : ['info', 'Pending', `It is due ${since(due) > 0 ? 'now' : relative(due)}.`];
