@@ -30,6 +30,7 @@ require (
 	github.com/dustin/go-humanize v1.0.1
 	github.com/fxamacker/cbor/v2 v2.10.0
 	github.com/hashicorp/yamux v0.1.2
+	github.com/netresearch/go-cron v0.19.0
 )
 
 require github.com/x448/float16 v0.8.4 // indirect

@@ -32,7 +32,7 @@ var (
 	// user lacks a right. See [WithCredentials].
 	ErrDenied = link.ErrDenied
 
-	// ErrNotFound says that a topic, group or message does not exist.
+	// ErrNotFound says that a topic, group, schedule or message does not exist.
 	ErrNotFound = outcome.ErrNotFound
 
 	// ErrTooLate says that the message to cancel or move has been delivered.

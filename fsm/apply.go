@@ -10,6 +10,7 @@ import (
 	"github.com/tminusmq/tminus/fsm/internal/meta"
 	"github.com/tminusmq/tminus/fsm/internal/receive"
 	"github.com/tminusmq/tminus/fsm/internal/retention"
+	"github.com/tminusmq/tminus/fsm/internal/schedules"
 	"github.com/tminusmq/tminus/fsm/internal/topics"
 )
 
@@ -162,6 +163,17 @@ func applyCommand(b *messages.Batch, cmd command.Command) command.Result {
 		return receive.ShortenLeases(b, c)
 	case *command.ExpireLastAttempts:
 		return receive.ExpireLastAttempts(b, c)
+
+	case *command.PutSchedule:
+		return schedules.Put(b.Batch, c)
+	case *command.PauseSchedule:
+		return schedules.Pause(b.Batch, c)
+	case *command.DeleteSchedule:
+		return schedules.Delete(b.Batch, c)
+	case *command.FireSchedules:
+		return schedules.Fire(b, c)
+	case *command.UnblockSchedules:
+		return schedules.Unblock(b.Batch, c)
 
 	case *command.Sweep:
 		return retention.Sweep(b, c)

@@ -76,6 +76,9 @@ func drawCommand(t *rapid.T, r *replica) command.Command {
 	if r.version > command.Version1 && pick(t, "pace or bulk", false, false, false, false, true) {
 		return drawPaceOrBulkCommand(t, quota)
 	}
+	if r.version > command.Version1 && pick(t, "schedules", false, false, false, false, true) {
+		return drawScheduleCommand(t, r)
+	}
 	switch pick(t, "command", "send", "send", "send", "deliver", "deliver", "fire", "topic", "commit", "join", "leave", "lock", "unlock", "levels", "control",
 		"amend", "amend", "decide", "reschedule", "sweep", "sweep", "retention", "retention", "delete", "group") {
 	case "send":
@@ -156,6 +159,7 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 			want = append(want, steady.commit(encodeEntryOf(steady.version, now, commands...))...)
 			require.Equal(t, describeTables(&steady.store.Tables), describeTables(&steady.View().own.Tables))
 			steady.requireSoundLeases()
+			steady.requireSoundSchedules()
 		}
 
 		var got [][]command.Result
@@ -185,6 +189,7 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 // queue exactly once, and sweeps the whole log by force, which must leave no trace.
 func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	everything := command.Quota{Messages: 1 << 20, Bytes: 1 << 30}
+	r.deleteSchedules()
 	for _, name := range r.View().DeletingTopics() {
 		r.do(0, &command.DeleteTopic{Name: name, Quota: everything, Resume: true})
 	}
@@ -241,7 +246,7 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	for _, topic := range r.store.Topics.All() {
 		require.Zero(t, topic.Options.Gaps)
 	}
-	require.NoError(t, store.Scan(r.store.Index, store.Span{From: store.NewKey(store.SpaceRecord)}, func(k store.Key, _ []byte) (bool, error) {
+	require.NoError(t, store.Scan(r.store.Index, store.Span{From: store.NewKey(store.SpaceRecord), Until: store.NewKey(store.SpaceScheduleTotals)}, func(k store.Key, _ []byte) (bool, error) {
 		return false, fmt.Errorf("the index still has %q", []byte(k))
 	}))
 }

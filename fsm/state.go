@@ -11,6 +11,7 @@ import (
 	"github.com/tminusmq/tminus/fsm/internal/groups"
 	"github.com/tminusmq/tminus/fsm/internal/messages"
 	"github.com/tminusmq/tminus/fsm/internal/pace"
+	"github.com/tminusmq/tminus/fsm/internal/schedules"
 	"github.com/tminusmq/tminus/fsm/internal/store"
 )
 
@@ -59,7 +60,7 @@ func (s *State) open(from *Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(groups.Load(st), messages.Load(st)); err != nil {
+	if err := errors.Join(groups.Load(st), messages.Load(st), schedules.Load(st)); err != nil {
 		return errors.Join(store.IndexError(filepath.Join(s.dir, store.IndexDir), err), st.Close())
 	}
 	s.store, s.failure, s.keyHints, s.checksums = st, nil, messages.KeyHints{}, from.tableChecksums()

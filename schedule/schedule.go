@@ -1,6 +1,6 @@
 // Package schedule decides when delayed messages are released, and does the rest
-// of what happens by the clock: transaction checks, retention, topic deletion,
-// bulk changes, and the end of a leased message's last attempt.
+// of what happens by the clock: recurring schedules, transaction checks, retention,
+// topic deletion, bulk changes, and the end of a leased message's last attempt.
 //
 // It runs on the leader only and changes no state itself: it proposes entries,
 // which package fsm applies once however often they are proposed, and never
@@ -37,6 +37,8 @@ type Leader interface {
 	CheckBack(half record.Record) (asked bool)
 	// Disks returns those of the voters that are in touch.
 	Disks() []Disk
+	// CheckRoom says why nothing new may be stored, if a disk is too full.
+	CheckRoom() error
 }
 
 // Options are the node's settings for what runs here.
@@ -81,6 +83,8 @@ func (s scheduler) runReleases(ctx context.Context) {
 	}
 	timers.Go(func() { s.runTimers(ctx) })
 	timers.Go(func() { s.runChecks(ctx) })
+	timers.Go(func() { s.runSchedules(ctx) })
+	timers.Go(func() { s.runUnblocking(ctx) })
 	timers.Wait()
 }
 

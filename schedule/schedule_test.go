@@ -24,15 +24,16 @@ import (
 // soloLeader applies each command at once to a real state. Time is simulated,
 // so the tests can ask for the exact instant.
 type soloLeader struct {
-	t     *testing.T
+	t     testing.TB
 	dir   string
 	state *fsm.State
 	logs  *observer.ObservedLogs
 
 	mu       sync.Mutex
-	released []int // by each Deliver and Fire
+	released []int // by each Deliver, Fire and FireSchedules
 
 	producerIsUp atomic.Bool
+	diskIsFull   atomic.Bool
 	checks       atomic.Int32
 	capacity     int64 // of its disk; with 0 it reports none
 }
@@ -56,7 +57,7 @@ func (l *soloLeader) Apply(cmd command.Command) (command.Result, error) {
 		return command.Result{}, err
 	}
 	switch cmd.(type) {
-	case *command.Deliver, *command.Fire:
+	case *command.Deliver, *command.Fire, *command.FireSchedules:
 		l.released = append(l.released, results[0][0].Count)
 	}
 	return results[0][0], results[0][0].Err

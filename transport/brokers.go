@@ -37,10 +37,12 @@ type BrokerReport struct {
 	// commit it, or once if no group keeps offsets in its topic.
 	Unconsumed  int64 `json:"unconsumed"`
 	DeadLetters int64 `json:"deadLetters"`
+	// Schedules counts the recurring ones, in any state. They stay until they are deleted.
+	Schedules int64 `json:"schedules"`
 }
 
-// Drained reports whether it takes no sends, and no message waits in it.
+// Drained reports whether it takes no sends, and no message or schedule waits in it.
 // Dead letters do not wait for anything.
 func (r BrokerReport) Drained() bool {
-	return r.Mode != ModeWritable && r.ClosesAt.IsZero() && r.Pending == 0 && r.Unconsumed == 0
+	return r.Mode != ModeWritable && r.ClosesAt.IsZero() && r.Pending == 0 && r.Unconsumed == 0 && r.Schedules == 0
 }

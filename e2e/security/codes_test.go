@@ -21,6 +21,7 @@ import (
 var harmless = []transport.Code{
 	remoting.RequestRoute, remoting.RequestClusterInfo, remoting.RequestStatus, remoting.RequestGetConfig, remoting.RequestSettings,
 	remoting.RequestCheckFilter, remoting.RequestUploadFilter, remoting.RequestDeleteKeyValue,
+	remoting.RequestLookUpSchedule, // for a name that is free
 }
 
 // anyRequest has every field that some request needs, and names the topic t and the group g.

@@ -25,6 +25,7 @@ type Result struct {
 	Rewound     int64       // how many messages a CommitOffset took its group back
 	Grant       Grant       // of a Lease
 	Acked       []bool      // by an Ack
+	Skipped     int64       // occurrences, by a FireSchedules
 }
 
 // kind names a command in the Raft log. Numbers are never reused.
@@ -106,6 +107,15 @@ const (
 	kindSetConsumeMode
 )
 
+// The commands that look after recurring schedules, also of version 2.
+const (
+	kindPutSchedule kind = 110 + iota
+	kindPauseSchedule
+	kindDeleteSchedule
+	kindFireSchedules
+	kindUnblockSchedules
+)
+
 // The commands that pace releases and change messages in bulk, also of version 2.
 const (
 	kindPauseReleases kind = 120 + iota
@@ -183,6 +193,12 @@ var newCommand = map[kind]func() Command{
 	kindExpireLastAttempts: func() Command { return new(ExpireLastAttempts) },
 	kindPutPolicy:          func() Command { return new(PutPolicy) },
 	kindSetConsumeMode:     func() Command { return new(SetConsumeMode) },
+
+	kindPutSchedule:      func() Command { return new(PutSchedule) },
+	kindPauseSchedule:    func() Command { return new(PauseSchedule) },
+	kindDeleteSchedule:   func() Command { return new(DeleteSchedule) },
+	kindFireSchedules:    func() Command { return new(FireSchedules) },
+	kindUnblockSchedules: func() Command { return new(UnblockSchedules) },
 }
 
 // Barrier changes nothing. Once it has been applied, so has every command that

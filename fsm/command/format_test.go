@@ -109,6 +109,12 @@ func format2Commands() []Command {
 		&PutPolicy{"group", Policy{false, 29, true, transport.Backoff{30, 31}, false}},
 		&PutPolicy{"group", Policy{false, 0, false, nil, true}},
 		&SetConsumeMode{"group", "orders", true},
+
+		&PutSchedule{"daily", "orders", 29, Timing{30 * time.Second, "cron", "zone", 31, 32, 33, 34, transport.MissedLatest}, Template{"a\x01b", "body"}, 35, 36},
+		&PauseSchedule{"daily", "orders", true},
+		&DeleteSchedule{"daily", "orders"},
+		&FireSchedules{[]Firing{{"daily", 37, 38, []int64{39, 400}, 41}, {}}},
+		&UnblockSchedules{[]string{"daily", "hourly"}},
 	}
 }
 

@@ -61,6 +61,12 @@ func IsSendKey(name string) bool {
 // which a dead letter was sent again, and stays on through later retries.
 const PropertyResent = "TMINUS_RESENT"
 
+// These are tminus's own too, on the occurrences of a recurring schedule.
+const (
+	PropertySchedule = "TMINUS_SCHEDULE" // its name
+	PropertySkipped  = "TMINUS_SKIPPED"  // how many it skipped just before this one, if any
+)
+
 // Region is RocketMQ's default value of [PropertyRegion]. Clients trace only what has one.
 const Region = "DefaultRegion"
 

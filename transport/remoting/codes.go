@@ -130,6 +130,18 @@ const (
 	RequestRemoveWebhook transport.Code = 9132 // [GroupConfigHeader]
 )
 
+// The requests about one Raft group's recurring schedules. They have no header, and
+// their bodies and replies are the JSON of these types of package transport.
+const (
+	RequestAddSchedule    transport.Code = 9110 // Schedule, answered with a ScheduleReport
+	RequestSetSchedule    transport.Code = 9111 // ScheduleChange, likewise
+	RequestPauseSchedule  transport.Code = 9112 // SchedulePause
+	RequestDeleteSchedule transport.Code = 9113 // ScheduleRef
+	RequestRunSchedule    transport.Code = 9114 // ScheduleRun, answered with a ScheduleReceipt
+	RequestLookUpSchedule transport.Code = 9115 // ScheduleRef with no topic, answered with a ScheduleLookup
+	RequestListSchedules  transport.Code = 9116 // ScheduleQuery, answered with a list of ScheduleReport
+)
+
 // RequestResetNotice goes from server to client, and moves a running consumer.
 const RequestResetNotice transport.Code = 220
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,8 @@ func (l *leader) reportBroker(None) (transport.BrokerReport, error) {
 	if l.cluster.Now().Before(brokerState.ClosesAt) {
 		report.ClosesAt = brokerState.ClosesAt
 	}
+	// A schedule that is deleted from here on has left its last occurrence for the counts below.
+	report.Schedules = l.state.View().ScheduleTotals().Count
 	// Messages go from pending to unconsumed and, when they fail, back. With the
 	// pending counted on both sides, none can slip between the two counts.
 	before, err := l.countAllPending()
@@ -121,6 +124,9 @@ func (l *leader) planOwnMode(r BrokerModeRequest) (command.Command, error) {
 		var open string
 		if report.Mode == transport.ModeWritable || !report.ClosesAt.IsZero() {
 			open = " and still accepts sends"
+		}
+		if report.Schedules > 0 {
+			open += fmt.Sprintf(", and has recurring schedules (%d)", report.Schedules)
 		}
 		err = invalidf("the broker %q holds %d pending and %d unconsumed messages%s; drain it first",
 			r.Broker, report.Pending, report.Unconsumed, open)

@@ -53,6 +53,7 @@ func (m *Meter) readCluster(s scrape) error {
 	state := m.node.Replica().State()
 	s.putPaces(state.View().PacedTopics(), now)
 	s.putBacklog(timers, state.View().TimerBacklog(), now, leads)
+	s.putSchedules(state.View(), now, leads)
 	for _, level := range status.Levels {
 		backlog, err := state.View().LevelBacklog(level.Level)
 		if err != nil {

@@ -45,6 +45,12 @@ const (
 	SpaceBulkChange = 'J' // topic id, change id -> BulkChange; while it runs
 	SpaceBulkMoved  = 'S' // topic id, change id, id; for each message that such a change has moved
 
+	SpaceSchedule        = '1' // name -> Schedule
+	SpaceTemplate        = '2' // a schedule's name -> Template
+	SpaceScheduleDue     = '3' // next time, name; unless it is paused, blocked or finished
+	SpaceScheduleBlocked = '4' // topic, name; while it is blocked
+	SpaceScheduleTotals  = '5' // -> ScheduleTotals
+
 	SpaceUser   = 'U' // name -> transport.User
 	SpaceAccess = 'L' // -> Access, less what the users themselves say
 

@@ -13,7 +13,8 @@ var (
 	TimersSubject   = Subject{ID: -2} // the earliest timer of any topic
 	UsersSubject    = Subject{ID: -3} // users and the lock
 
-	BulkChangesSubject = Subject{ID: -20} // which of them are running
+	BulkChangesSubject = Subject{ID: -6} // which of them are running
+	SchedulesSubject   = Subject{ID: -7} // recurring schedules
 )
 
 // TopicSubject changes when any queue of a topic grows.

@@ -26,6 +26,9 @@ type Tables struct {
 	Subscribers cow.Map[string, cow.Map[string, Subscriber]] // by topic and group; the inner maps are frozen
 	Kept        cow.Map[int64, int64]                        // the bytes of kept records, by the base of their segment
 	Cursors     cow.Map[GroupQueue, Cursor]
+
+	Schedules    ScheduleTotals
+	ScheduleHead Key // the first of their due order, or nil
 }
 
 // topicTable finds topics by name and by id.

@@ -5,6 +5,21 @@ info:
   description: The JSON API on every node's HTTP port. A reply may gain fields. A request with an unknown field is refused.
 security: [{}, {login: []}]
 paths:
+  /api/schedules:
+    get:
+      summary: List the recurring schedules, by name
+      parameters:
+        - {name: topic, in: query, schema: {type: string}}
+        - {name: prefix, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer}}
+        - {name: cursor, in: query, schema: {type: string}}
+  /api/schedules/{schedule}: {get: {summary: Describe a schedule and its next five times}}
+  /api/schedules/{schedule}/add: {post: {summary: Add a schedule}}
+  /api/schedules/{schedule}/set: {post: {summary: Change the fields of a schedule that are given}}
+  /api/schedules/{schedule}/pause: {post: {summary: Pause a schedule}}
+  /api/schedules/{schedule}/resume: {post: {summary: Resume a schedule}}
+  /api/schedules/{schedule}/run: {post: {summary: Send a schedule's message once}}
+  /api/schedules/{schedule}/delete: {post: {summary: Delete a schedule}}
   /api/activity:
     get:
       summary: Rates and lateness of the last five minutes

@@ -66,6 +66,14 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestLockQueues:   withBody(lockQueues),
 	wire.RequestUnlockQueues: withBody(unlockQueues),
 
+	wire.RequestAddSchedule:    inJSON(core.AddSchedule),
+	wire.RequestSetSchedule:    inJSON(core.SetSchedule),
+	wire.RequestPauseSchedule:  inJSON(core.PauseSchedule),
+	wire.RequestDeleteSchedule: inJSON(core.DeleteSchedule),
+	wire.RequestRunSchedule:    inJSON(core.RunSchedule),
+	wire.RequestListSchedules:  inJSON(core.ListSchedules),
+	wire.RequestLookUpSchedule: withBody(lookUpSchedule),
+
 	wire.RequestViewMessage:  withHeader(viewMessage),
 	wire.RequestQueryByKey:   withHeader(queryByKey),
 	wire.RequestListPending:  withHeader(listPending),

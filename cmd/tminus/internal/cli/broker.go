@@ -114,6 +114,9 @@ func describeRemaining(r transport.BrokerReport) string {
 		return text
 	}
 	text := fmt.Sprintf("%s is %s, and holds %s and %d unconsumed", r.Name, r.Mode, plural(r.Pending, "pending message"), r.Unconsumed)
+	if r.Schedules > 0 {
+		text += "; it still runs " + plural(r.Schedules, "schedule")
+	}
 	if !r.ClosesAt.IsZero() {
 		text += "; it accepts sends until " + formatTime(r.ClosesAt)
 	}
@@ -179,6 +182,8 @@ func awaitDrained(cmd *cobra.Command, c *client.Client, name string) error {
 			return err
 		case report.Mode == transport.ModeWritable:
 			return errors.New("it has been made writable again")
+		case report.Schedules > 0:
+			return errors.New(`a schedule never drains; delete each that "tminus schedule list" shows on this broker, add it again, and repeat this`)
 		case !ctxtime.Sleep(cmd.Context(), drainInterval):
 			return errors.New("interrupted; " + shown)
 		}

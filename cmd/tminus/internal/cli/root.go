@@ -36,7 +36,7 @@ Exit codes:
   2  the command line is wrong
   3  a change may or may not have been made
   4  too late: the message has been delivered
-  5  there is no such message, topic or group, or the message was cancelled`,
+  5  there is no such message, schedule, topic or group, or the message was cancelled`,
 		Example: `  tminus dev                                 # three nodes on this machine
   tminus send --after 10s --key order-17 orders "is it paid?"
   tminus message order-17                    # where is it?
@@ -52,7 +52,7 @@ Exit codes:
 		}
 	}
 	section("Running", newServeCommand(), newDevCommand(), newBenchCommand())
-	section("Messages", newSendCommand(), newConsumeCommand(), newMessageCommand(), newPendingCommand(),
+	section("Messages", newSendCommand(), newConsumeCommand(), newMessageCommand(), newPendingCommand(), newScheduleCommand(),
 		newDeadLetterCommand(), newBacklogCommand(), newForecastCommand())
 	section("The cluster", newStatusCommand(), newTopicCommand(), newGroupCommand(), newWebhookCommand(), newConfigCommand(),
 		addAccessFlags(newDrainCommand()), newNodeCommand(), newBrokerCommand(), newClockCommand())
