@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,8 +24,13 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(sandbox.Main(m)) }
 
-// product is the release binary, but for a clock that can be stepped.
-var product = sync.OnceValues(func() (string, error) { return variant.Build("tminus-skewable", variant.Skewable...) })
+// smallSteps has a small bulk change take many steps, so that faults strike between them.
+var smallSteps = variant.Edit{File: "schedule/bulk.go", Old: "quotaOf(minBatchMessages)", New: "quotaOf(2)"}
+
+// product is the release binary, but for those steps and a clock that can be stepped.
+var product = sync.OnceValues(func() (string, error) {
+	return variant.Build("tminus-skewable", slices.Concat(variant.Skewable, []variant.Edit{smallSteps})...)
+})
 
 // script reads a fixed schedule, and skips the test if this machine cannot play it.
 func script(t *testing.T, seed uint64, text string) []nemesis.Round {

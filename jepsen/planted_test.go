@@ -50,6 +50,22 @@ var bugs = []variant.Edit{
 		}
 		setDeadline(q, l, b.Now+int64(c.Invisible))`},
 
+	// A schedule passes over an occurrence, a shift is made twice, and a pause has no effect.
+	{File: "schedule/recurring.go", Old: "import (", New: `import (env "os"`},
+	{File: "schedule/recurring.go", Old: "f.Next = rule.After(at)", New: `
+		f.Next = rule.After(at)
+		if env.Getenv("SCHEDULER_BUGS") != "" && s.Sent == 1 {
+			f.Next = rule.After(f.Next)
+		}`},
+	{File: "fsm/internal/messages/bulk.go", Old: "import (", New: `import (env "os"`},
+	{File: "fsm/internal/messages/bulk.go", Old: "b.move(d, max(due, b.Now))", New: `
+		if env.Getenv("SCHEDULER_BUGS") != "" {
+			due += c.shift
+		}
+		b.move(d, max(due, b.Now))`},
+	{File: "fsm/internal/messages/pace.go", Old: "import (", New: `import (env "os"`},
+	{File: "fsm/internal/messages/pace.go", Old: "pace.Paused = p.Paused", New: `pace.Paused = p.Paused && env.Getenv("SCHEDULER_BUGS") == ""`},
+
 	{File: "raftnode/internal/logstore/open.go", Old: "BoltOptions: &bbolt.Options{", New: `
 		NoSync: os.Getenv("NO_FSYNC") != "",
 		BoltOptions: &bbolt.Options{NoGrowSync: os.Getenv("NO_FSYNC") != "",`},
@@ -65,14 +81,15 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		name     string
 		env      []string
 		rounds   string
-		caughtBy check.Name // or by none
+		caughtBy []check.Name // by each, or by none
 	}{
-		{"repeated-deliver-is-harmless", []string{"PROPOSE_TWICE=1"}, "kill-leader", ""},
-		{"no-offset-comparison", []string{"PROPOSE_TWICE=1", "NO_COMPARISON=1"}, "kill-leader", check.Duplicated},
-		{"firing-early", []string{"EARLY=900ms"}, "kill-leader", check.Early},
-		{"no-fsync", []string{"NO_FSYNC=1"}, "power-loss-all", check.Lost},
-		{"lost-acks", []string{"LOSE_ACKS=1"}, "kill-leader", check.AckedReturns},
-		{"short-changes", []string{"SHORT_CHANGES=1"}, "kill-leader kill-leader", check.VisibleEarly},
+		{"repeated-deliver-is-harmless", []string{"PROPOSE_TWICE=1"}, "kill-leader", nil},
+		{"no-offset-comparison", []string{"PROPOSE_TWICE=1", "NO_COMPARISON=1"}, "kill-leader", []check.Name{check.Duplicated}},
+		{"firing-early", []string{"EARLY=900ms"}, "kill-leader", []check.Name{check.Early}},
+		{"no-fsync", []string{"NO_FSYNC=1"}, "power-loss-all", []check.Name{check.Lost}},
+		{"lost-acks", []string{"LOSE_ACKS=1"}, "kill-leader", []check.Name{check.AckedReturns}},
+		{"short-changes", []string{"SHORT_CHANGES=1"}, "kill-leader kill-leader", []check.Name{check.VisibleEarly}},
+		{"scheduler", []string{"SCHEDULER_BUGS=1"}, "kill-leader kill-leader", []check.Name{check.OccurrenceMissing, check.WrongBulkChange, check.ReleasedInPause}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -84,12 +101,12 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 				Binary: binary, Env: c.env, Nodes: 3, Seed: seed, Rounds: rounds,
 				Conf: "snapshotIntervalBytes=1073741824", // a snapshot syncs, and would hide that the Raft log does not
 			})
-			if c.caughtBy == "" {
+			if c.caughtBy == nil {
 				o.requireNoViolation(t)
 				return
 			}
 			t.Log(o.verdicts)
-			require.Contains(t, o.verdicts.Failed(), c.caughtBy)
+			require.Subset(t, o.verdicts.Failed(), c.caughtBy)
 		})
 	}
 }

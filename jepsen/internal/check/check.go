@@ -125,7 +125,7 @@ type subject struct {
 }
 
 // All runs every checker.
-func All(h *history.History) Verdicts { return append(Remoting(h), Leases(h)...) }
+func All(h *history.History) Verdicts { return slices.Concat(Remoting(h), Leases(h), Scheduler(h)) }
 
 // Leases runs the checkers of the lease workload, if the history has that.
 func Leases(h *history.History) Verdicts {
@@ -135,7 +135,7 @@ func Leases(h *history.History) Verdicts {
 	return judge(leaseCheckers, newLeaseSubject(h))
 }
 
-// Remoting runs all the other checkers.
+// Remoting runs the checkers of single messages, offsets and nodes.
 func Remoting(h *history.History) Verdicts {
 	s := &subject{History: h, sends: h.SendsByID()}
 	if h.Final != nil {

@@ -46,7 +46,8 @@ type History struct {
 	Handlings  []Handling
 	Faults     []Fault
 
-	Leases Leases
+	Leases    Leases
+	Scheduler Scheduler
 
 	// Incidents are what went wrong with a node or a fault, as opposed to a
 	// message: a node that ended or did not recover, a fault that did not land.

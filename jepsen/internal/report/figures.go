@@ -75,11 +75,12 @@ type Totals struct {
 	Trimmed                int64 // messages that retention removed
 	Faults, Paired         int
 	Leases                 history.LeaseTotals
+	Scheduler              history.SchedulerTotals
 }
 
 // Total adds a history up.
 func Total(h *history.History) Totals {
-	t := Totals{Delivered: len(deliveriesOf(h)), Faults: len(h.Faults), Leases: h.Leases.Total()}
+	t := Totals{Delivered: len(deliveriesOf(h)), Faults: len(h.Faults), Leases: h.Leases.Total(), Scheduler: h.Scheduler.Total()}
 	outcomes := map[history.Outcome]*int{history.Done: &t.Done, history.Refused: &t.Refused, history.Unknown: &t.Unknown}
 	for _, send := range h.Sends {
 		*outcomes[send.Outcome]++

@@ -134,6 +134,9 @@ func settle(ctx context.Context, cluster *rig.Cluster, load clients, recorder *h
 	if err := load.remoting.WakeSleepers(ctx); err != nil {
 		return err
 	}
+	if err := rig.Until(ctx, load.remoting.SettleScheduler); err != nil {
+		return fmt.Errorf("the schedules and paced messages did not settle: %w", err)
+	}
 	err := rig.Until(ctx, func(ctx context.Context) error {
 		final, err := observe(ctx, cluster, load.remoting)
 		if err != nil {

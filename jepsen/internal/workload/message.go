@@ -50,6 +50,10 @@ func (p *process) newMessage() message {
 
 // request returns a raw send of m.
 func (m message) request(queue int32) *remoting.Frame {
+	return remoting.NewRequest(remoting.RequestSend, m.header(queue), m.body)
+}
+
+func (m message) header(queue int32) *remoting.SendHeader {
 	header := &remoting.SendHeader{
 		ProducerGroup: producerGroup, Topic: Topic, Template: transport.TemplateTopic, QueueID: queue, BornMillis: time.Now().UnixMilli(),
 		Properties: record.Properties("").With(record.PropertyUniqueKey, m.uniqueKey()).
@@ -64,7 +68,7 @@ func (m message) request(queue int32) *remoting.Frame {
 		header.SysFlag = record.FlagPrepared
 		header.Properties = header.Properties.With(record.PropertyTransaction, "true").With(record.PropertyProducerGroup, producerGroup)
 	}
-	return remoting.NewRequest(remoting.RequestSend, header, m.body)
+	return header
 }
 
 func (m message) uniqueKey() string { return "unique-" + m.id }

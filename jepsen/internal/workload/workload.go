@@ -4,7 +4,8 @@
 // attempt has its own outcome, and they talk to any node, so relays and deposed
 // leaders get their share. The tminus client sends with its idempotent retries
 // and consumes with a handler that fails now and then. Raw clients also race
-// cancels and moves against deadlines, and run transactions.
+// cancels and moves against deadlines, run transactions, keep recurring
+// schedules, change timers in bulk, and pause a topic.
 //
 // Each loop waits for one operation to end before it begins the next, so the
 // load gives way on a slow machine.
@@ -24,7 +25,7 @@ import (
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 )
 
-// Topic takes all of the workload's messages.
+// Topic takes the workload's messages, but for those of schedules, bulk changes and pauses.
 const Topic = "orders"
 
 const (
@@ -44,7 +45,7 @@ type Workload struct {
 	pool     *Pool
 
 	// Counts of completed operations, for WaitProgress.
-	rawSent, clientSent, committed, inTime, tooLate, decided atomic.Int64
+	rawSent, clientSent, committed, inTime, tooLate, decided, bulkChanged atomic.Int64
 
 	starts [queues]int64 // the first offset of each queue; guarded by the recorder's Update
 
@@ -90,6 +91,10 @@ func Start(ctx context.Context, cluster *rig.Cluster, recorder *history.Recorder
 		return nil, err
 	}
 	w := &Workload{cluster: cluster, levels: config.Levels, recorder: recorder, client: c, pool: config.Pool}
+	if err := w.setUpScheduler(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
 	var producing, consuming context.Context
 	producing, w.stopProducers = context.WithCancel(ctx)
 	consuming, w.stopConsumers = context.WithCancel(ctx)
@@ -110,6 +115,13 @@ func Start(ctx context.Context, cluster *rig.Cluster, recorder *history.Recorder
 	spawn(&w.consumers, "arbiter", 1, func(p *process) { p.answerChecks(consuming) })
 	spawn(&w.consumers, "reader", queues, func(p *process) { p.consumeRaw(consuming, int32(p.index)) })
 	spawn(&w.consumers, "watcher", len(cluster.Nodes), func(p *process) { p.watchOffsets(consuming, cluster.Nodes[p.index].Addr()) })
+	spawn(&w.producers, "lasting", 1, func(p *process) { p.addLasting(producing) })
+	spawn(&w.producers, "schedule", scheduleOwners, func(p *process) { p.ownSchedules(producing) })
+	spawn(&w.producers, "bulk", 1, func(p *process) { p.changeInBulk(producing) })
+	spawn(&w.producers, "paced", 1, func(p *process) { p.producePaced(producing) })
+	spawn(&w.producers, "pauser", 1, func(p *process) { p.pauseReleases(producing) })
+	spawn(&w.consumers, "jobs-reader", 1, func(p *process) { p.follow(consuming, w.jobsTopic(), jobs) })
+	spawn(&w.consumers, "paced-reader", 1, func(p *process) { p.follow(consuming, w.pacedTopic(), paced) })
 	w.consumers.Go(func() { w.consumeWithClient(consuming) })
 	return w, nil
 }
@@ -139,6 +151,7 @@ func (w *Workload) WaitProgress(ctx context.Context) error {
 	goals := []goal{
 		{"raw sends", &w.rawSent, 40}, {"sends by the client", &w.clientSent, 40}, {"offset commits", &w.committed, 4},
 		{"amendments in time", &w.inTime, 2}, {"amendments too late", &w.tooLate, 2}, {"transactions", &w.decided, 2},
+		{"bulk changes", &w.bulkChanged, 1},
 	}
 	for i := range goals {
 		goals[i].reach += goals[i].counter.Load()
