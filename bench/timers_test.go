@@ -103,6 +103,11 @@ func BenchmarkBurst(b *testing.B) {
 	near := startTrickle(b, c, topic)
 	start := time.Now().Add(20*sample + 3*trickleLead)
 	load(b, c, burstTopic, count, start, time.Second)
+	reportBurst(b, cluster, near, burstTopic, count, start)
+}
+
+// reportBurst runs a trickle while so many messages enter a topic from start on.
+func reportBurst(b *testing.B, cluster *rig.Cluster, near *trickle, burstTopic string, count int, start time.Time) {
 	require.Greater(b, time.Until(start), trickleLead, "loading outlasted its estimate; is the machine quiet?")
 	time.Sleep(time.Until(start) - trickleLead)
 

@@ -157,6 +157,20 @@ func TestABurstGoesInBoundedStepsAndABlockedTopicHoldsUpNoOther(t *testing.T) {
 	})
 }
 
+func TestOccurrencesWaitInAPausedTopicWithTheirPlannedTimes(t *testing.T) {
+	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
+		start := time.Now()
+		l.addSchedule("tick", "ticks", command.Timing{Every: 10 * time.Second})
+		l.must(&command.PauseReleases{Topic: "ticks", Paused: true})
+		lead(25 * time.Second)
+		assert.Empty(t, l.occurrences("ticks", start))
+
+		l.must(&command.PauseReleases{Topic: "ticks"})
+		lead(10 * time.Second)
+		assert.Equal(t, "[10s late 15s 20s late 5s 30s]", fmt.Sprint(l.occurrences("ticks", start)))
+	})
+}
+
 func TestAScheduleInAZoneThatThisLeaderLacksIsPausedAloud(t *testing.T) {
 	simulate(t, func(l *soloLeader, lead func(time.Duration)) {
 		l.must(&command.PutSchedule{
@@ -216,30 +230,5 @@ func BenchmarkMemoryOfAMillion(b *testing.B) {
 				require.NoError(b, l.state.Close())
 			}
 		})
-	}
-}
-
-// BenchmarkSchedulesThatFireAtOnce times 100,000 on one replica, with no Raft. Other
-// commands wait for one step at most.
-func BenchmarkSchedulesThatFireAtOnce(b *testing.B) {
-	const count = 100_000
-	for b.Loop() {
-		b.StopTimer()
-		minute := time.Now().Truncate(time.Minute)
-		l := loadedLeader(b, count, func(i int) command.Command { return dailySchedule(i, minute) })
-		s := scheduler{Options{Logger: zap.NewNop()}, l.state, l}
-		var longest time.Duration
-		b.StartTimer()
-		for quota := defaultQuota; l.state.View().ScheduleTotals().Sent < count; {
-			start := time.Now()
-			sent, err := s.fireSchedules(quota)
-			require.NoError(b, err)
-			took := time.Since(start)
-			quota, longest = nextQuota(quota, sent, took), max(longest, took)
-		}
-		b.StopTimer()
-		b.ReportMetric(float64(longest.Milliseconds()), "longest-step-ms")
-		require.NoError(b, l.state.Close())
-		b.StartTimer()
 	}
 }
