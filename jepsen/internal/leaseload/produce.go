@@ -11,6 +11,7 @@ import (
 	"github.com/tminusmq/tminus/internal/ctxtime"
 	"github.com/tminusmq/tminus/jepsen/internal/history"
 	wire "github.com/tminusmq/tminus/transport/grpcwire"
+	"github.com/tminusmq/tminus/transport/record"
 )
 
 const (
@@ -55,7 +56,12 @@ func (p *producer) newMessage() *wire.Message {
 	for i := range body {
 		body[i] = byte(p.random.Uint32())
 	}
-	return &wire.Message{Topic: &wire.Resource{Name: p.topic}, SystemProperties: system, Body: body}
+	m := &wire.Message{Topic: &wire.Resource{Name: p.topic}, SystemProperties: system, Body: body}
+	if len(p.clusters) > 1 && !p.fifo {
+		// Without it, a repeat goes to another Raft group while the first one's is down.
+		m.UserProperties = map[string]string{record.PropertyIdempotencyKey: system.GetMessageId()}
+	}
+	return m
 }
 
 // send repeats a request whose outcome is unknown until one is done.
