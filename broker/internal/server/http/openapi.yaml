@@ -5,21 +5,6 @@ info:
   description: The JSON API on every node's HTTP port. A reply may gain fields. A request with an unknown field is refused.
 security: [{}, {login: []}]
 paths:
-  /api/schedules:
-    get:
-      summary: List the recurring schedules, by name
-      parameters:
-        - {name: topic, in: query, schema: {type: string}}
-        - {name: prefix, in: query, schema: {type: string}}
-        - {name: limit, in: query, schema: {type: integer}}
-        - {name: cursor, in: query, schema: {type: string}}
-  /api/schedules/{schedule}: {get: {summary: Describe a schedule and its next five times}}
-  /api/schedules/{schedule}/add: {post: {summary: Add a schedule}}
-  /api/schedules/{schedule}/set: {post: {summary: Change the fields of a schedule that are given}}
-  /api/schedules/{schedule}/pause: {post: {summary: Pause a schedule}}
-  /api/schedules/{schedule}/resume: {post: {summary: Resume a schedule}}
-  /api/schedules/{schedule}/run: {post: {summary: Send a schedule's message once}}
-  /api/schedules/{schedule}/delete: {post: {summary: Delete a schedule}}
   /api/activity:
     get:
       summary: Rates and lateness of the last five minutes
@@ -271,6 +256,144 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/PendingPage'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules:
+    get:
+      summary: List the recurring schedules, by name
+      parameters:
+        - name: topic
+          in: query
+          schema: {type: string}
+        - name: prefix
+          in: query
+          schema: {type: string}
+        - name: limit
+          in: query
+          schema: {type: integer}
+        - name: cursor
+          in: query
+          schema: {type: string}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/SchedulePage'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}:
+    get:
+      summary: Describe a schedule and its next five times
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/TextScheduleReport'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}/add:
+    post:
+      summary: Add a schedule
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ScheduleBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/TextScheduleReport'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}/delete:
+    post:
+      summary: Delete a schedule
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}/pause:
+    post:
+      summary: Pause a schedule
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}/resume:
+    post:
+      summary: Resume a schedule
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}/run:
+    post:
+      summary: Send a schedule's message once
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ScheduleReceipt'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/schedules/{schedule}/set:
+    post:
+      summary: Change the fields of a schedule that are given
+      parameters:
+        - name: schedule
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ScheduleBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/TextScheduleReport'}}}
         default:
           $ref: '#/components/responses/Failure'
   /api/status:
@@ -1182,6 +1305,115 @@ components:
           $ref: '#/components/schemas/Lateness'
         pulled:
           type: number
+    ScheduleBody:
+      type: object
+      properties:
+        body:
+          type: string
+        bodyBase64:
+          type: string
+          format: byte
+        count:
+          type: integer
+          format: int64
+        cron:
+          type: string
+        end:
+          type: string
+          format: date-time
+        every:
+          type: string
+        keys:
+          type: array
+          items: {type: string}
+        missed:
+          type: string
+        name:
+          type: string
+        properties:
+          type: object
+          additionalProperties: {type: string}
+        start:
+          type: string
+          format: date-time
+        tag:
+          type: string
+        topic:
+          type: string
+        zone:
+          type: string
+    SchedulePage:
+      type: object
+      required: [schedules]
+      properties:
+        next:
+          type: string
+        schedules:
+          type: array
+          items: {$ref: '#/components/schemas/ScheduleReport'}
+    ScheduleReceipt:
+      type: object
+      required: [id]
+      properties:
+        id:
+          type: string
+    ScheduleReport:
+      type: object
+      required: [name, topic, broker, state, created, sent, skipped]
+      properties:
+        bodyBase64:
+          type: string
+          format: byte
+        broker:
+          type: string
+        count:
+          type: integer
+          format: int64
+        created:
+          type: string
+          format: date-time
+        cron:
+          type: string
+        end:
+          type: string
+          format: date-time
+        every:
+          type: string
+        keys:
+          type: array
+          items: {type: string}
+        last:
+          type: string
+          format: date-time
+        missed:
+          type: string
+        name:
+          type: string
+        next:
+          type: array
+          items: {type: string, format: date-time}
+        properties:
+          type: object
+          additionalProperties: {type: string}
+        reason:
+          type: string
+        sent:
+          type: integer
+          format: int64
+        skipped:
+          type: integer
+          format: int64
+        start:
+          type: string
+          format: date-time
+        state:
+          type: string
+        tag:
+          type: string
+        topic:
+          type: string
+        zone:
+          type: string
     Selection:
       type: object
       properties:
@@ -1271,6 +1503,65 @@ components:
       properties:
         "on":
           type: boolean
+    TextScheduleReport:
+      type: object
+      required: [name, topic, broker, state, created, sent, skipped]
+      properties:
+        body:
+          type: string
+        bodyBase64:
+          type: string
+          format: byte
+        broker:
+          type: string
+        count:
+          type: integer
+          format: int64
+        created:
+          type: string
+          format: date-time
+        cron:
+          type: string
+        end:
+          type: string
+          format: date-time
+        every:
+          type: string
+        keys:
+          type: array
+          items: {type: string}
+        last:
+          type: string
+          format: date-time
+        missed:
+          type: string
+        name:
+          type: string
+        next:
+          type: array
+          items: {type: string, format: date-time}
+        properties:
+          type: object
+          additionalProperties: {type: string}
+        reason:
+          type: string
+        sent:
+          type: integer
+          format: int64
+        skipped:
+          type: integer
+          format: int64
+        start:
+          type: string
+          format: date-time
+        state:
+          type: string
+        tag:
+          type: string
+        topic:
+          type: string
+        zone:
+          type: string
     TopicLag:
       type: object
       required: [topic, leased, behind, inFlight]
