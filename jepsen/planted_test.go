@@ -85,11 +85,13 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	}{
 		{"repeated-deliver-is-harmless", []string{"PROPOSE_TWICE=1"}, "kill-leader", nil},
 		{"no-offset-comparison", []string{"PROPOSE_TWICE=1", "NO_COMPARISON=1"}, "kill-leader", []check.Name{check.Duplicated}},
-		{"firing-early", []string{"EARLY=900ms"}, "kill-leader", []check.Name{check.Early}},
 		{"no-fsync", []string{"NO_FSYNC=1"}, "power-loss-all", []check.Name{check.Lost}},
-		{"lost-acks", []string{"LOSE_ACKS=1"}, "kill-leader", []check.Name{check.AckedReturns}},
-		{"short-changes", []string{"SHORT_CHANGES=1"}, "kill-leader kill-leader", []check.Name{check.VisibleEarly}},
-		{"scheduler", []string{"SCHEDULER_BUGS=1"}, "kill-leader kill-leader", []check.Name{check.OccurrenceMissing, check.WrongBulkChange, check.ReleasedInPause}},
+		// These bugs each have clients of their own, and so can share a trial.
+		{"early-timers-and-lost-acks", []string{"EARLY=900ms", "LOSE_ACKS=1"}, "kill-leader", []check.Name{check.Early, check.AckedReturns}},
+		{
+			"short-changes-and-scheduler", []string{"SHORT_CHANGES=1", "SCHEDULER_BUGS=1"}, "kill-leader kill-leader",
+			[]check.Name{check.VisibleEarly, check.OccurrenceMissing, check.WrongBulkChange, check.ReleasedInPause},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
