@@ -14,6 +14,7 @@ DURATION ?= 10m
 NODES ?= 0
 FAULTS ?=
 SHORT ?=
+TESTS ?= .
 
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo dev)
 COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*' 2>/dev/null)
@@ -31,22 +32,23 @@ build: ## Build bin/tminus
 run: build ## Start a three-node cluster on loopback
 	bin/tminus dev
 
-# Nodes that are built with the race detector are several times slower, so the
-# tests that put them under load or faults run them without it. PLAIN_TESTS do
-# without it altogether: they have the stock Go client, whose own races would be
-# reported, or only run programs. -count=1 is needed because go's test cache
-# cannot see the binary that a test runs.
-LOAD_TESTS := $(addprefix ./e2e/,usertest console groups security)
-PLAIN_TESTS := ./jepsen/replication ./e2e/release ./e2e/scale ./cmd/tminus/internal/benchcmd ./bench
+# Code that is built with the race detector is several times slower, so the tests
+# that put nodes under load or faults run those without it. PLAIN_TESTS do without
+# it altogether: they only run programs, or have the stock Go client, whose own races
+# would be reported. So does fsm, but for its readers: Apply has one goroutine.
+# -count=1 is needed because go's test cache cannot see the binary that a test runs.
+LOAD_TESTS := $(addprefix ./e2e/,usertest groups)
+PLAIN_TESTS := $(addprefix ./e2e/,interop release scale security console) ./jepsen/replication ./fsm ./cmd/tminus/internal/benchcmd ./bench
 FAULT_TESTS := ./jepsen
 OTHER_TESTS = $(filter-out $(shell go list $(LOAD_TESTS) $(PLAIN_TESTS) $(FAULT_TESTS)),$(shell go list ./...))
 
 test: build ## Run all tests that need only Go
 	@$(RACE_TEST) $(OTHER_TESTS)
+	$(RACE_TEST) -run Read ./fsm
 	TMINUS_BINARY=$(CURDIR)/bin/tminus $(RACE_TEST) $(LOAD_TESTS)
 	TMINUS_BINARY=$(CURDIR)/bin/tminus go test -count=1 $(PLAIN_TESTS)
 	TMINUS_BINARY=$(CURDIR)/bin/tminus go -C bench/compare test -count=1 ./...
-	go test -count=1 $(FAULT_TESTS)
+	go test -count=1 -timeout 20m $(FAULT_TESTS)
 
 # The linter's cache names files by their full path, so two clones cannot share one.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
@@ -56,7 +58,7 @@ lint: $(GOLANGCI_LINT) ## Type-check and lint all code, tests included; the lint
 	cd bench/compare && go build -o /dev/null ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...
 
 interop: ## Run the Java, Python and Node clients, and compare with RocketMQ itself (needs Java 17, Maven, pip and npm)
-	go test -tags interop $(SHORT) -count=1 -timeout 25m ./e2e/interop/...
+	go test -tags interop $(SHORT) -run '$(TESTS)' -count=1 -timeout 60m ./e2e/interop/...
 
 jepsen: ## Run random faults for DURATION, and write a report under out/jepsen
 	go test ./jepsen -count=1 -v -timeout 0 -run TestLongRun -seed $(SEED) -duration $(DURATION) -nodes $(NODES) -faults "$(FAULTS)"

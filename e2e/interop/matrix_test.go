@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -21,6 +22,7 @@ var errNoNamespace error
 
 // TestMain fetches and compiles all that the tests need, and then leaves the network.
 func TestMain(m *testing.M) {
+	flag.Parse()
 	if !rocketmq.Isolated() {
 		prepare("mvn", "--batch-mode", "--quiet", "--file", "java", "compile")
 		installPythonClient()
@@ -41,11 +43,10 @@ func prepare(program string, args ...string) {
 }
 
 // TestScenarios plays every scenario with every client against both targets.
-// With -short, each line of Java has one form of header, and RocketMQ faces only
-// tminus's client: the other pairs there change only when a scenario does.
+// With -short, only the newest client of each line plays, and only against tminus.
 func TestScenarios(t *testing.T) {
 	// RocketMQ is slow to start, so it does so before the clients take the CPUs.
-	if errNoNamespace == nil {
+	if errNoNamespace == nil && !testing.Short() {
 		rocketmq.Start(t, classpath(t, "server"), append(settings(), "enablePropertyFilter=true", "recallMessageEnable=true")...)
 	}
 	const binaryHeaders = "-Drocketmq.serialize.type=ROCKETMQ"
@@ -54,18 +55,20 @@ func TestScenarios(t *testing.T) {
 	json4, binary4 := javaClient(t, "java-4.9", java4), javaClient(t, "java-4.9-binary", java4, binaryHeaders)
 	starter := client{name: "spring", family: spring, command: javaCommand(t, "spring", "tminus.interop.spring.SpringClient")}
 
-	onTminus, onRocketMQ := []client{starter, json5, binary4, oldJavaClient(t), own}, []client{own}
+	onTminus, onRocketMQ := []client{json5, binary4, own}, []client{own, stockGo, starter, json5, json4}
 	if hasPythonClient {
 		onTminus = append(onTminus, pythonClient())
 	}
 	if !testing.Short() {
-		onTminus = append(onTminus, stockGo, binary5, json4)
-		onRocketMQ = append(onRocketMQ, stockGo, starter, json5, json4)
+		onTminus = append(onTminus, starter, oldJavaClient(t), stockGo, binary5, json4)
 	}
 	t.Run("tminus", func(t *testing.T) {
 		t.Parallel()
 		playAll(t, startTminus(t), onTminus)
 	})
+	if testing.Short() {
+		return
+	}
 	t.Run("rocketmq", func(t *testing.T) {
 		if errNoNamespace != nil {
 			t.Skip("RocketMQ runs only in a network namespace:", errNoNamespace)

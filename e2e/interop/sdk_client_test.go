@@ -26,13 +26,17 @@ func installSDKs() {
 		prepare("python3", "-m", "pip", "install", "--quiet", "--upgrade", "--target", pythonSDKPackages,
 			"rocketmq-python-client=="+pythonSDKVersion)
 	}
-	if _, err := os.Stat(filepath.Join(nodeSDKPackages, "package.json")); err != nil {
+	if _, err := os.Stat(filepath.Join(nodeSDKPackages, "package.json")); err != nil && !testing.Short() {
 		prepare("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", nodeSDKPackages,
 			"rocketmq-client-nodejs@"+nodeSDKVersion)
 	}
 }
 
+// allSDKs are only Java's and Python's with -short.
 func allSDKs(t *testing.T) []client {
+	if testing.Short() {
+		return []client{javaSDKClient(t), pythonSDKClient()}
+	}
 	return []client{javaSDKClient(t), springSDKClient(t), pythonSDKClient(), nodeSDKClient()}
 }
 
