@@ -1,14 +1,11 @@
 // The search, which answers: where is my message, and why is it late?
 
-import { amendButtons, resendButton } from '../actions.js';
-import { path, redraw, watch, withQuery } from '../api.js';
+import { path, redraw, watch } from '../api.js';
 import { h } from '../dom.js';
-import { bytes, duration, moment, plural, queueName, relative, sentence, since } from '../format.js';
+import { bytes } from '../format.js';
 import { links } from '../route.js';
-import { badge, button, dueIn, empty, groupLink, heading, joined, labels, link, loaded, quiet, table, topicLink, when } from '../widgets.js';
-
-// The API returns no more than this.
-const maxLives = 64;
+import { button, empty, heading, link, loaded, quiet } from '../widgets.js';
+import { searchResults } from './life.js';
 
 export function messagesPage({ q, topic }) {
   if (!q?.trim()) {
@@ -18,105 +15,8 @@ export function messagesPage({ q, topic }) {
   const scope = topic && quiet(`in ${topic} · `, link(links.message(q), 'search all topics'));
   return [
     heading(['Messages for ', h('bdi', {}, q)], scope),
-    loaded(watch(withQuery('messages', { q, topic })), (lives, asOf) => h('div', { class: 'page' },
-      lives.length === 0 && h('div', { class: 'card' }, empty(
-        'No message has this id or key. It must match exactly, and retention may have removed an old message.')),
-      lives.map((life) => lifeCard(life, asOf, lives.length === 1)),
-      lives.length === maxLives && empty(`These are the newest ${maxLives}.`))),
+    searchResults(q, topic, contentOf),
   ];
-}
-
-function lifeCard(life, asOf, alone) {
-  const [tone, state, summary] = verdictOf(life);
-  const id = life.id || life.offsetId;
-  return h('article', { class: 'card life', 'data-key': `${id} ${life.accepted}` },
-    h('header', {}, h('h2', {}, badge(tone, state), ' ', summary), amendButtons(life.topic, life)),
-    h('p', { class: 'facts' },
-      joined([
-        link(links.message(id, life.topic), h('code', {}, id)),
-        topicLink(life.topic),
-        life.offset >= 0 && quiet(`queue ${queueName({ broker: life.broker, id: life.queue })}, offset ${life.offset}`),
-      ], '·'),
-      labels(life)),
-    timeline(life),
-    life.groups.length > 0 && groupTable(life, asOf),
-    contentOf(life, alone && state !== 'Dropped'));
-}
-
-const holds = {
-  restored: 'The cluster was restored, and releases nothing until it is resumed.',
-  paused: 'Its topic is paused, and releases nothing until it is resumed.',
-  'rate limited': 'It is due, and waits for its turn under its topic’s release rate.',
-};
-
-// verdictOf returns a tone, a state and the answer in one sentence.
-function verdictOf({ state, due, lateMillis, hold, groups }) {
-  switch (state) {
-    case 'pending':
-      if (hold) return ['warn', 'Held', holds[hold]];
-      return lateMillis > 1000
-        ? ['bad', 'Overdue', `It fell due ${duration(lateMillis)} ago, and the leader has not released it yet.`]
-        : ['info', 'Pending', `It is due ${since(due) > 0 ? 'now' : relative(due)}.`];
-    case 'undecided':
-      return ['warn', 'Undecided', 'Its producer has neither committed nor rolled back its transaction.'];
-    case 'cancelled':
-      return ['', 'Cancelled', 'It will never be delivered.'];
-    default:
-      return deliveredVerdict(groups);
-  }
-}
-
-function deliveredVerdict(groups) {
-  const having = (fate) => groups.filter((g) => g.fate === fate).map((g) => g.group).join(', ');
-  if (having('dropped')) return ['bad', 'Dropped', `It was removed while ${having('dropped')} still waited for it.`];
-  if (having('dead-lettered')) return ['bad', 'Dead letter', `Given up on by ${having('dead-lettered')}.`];
-  if (having('retrying')) return ['warn', 'Retrying', `It failed in ${having('retrying')}, and will be tried again.`];
-  if (having('in flight')) return ['info', 'In flight', `It has been handed to ${having('in flight')}, and is not acknowledged yet.`];
-  if (having('waiting')) return ['info', 'Delivered', `It is in its queue, waiting for ${having('waiting')}.`];
-  if (having('consumed')) return ['good', 'Consumed', 'Every group that wants it has committed it.'];
-  return ['info', 'Delivered', groups.length > 0 ? 'It is in its queue.' : 'It is in its queue, and no group reads the topic.'];
-}
-
-function timeline({ state, accepted, due, delivered, cancelled, lateMillis }) {
-  const step = (name, time, reached, note) => h('li', { class: reached ? 'reached' : '' },
-    h('strong', {}, name), time ? [h('span', {}, moment(time)), quiet(note || when(time))] : quiet(reached ? 'time no longer kept' : 'not yet'));
-  const lateness = () => {
-    if (new Date(due) < new Date(accepted)) return 'its due time had passed when it was accepted';
-    return lateMillis > 0 ? `${duration(lateMillis)} after it was due` : 'on time';
-  };
-  return h('ol', { class: 'timeline' },
-    step('Accepted', accepted, true),
-    due && state !== 'cancelled' && step('Due', due, state === 'delivered' || since(due) >= 0),
-    state === 'cancelled'
-      ? step('Cancelled', cancelled, true)
-      : step('Delivered', delivered, state === 'delivered', due && lateness()));
-}
-
-const tones = { 'consumed': 'good', 'waiting': 'info', 'in flight': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad' };
-
-const groupTable = (life, asOf) => table([
-  ['Group', (g) => groupLink(g.group), 'name'],
-  ['Outcome', (g) => badge(tones[g.fate] ?? '', sentence(g.fate))],
-  ['Why', (g) => joined([reasonOf(g, asOf), g.failures > 0 && `${plural(g.failures, 'failure')}.`, g.resent && ['Sent again ', when(g.resent), '.']], ' '), 'prose'],
-  [h('span', { class: 'unseen' }, 'Actions'), (g) => g.fate === 'dead-lettered' && resendButton(g.group, life, life.id), 'number'],
-], life.groups, (g) => g.group);
-
-function reasonOf({ fate, obstacle, ahead, detail, nextRetry, died }, asOf) {
-  switch (obstacle ?? fate) {
-    case 'switched off': return ['The group is switched off', detail && `: ${detail}`, '.'];
-    case 'not readable': return 'The topic does not allow reading.';
-    case 'no members': return 'No member of the group is subscribed to the topic.';
-    case 'behind': return `The group has ${plural(ahead, 'message')} to commit before it.`;
-    case 'waiting': return 'It is next, or a member is handling it.';
-    case 'in flight': return nextRetry ? ['Unless it is acknowledged, its lease ends ', dueIn(nextRetry, asOf), '.'] : 'A consumer has it, and its lease is renewed.';
-    case 'retrying': return ['The next try is ', dueIn(nextRetry, asOf), '.'];
-    case 'dead-lettered': return ['The group gave up ', when(died), '.'];
-    case 'filtered out': return ['The filter ', h('code', {}, detail), ' does not select it.'];
-    case 'skipped':
-    case 'dropped': return `${sentence(detail ?? fate)}.`;
-    case 'broadcast': return 'Only the members know how far they are.';
-    default: return '';
-  }
 }
 
 const opened = new Map(); // whether each message's content is shown, once the operator has chosen
