@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"sync/atomic"
 
 	"github.com/tminusmq/tminus/client/internal/link"
 	"github.com/tminusmq/tminus/internal/fanout"
-	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
@@ -48,7 +46,7 @@ func (c *Client) Resend(ctx context.Context, group, id string) (sent bool, err e
 		return !answer.Repeat, err
 	}
 	return run(ctx, c, fmt.Sprintf("send %.60q to %.130q again", id, group), func(ctx context.Context) (bool, error) {
-		return fanout.Resend(ctx, c.network.BrokersWithMessages, id, ask)
+		return fanout.ChangeLetter(ctx, c.network.BrokersWithMessages, id, ask)
 	})
 }
 
@@ -66,29 +64,20 @@ func (c *Client) DeleteDeadLetters(ctx context.Context, group string) (int, erro
 }
 
 func (c *Client) deleteDeadLetters(ctx context.Context, what string, header remoting.DeleteDeadLettersHeader) (int, error) {
-	var total atomic.Int64 // over all attempts
-	_, err := run(ctx, c, what, fanout.Call[bool]{
-		Brokers: c.network.BrokersWithMessages,
-		Ask: func(ctx context.Context, broker string) (deleted bool, _ error) {
-			for header := header; ; {
-				var answer remoting.DeleteDeadLettersReply
-				frame := remoting.NewRequest(remoting.RequestDeleteDeadLetters, &header, nil)
-				reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
-				if err == nil {
-					err = reply.Decode(&answer)
-				}
-				if err != nil && deleted {
-					return true, outcome.MarkAmbiguous(err)
-				}
-				total.Add(int64(answer.Deleted))
-				deleted, header.BeforeMillis = deleted || answer.Deleted > 0, answer.BeforeMillis
-				if answer.Deleted == 0 || !header.All {
-					return deleted, err
-				}
+	begin := func(broker string) fanout.Step {
+		header := header
+		return func(ctx context.Context) (deleted int, more bool, _ error) {
+			var answer remoting.DeleteDeadLettersReply
+			frame := remoting.NewRequest(remoting.RequestDeleteDeadLetters, &header, nil)
+			reply, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: frame, Changes: true})
+			if err == nil {
+				err = reply.Decode(&answer)
 			}
-		},
-		Changed:    func(deleted bool) bool { return deleted },
-		Conclusive: func(bool) bool { return fanout.IsOffsetID(header.ID) },
-	}.Run)
-	return int(total.Load()), err
+			header.BeforeMillis = answer.BeforeMillis
+			return int(answer.Deleted), header.All && answer.Deleted > 0, err
+		}
+	}
+	return run(ctx, c, what, func(ctx context.Context) (int, error) {
+		return fanout.InSteps(ctx, c.network.BrokersWithMessages, fanout.IsOffsetID(header.ID), begin)
+	})
 }

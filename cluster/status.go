@@ -71,8 +71,8 @@ func (n *Node) CatchUp(ctx context.Context) error {
 	return nil
 }
 
-// Status returns this node's view of the cluster. It names consumer groups and
-// topics only if withNames is set.
+// Status returns this node's view of the cluster. Its warnings name consumer groups
+// and topics only if withNames is set.
 func (n *Node) Status(withNames bool) (transport.Status, error) {
 	state := n.raft.State()
 	progress := state.View().Progress()
@@ -92,7 +92,7 @@ func (n *Node) Status(withNames bool) (transport.Status, error) {
 		Version:        int(state.Version()),
 		VersionLimit:   int(state.View().VersionLimit()),
 		ReleasesHeld:   state.View().ReleasesHeld(),
-		Unread:         []transport.Unread{},
+		Unread:         append([]transport.Unread{}, n.Unread()...),
 		AppliedIndex:   progress.AppliedIndex,
 		CommitLogBytes: progress.LogEnd,
 		TrimmedBytes:   progress.LogEnd - state.View().Storage().Bytes,
@@ -100,9 +100,6 @@ func (n *Node) Status(withNames bool) (transport.Status, error) {
 		Nodes:          []transport.NodeStatus{},
 		Timers:         backlogStatus(state.View().TimerBacklog()),
 		Warnings:       n.warnings.list(withNames),
-	}
-	if withNames {
-		status.Unread = append(status.Unread, n.Unread()...)
 	}
 	for _, m := range n.raft.Members() {
 		status.Nodes = append(status.Nodes, n.nodeStatus(m, status))

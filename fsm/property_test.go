@@ -158,6 +158,7 @@ func TestAnyHistoryGivesOneState(t *testing.T) {
 			}
 			want = append(want, steady.commit(encodeEntryOf(steady.version, now, commands...))...)
 			require.Equal(t, describeTables(&steady.store.Tables), describeTables(&steady.View().own.Tables))
+			steady.requireSoundTallies()
 			steady.requireSoundLeases()
 			steady.requireSoundSchedules()
 		}
@@ -245,8 +246,9 @@ func requireAllEndsCleanly(t *rapid.T, r *replica) {
 	require.Zero(t, r.countKeys(store.SpaceLease)+r.countKeys(store.SpaceDeadline)+r.countKeys(store.SpaceLastAttempt))
 	for _, topic := range r.store.Topics.All() {
 		require.Zero(t, topic.Options.Gaps)
+		require.Zero(t, topic.Options.Resent)
 	}
-	require.NoError(t, store.Scan(r.store.Index, store.Span{From: store.NewKey(store.SpaceRecord), Until: store.NewKey(store.SpaceScheduleTotals)}, func(k store.Key, _ []byte) (bool, error) {
+	require.NoError(t, store.Scan(r.store.Index, store.Span{From: store.NewKey(store.SpaceRecord)}, func(k store.Key, _ []byte) (bool, error) {
 		return false, fmt.Errorf("the index still has %q", []byte(k))
 	}))
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (r *replica) schedules() []Schedule {
-	all, err := r.View().ListSchedules(transport.ScheduleQuery{Limit: transport.MaxSchedulePage})
+	all, err := r.View().ListSchedules(transport.ScheduleQuery{Limit: transport.MaxSchedulePage}, func(string) bool { return true })
 	require.NoError(r.t, err)
 	return all
 }

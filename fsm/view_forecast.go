@@ -20,7 +20,8 @@ const maxEstimates = 4096
 
 // ForecastQuery asks how many messages fall due in each of some steps.
 type ForecastQuery struct {
-	Topic   string // empty for all
+	Topic   string                  // empty for all
+	Include func(topic string) bool // if it is set, only these count
 	Now     time.Time
 	Step    time.Duration
 	Buckets int
@@ -42,7 +43,7 @@ func (v *View) Forecast(q ForecastQuery) (transport.Forecast, error) {
 		if err != nil {
 			return err
 		}
-		orders, err := ordersOf(&st.Tables, q.Topic, firstInLevels)
+		orders, err := ordersOf(&st.Tables, q, firstInLevels)
 		if err != nil {
 			return err
 		}
@@ -78,17 +79,20 @@ type order struct {
 
 // ordersOf starts each order near its first message, and so skips the tombstones
 // of those that were released.
-func ordersOf(s *store.Tables, name string, firstInLevels int64) (orders []*order, err error) {
+func ordersOf(s *store.Tables, q ForecastQuery, firstInLevels int64) (orders []*order, err error) {
 	selected := s.Topics
-	if name != "" {
-		t, err := s.LiveTopic(name)
+	if q.Topic != "" {
+		t, err := s.LiveTopic(q.Topic)
 		if err != nil {
 			return nil, err
 		}
 		selected = cow.Map[string, *store.Topic]{}
-		selected.Set(name, t)
+		selected.Set(q.Topic, t)
 	}
 	for _, t := range selected.All() {
+		if s.TopicTallies.Get(t.ID).Pending() == 0 || q.Include != nil && !q.Include(t.Name) {
+			continue
+		}
 		if head := s.TimerHeads.Get(t.ID); head != nil {
 			orders = append(orders, &order{prefix: messages.DueOrder(t.ID, messages.StageTimer), first: head, next: head})
 		}

@@ -12,16 +12,6 @@ import (
 	"github.com/tminusmq/tminus/fsm/internal/store"
 )
 
-// ResentAt returns when a [command.Resend] named a dead letter, or zero.
-func (v *View) ResentAt(queue command.QueueID, offset int64) (time.Time, error) {
-	var resent int64
-	err := v.withQueue(queue, func(st *store.ReadState, ref store.QueueRef, _ Bounds) (err error) {
-		resent, err = retention.ResentAt(st.Index, ref, offset)
-		return err
-	})
-	return nanos.Time(resent), err
-}
-
 // Dropped returns how many messages were ever dropped while a group waited for them.
 func (v *View) Dropped(group string) (int64, error) {
 	return read(v, func(st *store.ReadState) (int64, error) { return retention.DroppedCount(st, group) })

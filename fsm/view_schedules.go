@@ -62,11 +62,11 @@ func (v *View) Occurrence(s Schedule, template command.Template, at time.Time) (
 	return schedules.Occurrence(s, template, topic.Topic, at.UnixMilli()), nil
 }
 
-// ListSchedules returns a page of schedules.
-func (v *View) ListSchedules(q transport.ScheduleQuery) ([]Schedule, error) {
+// ListSchedules returns a page of the schedules of some topics.
+func (v *View) ListSchedules(q transport.ScheduleQuery, include func(topic string) bool) ([]Schedule, error) {
 	return read(v, func(st *store.ReadState) (page []Schedule, err error) {
 		err = schedules.Scan(st.Index, q.Prefix, q.After, func(s Schedule) bool {
-			if q.Topic == "" || q.Topic == s.Topic {
+			if (q.Topic == "" || q.Topic == s.Topic) && include(s.Topic) {
 				page = append(page, s)
 			}
 			return len(page) < q.Limit

@@ -20,7 +20,7 @@ const (
 // Unread is what retention keeps of one topic for one group.
 type Unread struct {
 	Group, Topic string
-	DeadLetters  bool // they wait for an operator; the count includes those that were sent again
+	DeadLetters  bool // they wait for an operator
 	Messages     int64
 	Bytes        int64
 	Oldest       time.Time // when the first of them was stored
@@ -50,8 +50,9 @@ func (v *View) Unread(topic string) (all []Unread, err error) {
 		if isLetter {
 			letters, failure := measureUnread(st.Index, &groups.Progress{Name: owner}, queues)
 			letters.DeadLetters = true
-			letters.Bytes -= t.Options.Gaps * (letters.Bytes / max(letters.Messages, 1))
-			letters.Messages -= t.Options.Gaps
+			settled := t.Options.Gaps + t.Options.Resent
+			letters.Bytes -= settled * (letters.Bytes / max(letters.Messages, 1))
+			letters.Messages -= settled
 			all = append(slices.DeleteFunc(all, func(u Unread) bool { return u.Group == owner }), letters)
 			err = errors.Join(err, failure)
 		}
@@ -91,4 +92,14 @@ func measureUnread(index store.Reader, g *groups.Progress, queues map[store.Queu
 		}
 	}
 	return unread, nil
+}
+
+// UnreadByAny counts the messages of a topic that some group has yet to consume.
+// If no group's progress is known, that is all of them.
+func (v *View) UnreadByAny(topic string) (count int64, err error) {
+	err = v.withTopic(topic, func(in topicReader) (err error) {
+		count, err = groups.CountUnread(&in.Tables, in.Index, in.topic, 0)
+		return err
+	})
+	return count, err
 }

@@ -13,6 +13,7 @@ type TopicReport struct {
 	Writable   bool      `json:"writable"`
 	Messages   int64     `json:"messages"`         // in its queues now, consumed or not
 	Total      int64     `json:"total"`            // that ever entered them
+	Pending    int64     `json:"pending"`          // delayed and half messages, which have yet to enter them
 	NextDue    time.Time `json:"nextDue,omitzero"` // of its first pending message
 	Groups     []string  `json:"groups"`           // that read it, or once did
 
@@ -22,7 +23,10 @@ type TopicReport struct {
 	Paused      bool  `json:"paused"`      // its delayed messages are not released
 	ReleaseRate int64 `json:"releaseRate"` // how many of them each Raft group may release in a second, or 0
 
-	Queues []QueueReport `json:"queues,omitempty"` // only when one topic is asked for
+	// These are there only when one topic is asked for. Unread counts the messages
+	// that some group has yet to consume, or all if no group's progress is known.
+	Unread int64         `json:"unread,omitempty"`
+	Queues []QueueReport `json:"queues,omitempty"`
 }
 
 // QueueReport describes a queue, which holds the offsets from Min and below Max.
@@ -45,7 +49,8 @@ type GroupReport struct {
 	Topics  []TopicLag     `json:"topics"` // with its retry topic, once that has been used
 	Lag                    // over all of them
 
-	DeadLetters int64 `json:"deadLetters"` // that retention has kept, sent again or not
+	DeadLetters int64 `json:"deadLetters"` // that need someone: neither sent again nor deleted
+	Resent      int64 `json:"resent"`      // dead letters that were sent again, and are still listed
 	Dropped     int64 `json:"dropped"`     // messages that were ever removed while it waited for them
 
 	Webhook *WebhookReport `json:"webhook,omitempty"`

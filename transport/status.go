@@ -22,6 +22,10 @@ type Status struct {
 	// ReleasesHeld says that the cluster was restored, and waits for [remoting.RequestResume].
 	ReleasesHeld bool `json:"releasesHeld"`
 
+	// Limited says that the caller may not monitor. The backlogs are then those of its
+	// own topics and groups, and the bytes of the commit log are left at 0.
+	Limited bool `json:"limited"`
+
 	AppliedIndex   uint64 `json:"appliedIndex"`
 	CommitLogBytes int64  `json:"commitLogBytes"` // all that was ever appended
 	TrimmedBytes   int64  `json:"trimmedBytes"`   // how much of that retention has removed

@@ -22,6 +22,7 @@ func TestHTTPPort(t *testing.T) {
 	t.Run("cancel and move", s.testAmend)
 	t.Run("pages of pending messages", s.testPendingPages)
 	t.Run("content", s.testContent)
+	t.Run("dead letters in bulk", s.testLettersInBulk)
 	t.Run("bad requests", s.testBadRequests)
 	t.Run("other sites", s.testOtherSites)
 	t.Run("documented routes", s.testDocumentedRoutes)

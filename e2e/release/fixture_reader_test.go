@@ -106,6 +106,9 @@ func (r reader) findTimers() {
 			want = append(want, timer{m.ID, m.Level})
 		}
 	}
+	report, err := r.client.Topic(r.ctx, r.Name)
+	require.NoError(r.t, err)
+	assert.EqualValues(r.t, len(want), report.Pending, r.Name)
 	for p, err := range r.client.ListPending(r.ctx, r.Name, client.PendingQuery{}) {
 		require.NoError(r.t, err)
 		got = append(got, timer{p.ID, p.Level})

@@ -21,7 +21,8 @@ import (
 var harmless = []transport.Code{
 	remoting.RequestRoute, remoting.RequestClusterInfo, remoting.RequestStatus, remoting.RequestGetConfig, remoting.RequestSettings,
 	remoting.RequestCheckFilter, remoting.RequestUploadFilter, remoting.RequestDeleteKeyValue,
-	remoting.RequestLookUpSchedule, // for a name that is free
+	remoting.RequestLookUpSchedule,                       // for a name that is free
+	remoting.RequestTopicList, remoting.RequestGroupList, // which list only what is the user's
 }
 
 // anyRequest has every field that some request needs, and names the topic t and the group g.

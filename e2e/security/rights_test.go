@@ -69,6 +69,20 @@ func (s *site) rightsGoByPattern(t *testing.T) {
 	assert.NoError(t, second(owner.Resend(ctx, "billing", sent.ID)))
 	assert.NoError(t, owner.ResetGroup(ctx, "billing", "shop-orders", time.Now()))
 
+	require.NoError(t, second(sender.Send(ctx, "shop-orders", body, client.After(time.Hour))))
+	outsider := s.client(t, s.user(t, transport.Rights{Send: []string{"elsewhere"}}))
+	status, err := outsider.Status(ctx)
+	require.NoError(t, err)
+	assert.True(t, status.Limited)
+	assert.Zero(t, status.Timers)
+	assert.Empty(t, status.Unread)
+	topics, err := outsider.Topics(ctx)
+	require.NoError(t, err)
+	assert.Empty(t, topics)
+	status, err = sender.Status(ctx)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, status.Timers.Pending)
+
 	accept := func(context.Context, *client.Message) error { return nil }
 	brief, cancel := context.WithTimeout(ctx, rig.WaitLimit)
 	defer cancel()
@@ -83,8 +97,8 @@ func (s *site) rightsGoByPattern(t *testing.T) {
 		"a sender deletes":      sender.DeleteTopic(ctx, "shop-orders"),
 		"a reader resets":       reader.ResetGroup(ctx, "billing", "shop-orders", time.Now()),
 		"a reader resends":      second(reader.Resend(ctx, "billing", sent.ID)),
-		"a search of all":       second(reader.Life(ctx, "", sent.ID)),
-		"a list of all":         second(owner.Topics(ctx)),
+		"a search elsewhere":    second(reader.Life(ctx, "bank", sent.ID)),
+		"the activity of all":   second(owner.Activity(ctx)),
 		"an owner sets":         owner.SetConfig(ctx, client.Setting{Name: "fileReservedTime", Value: "1"}),
 		"an owner makes a user": owner.PutUser(ctx, transport.User{Name: "mine", Secret: "long enough"}),
 		"a wrong secret":        second(s.client(t, s.as("admin", "not the secret")).Send(ctx, "shop-orders", body)),

@@ -6,6 +6,7 @@ import (
 
 // Resend stores a copy of a dead letter, and notes that the letter no longer
 // waits. It does so once: a repeat changes nothing, and has a Count of 0.
+// With an empty Copy it only notes that, of a letter that version 1 sent again.
 type Resend struct {
 	Queue  QueueID
 	Offset int64

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tminusmq/tminus/internal/merge"
@@ -78,9 +79,37 @@ func sharesOfPage(answers []merge.Answer[transport.DeadLetterPage], limit int) [
 	return shares
 }
 
-// Resend sends the dead letter with an id again, and reports whether any Raft group did.
-func Resend(ctx context.Context, brokers Brokers, id string, ask Ask[bool]) (sent bool, _ error) {
-	isSent := func(sent bool) bool { return sent }
-	answers, err := Call[bool]{Brokers: brokers, Ask: ask, Changed: isSent, Conclusive: func(bool) bool { return IsOffsetID(id) }}.Run(ctx)
-	return some(answers, isSent), err
+// ChangeLetter sends the dead letter with an id again or deletes it, and reports whether any Raft group did.
+func ChangeLetter(ctx context.Context, brokers Brokers, id string, ask Ask[bool]) (changed bool, _ error) {
+	isChanged := func(changed bool) bool { return changed }
+	answers, err := Call[bool]{Brokers: brokers, Ask: ask, Changed: isChanged, Conclusive: func(bool) bool { return IsOffsetID(id) }}.Run(ctx)
+	return some(answers, isChanged), err
 }
+
+// InSteps has every Raft group carry out a change that takes several requests, and adds
+// up what they count. If it is conclusive, one group's answer makes the others needless.
+func InSteps(ctx context.Context, brokers Brokers, conclusive bool, begin func(broker string) Step) (int, error) {
+	var total atomic.Int64 // over all attempts
+	_, err := Call[bool]{
+		Brokers: brokers,
+		Ask: func(ctx context.Context, broker string) (changed bool, _ error) {
+			for step := begin(broker); ; {
+				count, more, err := step(ctx)
+				if err != nil && changed {
+					return true, outcome.MarkAmbiguous(err)
+				}
+				total.Add(int64(count))
+				changed = changed || count > 0
+				if err != nil || !more {
+					return changed, err
+				}
+			}
+		},
+		Changed:    func(changed bool) bool { return changed },
+		Conclusive: func(bool) bool { return conclusive },
+	}.Run(ctx)
+	return int(total.Load()), err
+}
+
+// Step makes one request of [InSteps], and reports whether another must follow.
+type Step func(context.Context) (count int, more bool, _ error)

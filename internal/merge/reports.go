@@ -30,6 +30,7 @@ func addTopics(sum, more transport.TopicReport) transport.TopicReport {
 	sum.QueueCount, sum.Queues = sum.QueueCount+more.QueueCount, append(sum.Queues, more.Queues...)
 	sum.Readable, sum.Writable = sum.Readable || more.Readable, sum.Writable || more.Writable
 	sum.Messages, sum.Total = sum.Messages+more.Messages, sum.Total+more.Total
+	sum.Pending, sum.Unread = sum.Pending+more.Pending, sum.Unread+more.Unread
 	sum.NextDue, sum.MaxAgeMillis = earlier(sum.NextDue, more.NextDue), cmp.Or(sum.MaxAgeMillis, more.MaxAgeMillis)
 	sum.Paused, sum.ReleaseRate = sum.Paused || more.Paused, cmp.Or(sum.ReleaseRate, more.ReleaseRate)
 	sum.Groups = union(sum.Groups, more.Groups, strings.Clone, keepFirst)
@@ -59,7 +60,7 @@ func labelGroup(g *transport.GroupReport, broker string) {
 func addGroups(sum, more transport.GroupReport) transport.GroupReport {
 	sum.On, sum.Reason, sum.Broadcast = sum.On && more.On, cmp.Or(sum.Reason, more.Reason), sum.Broadcast || more.Broadcast
 	sum.Lag, sum.DeadLetters = addLags(sum.Lag, more.Lag), sum.DeadLetters+more.DeadLetters
-	sum.Dropped, sum.Redelivered = sum.Dropped+more.Dropped, sum.Redelivered+more.Redelivered
+	sum.Resent, sum.Dropped, sum.Redelivered = sum.Resent+more.Resent, sum.Dropped+more.Dropped, sum.Redelivered+more.Redelivered
 	// Where the policies differ, the sum promises only what holds everywhere.
 	sum.FIFO, sum.MaxRetries = sum.FIFO && more.FIFO, min(sum.MaxRetries, more.MaxRetries)
 	sum.LimitsPulls = sum.LimitsPulls && more.LimitsPulls

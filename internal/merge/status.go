@@ -10,7 +10,7 @@ import (
 
 // AddStatus adds another Raft group's status to sum, which keeps its own ids.
 func AddStatus(sum, more *transport.Status) {
-	sum.Ready = sum.Ready || more.Ready
+	sum.Ready, sum.Limited = sum.Ready || more.Ready, sum.Limited || more.Limited
 	sum.Version, sum.ReleasesHeld = min(sum.Version, more.Version), sum.ReleasesHeld || more.ReleasesHeld
 	sum.Unread = append(sum.Unread, more.Unread...)
 	slices.SortStableFunc(sum.Unread, func(a, b transport.Unread) int { return cmp.Compare(b.Bytes, a.Bytes) })

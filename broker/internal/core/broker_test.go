@@ -32,14 +32,14 @@ type testBroker struct {
 	Cluster // nil: the rest of its methods need other nodes
 	Meter   // likewise
 
-	t     *testing.T
+	t     testing.TB
 	node  *Node
 	term  *testTerm
 	ahead atomic.Int64          // of the clock, in nanoseconds
 	full  atomic.Pointer[error] // what CheckRoom says
 }
 
-func startBroker(t *testing.T) *testBroker {
+func startBroker(t testing.TB) *testBroker {
 	state, err := fsm.Open(t.TempDir(), nil, fsm.Options{Logger: zap.NewNop(), Fail: func(err error) { t.Error(err) }})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, state.Close()) })
@@ -165,7 +165,7 @@ func (t *testTerm) stop() {
 // testClient is one session.
 type testClient struct {
 	Link
-	t         *testing.T
+	t         testing.TB
 	signature transport.Signature
 	notices   chan Notice
 }
@@ -238,7 +238,7 @@ func pullFrom(queue Queue, offset int64) PullRequest {
 	return PullRequest{Group: "billing", Queue: queue, Offset: offset, MaxMessages: 100, HoldMillis: waitLimit.Milliseconds(), HasFilter: true}
 }
 
-func recordsOf(t *testing.T, reply PullReply) []record.Record {
+func recordsOf(t testing.TB, reply PullReply) []record.Record {
 	records, err := record.DecodeAll(reply.Records)
 	require.NoError(t, err)
 	return records

@@ -31,18 +31,27 @@ func (c *call) resend(r DeadLetterRequest) (sent bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	if resent, err := c.resentAt(r.Group, &letter, maxQueryBytes); err != nil || !resent.IsZero() {
+	resend, err := c.resendOf(r.Group, &letter)
+	if err != nil {
 		return false, err
 	}
-	if err := c.checkRoom(); err != nil {
-		return false, err
-	}
-	result, err := c.log.Apply(&command.Resend{Queue: queueOfRecord(&letter), Offset: letter.QueueOffset, Copy: *c.freshCopy(r.Group, &letter)})
+	result, err := c.log.Apply(resend)
 	if err != nil || result.Count == 0 {
 		return false, err
 	}
 	c.audit("sent a dead letter again", zap.String("group", r.Group), zap.String("letter", letter.ID()))
 	return true, nil
+}
+
+// resendOf returns the command that sends a letter again. If that has been done, the
+// command has no copy, and sees to it that the letter no longer counts as waiting.
+func (c *call) resendOf(group string, letter *record.Record) (*command.Resend, error) {
+	resend := &command.Resend{Queue: queueOfRecord(letter), Offset: letter.QueueOffset}
+	if resent, err := c.resentAt(group, letter, maxQueryBytes); err != nil || !resent.IsZero() {
+		return resend, err
+	}
+	resend.Copy = *c.freshCopy(group, letter)
+	return resend, c.checkRoom()
 }
 
 func (l *leader) findLetter(group, id string) (record.Record, error) {

@@ -15,14 +15,14 @@ const maxForecastCount = 500_000
 
 // ForecastRequest divides the time from now into buckets.
 type ForecastRequest struct {
-	Topic      string // empty for all
+	Topic      string // empty for all that the caller may see
 	StepMillis int64
 	Buckets    int32
 }
 
 // Forecast counts the pending messages that fall due in each bucket.
 var Forecast = declare(Spec{Name: "forecast", Class: Repeatable, Metric: metrics.Query},
-	func(u *auth.User, r ForecastRequest) error { return u.MaySeeTopic(r.Topic) }, asReport((*call).forecast))
+	func(u *auth.User, r ForecastRequest) error { return maySeeTopicOrScope(u, r.Topic) }, asReport((*call).forecast))
 
 func (c *call) forecast(r ForecastRequest) (transport.Forecast, error) {
 	if r.Buckets < 1 || r.Buckets > transport.MaxForecastBuckets || r.StepMillis < 1 || r.StepMillis > 2*command.MaxDelay.Milliseconds()/int64(r.Buckets) {
@@ -30,7 +30,7 @@ func (c *call) forecast(r ForecastRequest) (transport.Forecast, error) {
 			r.Buckets, r.StepMillis, transport.MaxForecastBuckets)
 	}
 	return c.state.View().Forecast(fsm.ForecastQuery{
-		Topic: r.Topic, Now: c.cluster.Now().Truncate(time.Millisecond),
+		Topic: r.Topic, Include: c.scope().hasTopic, Now: c.cluster.Now().Truncate(time.Millisecond),
 		Step: time.Duration(r.StepMillis) * time.Millisecond, Buckets: int(r.Buckets), MaxCounted: maxForecastCount,
 	})
 }

@@ -25,13 +25,15 @@ func configOf(g fsm.Group) GroupConfig {
 	return GroupConfig{Name: g.Name, Enabled: g.Off == "", Reason: g.Off, Policy: new(policyOf(g.Policy))}
 }
 
-// ListGroups returns every consumer group.
-var ListGroups = declare(Spec{Name: "list groups", Class: Repeatable}, monitors, background((*call).listGroups))
+// ListGroups returns every consumer group that the caller may see.
+var ListGroups = declare(Spec{Name: "list groups", Class: Repeatable}, anyUser, background((*call).listGroups))
 
 func (c *call) listGroups(None) (configs []GroupConfig, _ error) {
 	groups, err := c.state.View().AllGroups()
 	for _, g := range groups {
-		configs = append(configs, configOf(g))
+		if c.scope().hasGroup(g.Name) {
+			configs = append(configs, configOf(g))
+		}
 	}
 	return configs, err
 }

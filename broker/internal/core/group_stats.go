@@ -41,6 +41,9 @@ func (c *call) describeMembers(group string) (MembersReply, error) {
 	for _, m := range members {
 		reply.Connections = append(reply.Connections, c.members.describe(Membership{group, m.ClientID}))
 		for _, s := range m.Subscriptions {
+			if !c.scope().hasTopic(s.Topic) {
+				continue
+			}
 			if known, listed := reply.Subscriptions[s.Topic]; !listed || s.VersionMillis > known.VersionMillis {
 				reply.Subscriptions[s.Topic] = withTags(s)
 			}
@@ -101,5 +104,6 @@ func (c *call) lagsOf(r GroupTopic) ([]fsm.Lag, error) {
 	if r.Topic != "" {
 		return c.state.View().Lags(r.Group, r.Topic)
 	}
-	return c.state.View().GroupLags(r.Group)
+	lags, err := c.state.View().GroupLags(r.Group)
+	return keep(lags, func(l fsm.Lag) bool { return c.scope().hasTopic(l.Queue.Topic) }), err
 }

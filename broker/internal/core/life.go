@@ -36,7 +36,7 @@ type LifeRequest struct {
 
 // Life tells the lives of the newest messages that match.
 var Life = declare(Spec{Name: "life", Class: Repeatable, Metric: metrics.Query},
-	func(u *auth.User, r LifeRequest) error { return u.MaySeeTopic(r.Topic) }, asReport((*call).life))
+	func(u *auth.User, r LifeRequest) error { return maySeeTopicOrScope(u, r.Topic) }, asReport((*call).life))
 
 func (c *call) life(r LifeRequest) ([]transport.Life, error) {
 	if r.Word == "" || len(r.Word) > record.MaxPropertiesBytes {
@@ -66,7 +66,7 @@ func (c *call) search(topic, word string) ([]match, error) {
 		return c.searchTopics(word, topic)
 	}
 	var originals, copies []string
-	for _, name := range c.messageTopics() {
+	for _, name := range c.scope().topics(c.messageTopics()) {
 		if holdsCopies(name) {
 			copies = append(copies, name)
 		} else {
@@ -132,7 +132,7 @@ func (l *leader) recordNamed(id string) (record.Record, error) {
 }
 
 func (c *call) searchTopics(word string, topics ...string) (found []match, _ error) {
-	for _, topic := range topics {
+	for _, topic := range c.scope().topics(topics) {
 		traces, err := c.state.View().Traces(topic, word, maxLives)
 		if err := cmp.Or(unlessGone(err), c.session.ctx.Err()); err != nil {
 			return nil, err
@@ -160,7 +160,7 @@ func timeOf(millis int64) time.Time {
 // JSON has no form for a year of five digits.
 const lastJSONMillis = 253_370_000_000_000
 
-func (l *leader) lifeOf(s match) (transport.Life, error) {
+func (c *call) lifeOf(s match) (transport.Life, error) {
 	r := &s.Record
 	life := transport.Life{
 		ID: r.Properties.Get(record.PropertyUniqueKey), OffsetID: s.ParkedID, Topic: s.topic,
@@ -174,8 +174,8 @@ func (l *leader) lifeOf(s match) (transport.Life, error) {
 	}
 	switch s.State {
 	case transport.StatePending:
-		life.LateMillis = lateAt(l.cluster.Now())
-		life.Hold = l.holdOn(s.topic, life.LateMillis > 0)
+		life.LateMillis = lateAt(c.cluster.Now())
+		life.Hold = c.holdOn(s.topic, life.LateMillis > 0)
 	case transport.StateCancelled:
 		life.Cancelled = s.Ended
 	case transport.StateDelivered:
@@ -183,9 +183,9 @@ func (l *leader) lifeOf(s match) (transport.Life, error) {
 		if !life.Due.IsZero() {
 			life.LateMillis = lateAt(s.Ended)
 		}
-		groups, err := l.state.View().TopicGroups(s.topic)
-		for _, group := range groups {
-			in, err := l.lifeInGroup(group, &s.Trace)
+		groups, err := c.state.View().TopicGroups(s.topic)
+		for _, group := range c.scope().groups(groups) {
+			in, err := c.lifeInGroup(group, &s.Trace)
 			if err == nil {
 				life.Groups = append(life.Groups, in)
 			} else if !isGone(err) {

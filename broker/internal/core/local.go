@@ -45,9 +45,13 @@ func (n *Node) clusterInfo(*auth.User, None) (transport.ClusterInfo, error) {
 }
 
 func (n *Node) status(user *auth.User, _ None) (transport.Status, error) {
-	status, err := n.cluster.Status(user == nil || user.MayMonitor() == nil)
+	s := scopeOf(user)
+	status, err := n.cluster.Status(!s.isLimited())
 	if l := n.serving(); l != nil {
-		status.Warnings = append(status.Warnings, l.members.clashes()...)
+		status.Warnings = append(status.Warnings, l.members.clashes(s)...)
+	}
+	if err == nil && s.isLimited() {
+		err = n.limitStatus(&status, s)
 	}
 	return status, err
 }

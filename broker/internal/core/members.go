@@ -265,13 +265,13 @@ func (p *presence) clash(who Membership) string {
 	return ""
 }
 
-func (m *members) clashes() []string {
+func (m *members) clashes(s scope) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var clashes []string
 	for group, present := range m.groups {
 		for clientID, p := range present {
-			if clash := p.clash(Membership{group, clientID}); clash != "" {
+			if clash := p.clash(Membership{group, clientID}); clash != "" && s.hasGroup(group) {
 				clashes = append(clashes, clash)
 			}
 		}

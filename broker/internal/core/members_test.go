@@ -76,7 +76,7 @@ func TestAMemberLeavesWithItsLastConnection(t *testing.T) {
 	first, second := s.connect("n1", 1), s.connect("n2", 2)
 	assert.True(t, s.heartbeat(first, "a", 1))
 	assert.False(t, s.heartbeat(second, "a", 1), "a heartbeat with nothing new stays out of the log")
-	assert.Empty(t, s.clashes())
+	assert.Empty(t, s.clashes(scope{}))
 
 	s.detach(first, 0)
 	assert.Equal(t, []string{"a"}, s.listed())
@@ -124,9 +124,9 @@ func TestTwoConnectionsThroughOneNodeAreAClash(t *testing.T) {
 	twin := s.connect("n1", 2)
 	s.heartbeat(s.connect("n1", 1), "a", 1)
 	s.heartbeat(twin, "a", 1)
-	require.Len(t, s.clashes(), 1)
-	assert.Contains(t, s.clashes()[0], "10.0.0.1:1 and 10.0.0.1:2")
+	require.Len(t, s.clashes(scope{}), 1)
+	assert.Contains(t, s.clashes(scope{})[0], "10.0.0.1:1 and 10.0.0.1:2")
 
 	s.detach(twin, 0)
-	assert.Empty(t, s.clashes())
+	assert.Empty(t, s.clashes(scope{}))
 }

@@ -35,7 +35,7 @@ func renewedBy(clientID string) func(*ReceiveRequest) {
 }
 
 // delivered describes each message as its body and its attempt.
-func delivered(t *testing.T, reply ReceiveReply) (all []string) {
+func delivered(t testing.TB, reply ReceiveReply) (all []string) {
 	for _, d := range reply.Deliveries {
 		r, _, err := record.Decode(d.Record)
 		require.NoError(t, err)

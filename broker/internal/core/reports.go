@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
-	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -16,28 +15,41 @@ const summariesPerPage = 500
 // These describe the topic or the group of a name, with its queues.
 var (
 	ReportTopic = declare(Spec{Name: "report topic", Class: Repeatable}, (*auth.User).MaySeeTopic,
-		asReport(func(c *call, name string) (transport.TopicReport, error) { return c.reportTopic(name, true) }))
+		asReport(func(c *call, name string) (transport.TopicReport, error) { return c.reportTopicInScope(name, true) }))
 	ReportGroup = declare(Spec{Name: "report group", Class: Repeatable}, (*auth.User).MaySeeGroup,
-		asReport(func(c *call, name string) (transport.GroupReport, error) { return c.reportGroup(name, true) }))
+		asReport(func(c *call, name string) (transport.GroupReport, error) { return c.reportGroupInScope(name, true) }))
 )
 
 // These describe a page of the topics or the groups that come after a name, without
-// their queues. An empty page is the last.
+// their queues. They list what the caller may see. An empty page is the last.
 var (
-	ReportTopics = declare(Spec{Name: "report topics", Class: Repeatable}, monitors, asReport((*call).reportTopics))
-	ReportGroups = declare(Spec{Name: "report groups", Class: Repeatable}, monitors, asReport((*call).reportGroups))
+	ReportTopics = declare(Spec{Name: "report topics", Class: Repeatable}, anyUser, asReport((*call).reportTopics))
+	ReportGroups = declare(Spec{Name: "report groups", Class: Repeatable}, anyUser, asReport((*call).reportGroups))
 )
 
-func (l *leader) reportTopics(after string) ([]transport.TopicReport, error) {
-	return summaries(namesAfter(l.messageTopics(), after), summariesPerPage, l.reportTopic)
+func (c *call) reportTopics(after string) ([]transport.TopicReport, error) {
+	return summaries(c.scope().topics(namesAfter(c.messageTopics(), after)), summariesPerPage, c.reportTopicInScope)
 }
 
-func (l *leader) reportGroups(after string) ([]transport.GroupReport, error) {
-	names, err := l.groupNames()
+func (c *call) reportGroups(after string) ([]transport.GroupReport, error) {
+	names, err := c.groupNames()
 	if err != nil {
 		return nil, err
 	}
-	return summaries(namesAfter(names, after), summariesPerPage, l.reportGroup)
+	return summaries(c.scope().groups(namesAfter(names, after)), summariesPerPage, c.reportGroupInScope)
+}
+
+func (c *call) reportTopicInScope(name string, detailed bool) (transport.TopicReport, error) {
+	report, err := c.reportTopic(name, detailed)
+	report.Groups = c.scope().groups(report.Groups)
+	return report, err
+}
+
+// reportGroupInScope leaves the group's lag whole, or a group that is behind could seem not to be.
+func (c *call) reportGroupInScope(name string, detailed bool) (transport.GroupReport, error) {
+	report, err := c.reportGroup(name, detailed)
+	report.Topics = keep(report.Topics, func(t transport.TopicLag) bool { return c.scope().hasTopic(t.Topic) })
+	return report, err
 }
 
 func namesAfter(names []string, last string) []string {
@@ -77,7 +89,7 @@ func (l *leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 	report := transport.TopicReport{
 		Name: name, QueueCount: int(max(t.ReadQueues, t.WriteQueues)),
 		Readable: t.Perm&transport.PermRead != 0, Writable: t.Perm&transport.PermWrite != 0,
-		Messages: l.state.View().Messages(name), MaxAgeMillis: l.state.View().MaxAge(name).Milliseconds(),
+		Messages: l.state.View().Messages(name), Pending: l.state.View().Pending(name), MaxAgeMillis: l.state.View().MaxAge(name).Milliseconds(),
 	}
 	pace := l.state.View().Pace(name)
 	report.Paused, report.ReleaseRate = pace.Paused, pace.PerSecond
@@ -94,13 +106,14 @@ func (l *leader) reportTopic(name string, detailed bool) (transport.TopicReport,
 		}
 		report.Total += bounds.Max
 	}
-	first, _, pendingErr := l.state.View().ListPending(fsm.PendingQuery{Topic: name}, 1)
-	if len(first) > 0 {
-		report.NextDue = first[0].Due
+	var dueErr, unreadErr error
+	report.NextDue, dueErr = l.state.View().NextDue(name)
+	if detailed {
+		report.Unread, unreadErr = l.state.View().UnreadByAny(name)
 	}
 	groups, err := l.state.View().TopicGroups(name)
 	report.Groups = append([]string{}, groups...)
-	return report, cmp.Or(pendingErr, err)
+	return report, cmp.Or(dueErr, unreadErr, err)
 }
 
 // GroupReports describes every group, without its queues. It passes no barrier.
@@ -151,7 +164,7 @@ func (l *leader) reportGroup(name string, detailed bool) (transport.GroupReport,
 		}
 		report.Topics, report.Lag = append(report.Topics, lag), addLag(report.Lag, lag.Lag)
 	}
-	report.DeadLetters = l.state.View().Messages(transport.DeadLetterPrefix + name)
+	report.DeadLetters, report.Resent = l.state.View().DeadLetters(name)
 	report.Dropped, err = l.state.View().Dropped(name)
 	return report, err
 }

@@ -37,13 +37,13 @@ func (c *call) lookUpSchedule(name string) (lookup transport.ScheduleLookup, _ e
 
 // ListSchedules returns a page of schedules. One that is not full is the last.
 var ListSchedules = declare(Spec{Name: "list schedules", Class: Repeatable, Metric: metrics.Query},
-	func(u *auth.User, q transport.ScheduleQuery) error { return u.MaySeeTopic(q.Topic) }, asReport((*call).listSchedules))
+	func(u *auth.User, q transport.ScheduleQuery) error { return maySeeTopicOrScope(u, q.Topic) }, asReport((*call).listSchedules))
 
 func (c *call) listSchedules(q transport.ScheduleQuery) ([]transport.ScheduleReport, error) {
 	if q.Limit < 1 || q.Limit > transport.MaxSchedulePage {
 		return nil, invalidf("the limit of a page is %d; it must be from 1 to %d", q.Limit, transport.MaxSchedulePage)
 	}
-	page, err := c.state.View().ListSchedules(q)
+	page, err := c.state.View().ListSchedules(q, c.scope().hasTopic)
 	reports := make([]transport.ScheduleReport, len(page))
 	for i, s := range page {
 		reports[i] = c.reportSchedule(s, 1)

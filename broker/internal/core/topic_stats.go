@@ -15,7 +15,8 @@ func (c *call) topicGroups(name string) ([]string, error) {
 		_, err := c.routedTopic(name)
 		return nil, err
 	}
-	return c.state.View().TopicGroups(name)
+	groups, err := c.state.View().TopicGroups(name)
+	return c.scope().groups(groups), err
 }
 
 // QueueStats describes the offsets that a queue holds: from Min, and below Max.

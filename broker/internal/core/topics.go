@@ -19,10 +19,12 @@ type TopicConfig struct {
 	Perm        transport.Perm
 }
 
-// ListTopics returns the names of all topics.
-var ListTopics = declare(Spec{Name: "list topics", Class: Repeatable}, monitors, inline((*call).listTopics))
+// ListTopics returns the names of all topics that the caller may see.
+var ListTopics = declare(Spec{Name: "list topics", Class: Repeatable}, anyUser, inline((*call).listTopics))
 
-func (c *call) listTopics(None) ([]string, error) { return c.state.View().TopicNames(), nil }
+func (c *call) listTopics(None) ([]string, error) {
+	return c.scope().topics(c.state.View().TopicNames()), nil
+}
 
 // GetTopic returns the topic of a name.
 var GetTopic = declare(Spec{Name: "get topic", Class: Repeatable}, (*auth.User).MaySeeTopic, inline((*call).getTopic))

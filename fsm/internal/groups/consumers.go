@@ -102,27 +102,42 @@ func (g *Progress) FirstUnread(index store.Reader, ref store.QueueRef, queue sto
 	return store.SearchSlots(index, ref, queue, func(s store.Slot) bool { return g.waitsFor(ref.ID, s) })
 }
 
-// UnreadFrom counts the messages in a topic's queues, from one id up, that some group
-// has yet to consume. If no group's progress is known, that is all of them.
-func UnreadFrom(b *store.Batch, t *store.Topic, firstQueue int32) (count int64) {
-	r, err := ConsumersOf(&b.Tables, b.Writes, t)
+// UnreadFrom is [CountUnread] within a batch.
+func UnreadFrom(b *store.Batch, t *store.Topic, firstQueue int32) int64 {
+	for _, ref := range b.QueuesOf(t) {
+		if ref.ID >= firstQueue {
+			b.Slots(ref) // writes those of this entry
+		}
+	}
+	count, err := CountUnread(&b.Tables, b.Writes, t, firstQueue)
 	b.OK(err)
+	return count
+}
+
+// CountUnread counts the messages in a topic's queues, from one id up, that some group
+// has yet to consume. If no group's progress is known, that is all of them.
+func CountUnread(s *store.Tables, index store.Reader, t *store.Topic, firstQueue int32) (count int64, _ error) {
+	r, err := ConsumersOf(s, index, t)
+	if err != nil {
+		return 0, err
+	}
 	if len(r.Groups) == 0 {
 		r.Groups = []*Progress{{}}
 	}
-	for _, ref := range b.QueuesOf(t) {
+	for _, ref := range s.QueuesOf(t) {
 		if ref.ID < firstQueue {
 			continue
 		}
-		b.Slots(ref) // writes those of this entry
-		queue := b.Bounds.Get(ref)
+		queue := s.Bounds.Get(ref)
 		from := queue.Max
 		for _, g := range r.Groups {
-			first, err := g.FirstUnread(b.Writes, ref, queue)
-			b.OK(err)
+			first, err := g.FirstUnread(index, ref, queue)
+			if err != nil {
+				return 0, err
+			}
 			from = min(from, first)
 		}
 		count += queue.Max - from
 	}
-	return count
+	return count, nil
 }

@@ -151,7 +151,7 @@ func (b *Batch) park(t *store.Topic, queue int32, r *record.Record, d Delayed) {
 func (b *Batch) schedule(d *Delayed) {
 	b.Put(delayedKey(d.ID), d.Code)
 	b.Put(d.dueKey(), store.LocationValue(&d.At))
-	b.Tally(d.Level).Pending++
+	b.countPending(d, 1)
 	switch d.Stage {
 	case StageLevel:
 		b.PushSlot(command.LevelQueue(d.Level), LevelRef(d.Level), d.slot())
@@ -170,7 +170,7 @@ func (b *Batch) unschedule(d *Delayed) {
 
 // leave is unschedule for a message whose due key is gone.
 func (b *Batch) leave(d *Delayed) {
-	b.Tally(d.Level).Pending--
+	b.countPending(d, -1)
 	switch d.Stage {
 	case StageLevel:
 		b.leaveLevel(d)

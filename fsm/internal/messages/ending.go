@@ -75,11 +75,7 @@ func (b *Batch) finish(d *Delayed, last stage, record func(*record.Record) commi
 	}
 	b.PendingBytes -= int64(d.At.Size)
 	b.Unkeep(d.At)
-	if last == StageDelivered {
-		b.Tally(d.Level).Delivered++
-	} else {
-		b.Tally(d.Level).Cancelled++
-	}
+	b.countEnd(d, last)
 	for word := range r.Properties.Keys() {
 		b.Delete(store.WordKey(store.SpacePendingKey, d.topic, word).Add(d.ID))
 	}

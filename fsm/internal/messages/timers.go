@@ -62,12 +62,12 @@ func Fire(b *Batch, f *command.Fire) command.Result {
 	return command.Result{Count: len(due)}
 }
 
-// Load finds each topic's first timer in a store that has just been opened.
+// Load finds each topic's first timer and its tally, in a store that has just been opened.
 func Load(s *store.Store) error {
 	for id := range s.TopicsByID.Keys() {
 		if err := findTimerHead(&s.Tables, s.Index, id, store.Prefixed(DueOrder(id, StageTimer))); err != nil {
 			return err
 		}
 	}
-	return nil
+	return tallyTopics(s)
 }

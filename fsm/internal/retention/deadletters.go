@@ -48,7 +48,10 @@ func scanResent(index store.Reader, ref store.QueueRef, from int64, visit func(s
 
 // removeLetter takes a slot out of any place in a queue.
 func removeLetter(b *messages.Batch, t *store.Topic, ref store.QueueRef, offset int64) {
-	b.Delete(resentKey(ref, offset))
+	if k := resentKey(ref, offset); b.Get(k, codec.IntValue(new(int64))) {
+		b.Delete(k)
+		b.ChangeOptions(t, func(o *store.TopicOptions) { o.Resent-- })
+	}
 	b.Slots(ref).Replace(b.Batch, offset)
 	old := b.Bounds.Get(ref)
 	head := old.Min
@@ -65,7 +68,7 @@ func removeLetter(b *messages.Batch, t *store.Topic, ref store.QueueRef, offset 
 
 // Resend applies a [command.Resend].
 func Resend(b *messages.Batch, r *command.Resend) command.Result {
-	_, ref, err := resolveLetters(&b.Tables, r.Queue)
+	t, ref, err := resolveLetters(&b.Tables, r.Queue)
 	if err != nil {
 		return command.Result{Err: err}
 	}
@@ -77,11 +80,15 @@ func Resend(b *messages.Batch, r *command.Resend) command.Result {
 	if resent, err := ResentAt(b.Writes, ref, r.Offset); !b.OK(err) || resent != 0 {
 		return command.Result{}
 	}
-	result := messages.Send(b, &r.Copy)
-	if result.Err == nil {
-		b.Put(resentKey(ref, r.Offset), codec.IntValue(&b.Now))
+	var result command.Result
+	if len(r.Copy.Messages) > 0 {
+		if result = messages.Send(b, &r.Copy); result.Err != nil {
+			return result
+		}
 		result.Count = 1
 	}
+	b.Put(resentKey(ref, r.Offset), codec.IntValue(&b.Now))
+	b.ChangeOptions(t, func(o *store.TopicOptions) { o.Resent++ })
 	return result
 }
 

@@ -73,6 +73,7 @@ func (b *Batch) Commit() error {
 	for level := range b.counted {
 		b.Put(NewKey(SpaceTally).Uint32(uint32(level)), b.Tallies[level].Code)
 	}
+	b.saveTopicTallies()
 	for base := range b.recounted {
 		b.saveKeptBytes(base)
 	}

@@ -42,6 +42,8 @@ const (
 
 	SpaceWebhook = 'W' // group -> the PutWebhook that set it
 
+	SpaceTopicTally = '6' // topic id -> TopicTally
+
 	SpaceBulkChange = 'J' // topic id, change id -> BulkChange; while it runs
 	SpaceBulkMoved  = 'S' // topic id, change id, id; for each message that such a change has moved
 

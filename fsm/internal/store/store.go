@@ -28,9 +28,10 @@ type Store struct {
 
 	// The rest is for the goroutine that applies.
 	Tables
-	topicCopies   topicTable
-	changedTopics map[TopicID]struct{} // since topicCopies was brought up to date
-	newest        *ReadState
+	topicCopies    topicTable
+	changedTopics  map[TopicID]struct{}   // since topicCopies was brought up to date
+	unsavedTallies map[TopicID]TopicTally // changed since the last commit
+	newest         *ReadState
 
 	// Buffers are kept from batch to batch.
 	logReader *commitlog.Reader
@@ -54,10 +55,11 @@ func Open(dir string, o Options) (*Store, error) {
 		return nil, IndexError(filepath.Join(dir, IndexDir), err)
 	}
 	s := &Store{
-		Index:         index,
-		Tables:        Tables{Tallies: new([1 + command.MaxLevels]Tally)},
-		changedTopics: make(map[TopicID]struct{}),
-		open:          openRuns{slots: make(map[QueueRef][]Slot)},
+		Index:          index,
+		Tables:         Tables{Tallies: new([1 + command.MaxLevels]Tally)},
+		changedTopics:  make(map[TopicID]struct{}),
+		unsavedTallies: make(map[TopicID]TopicTally),
+		open:           openRuns{slots: make(map[QueueRef][]Slot)},
 	}
 	s.readStates.removed.L = &s.readStates.mu
 	if err := s.load(); err != nil {
@@ -98,6 +100,7 @@ func (s *Store) load() (err error) {
 		s.LoadSpace(SpaceTopicOptions, s.loadTopicOptions),
 		s.LoadSpace(SpaceBounds, s.loadBounds),
 		s.LoadSpace(SpaceTally, s.loadTally),
+		s.LoadSpace(SpaceTopicTally, s.loadTopicTally),
 		s.LoadSpace(SpaceCursor, s.loadCursor),
 	)
 }

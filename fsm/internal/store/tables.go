@@ -19,13 +19,14 @@ type Tables struct {
 	IndexWrites  int64 // since the store was opened
 	Settings     command.Settings
 	topicTable
-	Bounds      cow.Map[QueueRef, QueueBounds]
-	Tallies     *[1 + command.MaxLevels]Tally
-	TimerHeads  cow.Map[TopicID, Key]                        // each topic's first timer
-	Members     cow.Map[string, []command.Member]            // each sorted by client id
-	Subscribers cow.Map[string, cow.Map[string, Subscriber]] // by topic and group; the inner maps are frozen
-	Kept        cow.Map[int64, int64]                        // the bytes of kept records, by the base of their segment
-	Cursors     cow.Map[GroupQueue, Cursor]
+	Bounds       cow.Map[QueueRef, QueueBounds]
+	Tallies      *[1 + command.MaxLevels]Tally
+	TopicTallies cow.Map[TopicID, TopicTally]
+	TimerHeads   cow.Map[TopicID, Key]                        // each topic's first timer
+	Members      cow.Map[string, []command.Member]            // each sorted by client id
+	Subscribers  cow.Map[string, cow.Map[string, Subscriber]] // by topic and group; the inner maps are frozen
+	Kept         cow.Map[int64, int64]                        // the bytes of kept records, by the base of their segment
+	Cursors      cow.Map[GroupQueue, Cursor]
 
 	Schedules    ScheduleTotals
 	ScheduleHead Key // the first of their due order, or nil
@@ -80,6 +81,7 @@ func (s *Store) freeze() Tables {
 	frozen.Topics, frozen.TopicsByID = s.topicCopies.Topics.Freeze(), s.topicCopies.TopicsByID.Freeze()
 	frozen.Bounds, frozen.TimerHeads, frozen.Kept = s.Bounds.Freeze(), s.TimerHeads.Freeze(), s.Kept.Freeze()
 	frozen.Members, frozen.Subscribers, frozen.Cursors = s.Members.Freeze(), s.Subscribers.Freeze(), s.Cursors.Freeze()
+	frozen.TopicTallies = s.TopicTallies.Freeze()
 	return frozen
 }
 

@@ -87,6 +87,7 @@ func (b *Batch) RemoveTopic(t *Topic) {
 		b.Bounds.Delete(QueueRef{t.ID, id})
 	}
 	b.Delete(topicKey(t.Name))
+	b.unsavedTallies[t.ID] = nil
 	b.unlistTopic(t)
 	b.noteTopicChanged(t)
 	b.Wake(MetadataSubject)
@@ -98,6 +99,7 @@ type TopicOptions struct {
 	HasKept  bool          // the sweep has left some of its messages behind
 	ManyKeys bool          // it has parked a message with more than OrdinaryKeys
 	Gaps     int64         // of dead letters: the offsets within its queues' bounds that have no message
+	Resent   int64         // of dead letters: how many of its messages have been sent again
 
 	Pace        Pace
 	BulkChanges int // how many are running
@@ -109,6 +111,7 @@ func (o *TopicOptions) Code(c *codec.Codec) {
 		codec.BoolField(f, 2, &o.HasKept)
 		codec.BoolField(f, 3, &o.ManyKeys)
 		codec.IntField(f, 4, &o.Gaps)
+		codec.IntField(f, 25, &o.Resent)
 		paceFields(f, &o.Pace)
 		codec.IntField(f, 24, &o.BulkChanges)
 	})

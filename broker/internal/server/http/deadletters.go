@@ -30,6 +30,6 @@ type resent struct {
 
 func (r *request) resend(body resendBody) (resent, error) {
 	letter := core.DeadLetterRequest{Group: r.PathValue("group"), ID: body.ID}
-	sent, err := fanout.Resend(r.Context(), r.caller.BrokersWithMessages, letter.ID, forward.Ask(r.caller, core.Resend, letter))
+	sent, err := fanout.ChangeLetter(r.Context(), r.caller.BrokersWithMessages, letter.ID, forward.Ask(r.caller, core.Resend, letter))
 	return resent{sent}, describe(err, "send %.60q to %.130q again", letter.ID, letter.Group)
 }

@@ -99,6 +99,40 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/DeadLetterPage'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/groups/{group}/dead-letters/delete:
+    post:
+      summary: Delete some of a group's dead letters, or all
+      parameters:
+        - name: group
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/LetterSelection'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ChangedLetters'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/groups/{group}/dead-letters/resend:
+    post:
+      summary: Send some of a group's dead letters to it again, or all that wait
+      parameters:
+        - name: group
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/LetterSelection'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/ChangedLetters'}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/groups/{group}/policy:
     post:
       summary: Change a group's retry policy
@@ -784,6 +818,16 @@ components:
         tooLate:
           type: integer
           format: int64
+    ChangedLetters:
+      type: object
+      required: [count, notFound]
+      properties:
+        count:
+          type: integer
+          format: int64
+        notFound:
+          type: array
+          items: {type: string}
     Content:
       type: object
       required: [id, bodyBytes, truncated]
@@ -903,7 +947,7 @@ components:
           format: date-time
     GroupReport:
       type: object
-      required: [name, "on", broadcast, members, topics, behind, inFlight, deadLetters, dropped, maxRetries, limitsPulls, fifo, redelivered]
+      required: [name, "on", broadcast, members, topics, behind, inFlight, deadLetters, resent, dropped, maxRetries, limitsPulls, fifo, redelivered]
       properties:
         behind:
           type: integer
@@ -941,6 +985,9 @@ components:
         reason:
           type: string
         redelivered:
+          type: integer
+          format: int64
+        resent:
           type: integer
           format: int64
         topics:
@@ -993,6 +1040,14 @@ components:
           type: string
         topic:
           type: string
+    LetterSelection:
+      type: object
+      properties:
+        all:
+          type: boolean
+        ids:
+          type: array
+          items: {type: string}
     LevelStatus:
       type: object
       required: [level, delay, pending, delivered, cancelled]
@@ -1438,7 +1493,7 @@ components:
           format: int64
     Status:
       type: object
-      required: [nodeId, clusterId, leaderId, brokerName, brokers, ready, version, versionLimit, releasesHeld, appliedIndex, commitLogBytes, trimmedBytes, sweptBytes, nodes, levels, timers, unread, warnings]
+      required: [nodeId, clusterId, leaderId, brokerName, brokers, ready, version, versionLimit, releasesHeld, limited, appliedIndex, commitLogBytes, trimmedBytes, sweptBytes, nodes, levels, timers, unread, warnings]
       properties:
         appliedIndex:
           type: integer
@@ -1458,6 +1513,8 @@ components:
         levels:
           type: array
           items: {$ref: '#/components/schemas/LevelStatus'}
+        limited:
+          type: boolean
         nodeId:
           type: string
         nodes:
@@ -1586,7 +1643,7 @@ components:
           type: string
     TopicReport:
       type: object
-      required: [name, queueCount, readable, writable, messages, total, groups, maxAgeMillis, paused, releaseRate]
+      required: [name, queueCount, readable, writable, messages, total, pending, groups, maxAgeMillis, paused, releaseRate]
       properties:
         groups:
           type: array
@@ -1604,6 +1661,9 @@ components:
           format: date-time
         paused:
           type: boolean
+        pending:
+          type: integer
+          format: int64
         queueCount:
           type: integer
           format: int64
@@ -1616,6 +1676,9 @@ components:
           type: integer
           format: int64
         total:
+          type: integer
+          format: int64
+        unread:
           type: integer
           format: int64
         writable:

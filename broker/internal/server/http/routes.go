@@ -65,6 +65,8 @@ func (s *Server) apiRoutes() []route {
 		{http.MethodGet, "/api/groups", query(s, (*request).groups)},
 		{http.MethodGet, "/api/groups/{group}", query(s, (*request).group)},
 		{http.MethodGet, "/api/groups/{group}/dead-letters", query(s, (*request).deadLetters)},
+		{http.MethodPost, "/api/groups/{group}/dead-letters/resend", actionWithin(s, letterLimits, (*request).resendLetters)},
+		{http.MethodPost, "/api/groups/{group}/dead-letters/delete", actionWithin(s, letterLimits, (*request).deleteLetters)},
 		{http.MethodPost, "/api/groups/{group}/resend", action(s, (*request).resend)},
 		{http.MethodPost, "/api/groups/{group}/switch", action(s, (*request).switchGroup)},
 		{http.MethodPost, "/api/groups/{group}/policy", action(s, (*request).changePolicy)},

@@ -18,9 +18,12 @@ const barWidth = 40
 
 // backlog is the output of "tminus backlog".
 type backlog struct {
-	Levels []transport.LevelStatus `json:"levels"`
-	Timers transport.Backlog       `json:"timers"`
+	Levels  []transport.LevelStatus `json:"levels"`
+	Timers  transport.Backlog       `json:"timers"`
+	Limited bool                    `json:"limited,omitempty"` // to the caller's topics
 }
+
+func backlogOf(s *transport.Status) backlog { return backlog{s.Levels, s.Timers, s.Limited} }
 
 func newBacklogCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -41,7 +44,7 @@ own. OVERDUE is how long the first has been due, by this machine's clock.`,
 		if !status.Ready {
 			cmd.PrintErrln(printable(headline(status)), "Nothing is delivered meanwhile.")
 		}
-		err = show(cmd, backlog{status.Levels, status.Timers}, describeBacklog)
+		err = show(cmd, backlogOf(status), describeBacklog)
 		if i := slices.IndexFunc(status.Brokers, func(b transport.BrokerStatus) bool { return !b.Up }); i >= 0 && len(status.Brokers) > 1 {
 			return cmp.Or(err, errIncomplete(status.Brokers[i].Name))
 		}
@@ -63,6 +66,10 @@ func describeBacklog(p *page, b backlog) {
 		row(number(level.Level), cmp.Or(level.Delay, "removed"), level.Backlog)
 	}
 	row("timers", "any", b.Timers)
+	if b.Limited {
+		p.gap()
+		p.line("This counts only the topics that you have a right to.")
+	}
 }
 
 func newForecastCommand() *cobra.Command {

@@ -58,7 +58,7 @@ func describeStatus(p *page, s *transport.Status) {
 	p.gap()
 	p.line("%s", describeVersion(s))
 	p.gap()
-	describeBacklog(p, backlog{s.Levels, s.Timers})
+	describeBacklog(p, backlogOf(s))
 	if len(s.Warnings) > 0 {
 		p.gap()
 	}

@@ -36,7 +36,7 @@ func newTopicListCommand(servers *serverFlag) *cobra.Command {
 		Use:   "list [flags]",
 		Short: "List the topics",
 		Long: `List the topics. MESSAGES counts those that are in a topic's queues now, consumed
-or not, and TOTAL all that ever were. Pending messages are in neither.`,
+or not, and TOTAL all that ever were. PENDING ones are in neither.`,
 		Example: `  tminus topic list
   tminus topic list --all --json`,
 		Args: takes(),
@@ -49,9 +49,9 @@ or not, and TOTAL all that ever were. Pending messages are in neither.`,
 		}
 		topics = slices.DeleteFunc(topics, func(t transport.TopicReport) bool { return !*all && isInternal(t.Name) })
 		return showAll(cmd, topics, func(p *page, topics []transport.TopicReport) {
-			p.row("TOPIC", "QUEUES", "MESSAGES", "TOTAL", "NEXT DUE", "GROUPS")
+			p.row("TOPIC", "QUEUES", "MESSAGES", "TOTAL", "NEXT DUE", "GROUPS", "PENDING")
 			for _, t := range topics {
-				p.row(t.Name, number(t.QueueCount), number(t.Messages), number(t.Total), formatTime(t.NextDue), strings.Join(t.Groups, ","))
+				p.row(t.Name, number(t.QueueCount), number(t.Messages), number(t.Total), formatTime(t.NextDue), strings.Join(t.Groups, ","), number(t.Pending))
 			}
 		})
 	})
@@ -92,6 +92,7 @@ func describeTopic(p *page, t transport.TopicReport) {
 	if t.ReleaseRate > 0 {
 		p.field("release rate", describeRate(t.ReleaseRate))
 	}
+	p.field("pending", number(t.Pending))
 	p.field("next due", formatTime(t.NextDue))
 	p.field("groups", strings.Join(t.Groups, " "))
 	p.gap()
