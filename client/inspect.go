@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/tminusmq/tminus/internal/fanout"
@@ -32,15 +33,28 @@ func (c *Client) Topic(ctx context.Context, topic string) (transport.TopicReport
 
 // Life tells what has happened to the messages that have an ID, an OffsetID or
 // a business key: when each was accepted, due and delivered, and what each consumer
-// group has made of it. It returns the newest 64 at most. To find none is not an error.
+// group has made of it. It returns the newest 64 at most; [Client.Search] has the rest.
+// To find none is not an error.
 //
-// With an empty topic it asks the index of every topic, of which there may then
-// be 5,000. Of the cancelled messages that had a key, the key finds only the last.
+// With an empty topic it asks the index of every topic that the user may see, of which
+// there may then be 5,000.
 // [Client.Lookup] of a life's Topic and OffsetID returns the message itself.
 func (c *Client) Life(ctx context.Context, topic, idOrKey string) ([]transport.Life, error) {
 	what := fmt.Sprintf("look for %.60q", idOrKey)
 	results, err := query[[]transport.Life](ctx, c, what, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: idOrKey})
 	return merge.Lives(results), err
+}
+
+// Search is [Client.Life] in pages. The cursor is empty for the first page, and then the
+// Next of the page before. A page has up to limit lives: 64 if that is 0, and at most 1,000.
+func (c *Client) Search(ctx context.Context, topic, idOrKey, cursor string, limit int) (transport.LifePage, error) {
+	askPage := func(cursor string, limit int) fanout.Ask[transport.LifePage] {
+		limit = min(max(limit, math.MinInt32), math.MaxInt32)
+		return askJSON[transport.LifePage](c, remoting.RequestLife, &remoting.LifeHeader{Topic: topic, Word: idOrKey, Cursor: cursor, Limit: int32(limit)})
+	}
+	return run(ctx, c, fmt.Sprintf("look for %.60q", idOrKey), func(ctx context.Context) (transport.LifePage, error) {
+		return fanout.Search(ctx, c.network.BrokersWithMessages, cursor, limit, askPage)
+	})
 }
 
 // Forecast counts the pending messages of a topic, or of all if that is empty,

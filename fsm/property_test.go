@@ -117,7 +117,7 @@ func drawCommand(t *rapid.T, r *replica) command.Command {
 	case "commit":
 		return &command.CommitOffset{Group: group, Queue: drawQueue(t), Offset: pick[int64](t, "offset", 1, 7, -1), ForwardOnly: rapid.Bool().Draw(t, "forward")}
 	case "join":
-		return &command.Join{Group: group, Member: command.Member{ClientID: client, Subscriptions: []command.Subscription{{Topic: drawQueue(t).Topic}}}}
+		return &command.Join{Group: group, Member: command.Member{ClientID: client, Subscriptions: []command.Subscription{{Topic: drawQueue(t).Topic, Filter: pick(t, "filter", "*", "x")}}}}
 	case "leave":
 		return &command.Leave{Group: group, ClientID: client}
 	case "lock":

@@ -81,6 +81,7 @@ func (v *View) CanRepeat(group, topic, attemptID string) (bool, error) {
 // Lease is a message that a group has been given, and has not acknowledged.
 type Lease struct {
 	Attempt  int32
+	Since    time.Time // when it was last handed out
 	Deadline time.Time
 	Held     bool // it is renewed until Deadline, unless its holder goes
 	Last     bool // at Deadline it becomes a dead letter
@@ -91,7 +92,7 @@ func (v *View) Lease(group string, queue command.QueueID, offset int64) (lease L
 	err = v.withQueue(queue, func(st *store.ReadState, ref store.QueueRef, _ Bounds) (err error) {
 		var l leases.Lease
 		l, found, err = leases.Find(st.Index, store.GroupQueue{Group: group, QueueRef: ref}, offset)
-		lease = Lease{Attempt: l.Attempt, Deadline: nanos.Time(l.Deadline), Held: l.Holder != 0, Last: l.Last}
+		lease = Lease{Attempt: l.Attempt, Since: nanos.Time(l.Since), Deadline: nanos.Time(l.Deadline), Held: l.Holder != 0, Last: l.Last}
 		return err
 	})
 	return lease, found, err

@@ -1,8 +1,11 @@
 package fsm
 
 import (
+	"time"
+
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/fsm/internal/groups"
+	"github.com/tminusmq/tminus/fsm/internal/nanos"
 	"github.com/tminusmq/tminus/fsm/internal/store"
 )
 
@@ -34,4 +37,30 @@ func (v *View) RewoundTo(group string, queue command.QueueID) (offset int64, fou
 // never was, the error is [command.ErrNotFound].
 func (v *View) Start(group string, queue command.QueueID) (int64, error) {
 	return read(v, func(st *store.ReadState) (int64, error) { return groups.StartOffset(st, group, queue) })
+}
+
+type (
+	// Passage is what is known of how a group has passed a message, or will.
+	Passage = groups.Passage
+	// Filter is what a subscription selects by.
+	Filter = groups.Filter
+)
+
+// Passage looks an offset up in the history of a group's filters and resets.
+func (v *View) Passage(group string, queue command.QueueID, offset int64) (p Passage, err error) {
+	err = v.withQueue(queue, func(st *store.ReadState, ref store.QueueRef, _ Bounds) (err error) {
+		p, err = groups.PassageOf(st, group, queue.Topic, ref, offset)
+		return err
+	})
+	return p, err
+}
+
+// OffsetTime returns when a group that pulls came to an offset, or zero if it was there before the message.
+func (v *View) OffsetTime(group string, queue command.QueueID, offset int64) (time.Time, error) {
+	var at int64
+	err := v.withQueue(queue, func(st *store.ReadState, ref store.QueueRef, _ Bounds) (err error) {
+		at, err = groups.OffsetTime(st.Index, group, ref, offset)
+		return err
+	})
+	return nanos.Time(at), err
 }

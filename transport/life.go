@@ -32,9 +32,22 @@ type Life struct {
 	Queue  int   `json:"queue"`
 	Offset int64 `json:"offset"`
 
-	// Groups has each group that reads the topic, once the message is delivered.
-	Groups []GroupLife `json:"groups"`
+	// Groups has each group that reads the topic and that the caller may see, once the
+	// message is delivered. Fate is the most pressing of their fates, if there are any,
+	// and Summary tells them all in a few sentences.
+	Groups  []GroupLife `json:"groups"`
+	Fate    Fate        `json:"fate,omitempty"`
+	Summary string      `json:"summary,omitempty"`
 }
+
+// LifePage is part of the messages that a search finds, the newest first.
+type LifePage struct {
+	Lives []Life `json:"lives"`
+	Next  string `json:"next,omitempty"` // empty on the last page
+}
+
+// DefaultLifePage is how many lives a page has, unless the request says.
+const DefaultLifePage = 64
 
 // Hold is why a pending message is not released when it is due.
 type Hold string
@@ -55,11 +68,12 @@ const (
 	FateConsumed  Fate = "consumed"
 	FateWaiting   Fate = "waiting"
 	FateInFlight  Fate = "in flight"     // it is hidden under a lease
-	FateFiltered  Fate = "filtered out"  // the group's present filter does not want it
-	FateSkipped   Fate = "skipped"       // the group started after it, or its retry was cancelled
+	FateFiltered  Fate = "filtered out"  // the filter that the group had, or has, does not want it
+	FateSkipped   Fate = "skipped"       // the group started after it or was reset past it, or its retry was cancelled
 	FateRetrying  Fate = "retrying"      // it failed, and its next try is not due yet
 	FateDead      Fate = "dead-lettered" // it failed for the last time
 	FateDropped   Fate = "dropped"       // it was removed first, as an operator had asked
+	FateUnknown   Fate = "not known"     // the group has passed it, and may or may not have consumed it
 	FateBroadcast Fate = "broadcast"     // only the members know how far they are
 )
 
@@ -72,6 +86,7 @@ const (
 	ObstacleUnreadable Obstacle = "not readable" // by the topic's permissions, or its number of read queues
 	ObstacleNoMembers  Obstacle = "no members"   // none that subscribes to the topic
 	ObstacleBehind     Obstacle = "behind"
+	ObstacleNext       Obstacle = "next" // nothing is ahead of it; a member that pulls may be handling it
 )
 
 // GroupLife is a message's life in one consumer group.
@@ -82,8 +97,10 @@ type GroupLife struct {
 	// While it waits: why, and how many uncommitted messages precede it in its queue.
 	Obstacle Obstacle `json:"obstacle,omitempty"`
 	Ahead    int64    `json:"ahead"`
-	// Detail is why the group is off, why the message was skipped or dropped, or
-	// the filter that does not want it.
+	// Since is when it became next, if that is known, or was handed out under its lease.
+	Since time.Time `json:"since,omitzero"`
+	// Detail is why the group is off, why the message was skipped or dropped or its
+	// fate is not known, or the filter that does not want it.
 	Detail string `json:"detail,omitempty"`
 
 	// Failures counts the tries that failed, since it was last sent again.

@@ -27,6 +27,7 @@ func TestHTTPPort(t *testing.T) {
 	t.Run("other sites", s.testOtherSites)
 	t.Run("documented routes", s.testDocumentedRoutes)
 	t.Run("browser", s.testBrowser)
+	t.Run("pages of a search", s.testSearchPages)
 	t.Run("no quorum", s.testNoQuorum)
 }
 

@@ -31,6 +31,7 @@ type StartReceiving struct {
 	Group, Topic       string
 	FilterKind, Filter string
 	FromFirst          bool // begin at a queue's first message, not at the group's start
+	BesideOthers       bool // polls with other filters are still under way
 }
 
 func (*StartReceiving) kind() kind     { return kindStartReceiving }
@@ -43,6 +44,7 @@ func (s *StartReceiving) Code(c *codec.Codec) {
 		codec.TextField(f, 3, &s.FilterKind)
 		codec.TextField(f, 4, &s.Filter)
 		codec.BoolField(f, 5, &s.FromFirst)
+		codec.BoolField(f, 6, &s.BesideOthers)
 	})
 }
 

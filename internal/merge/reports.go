@@ -88,9 +88,6 @@ func addLags(a, b transport.Lag) transport.Lag {
 	return transport.Lag{Behind: a.Behind + b.Behind, Oldest: earlier(a.Oldest, b.Oldest), InFlight: a.InFlight + b.InFlight}
 }
 
-// maxLives is how many lives a Raft group reports, and so the cluster too.
-const maxLives = 64
-
 // Lives returns the newest lives, the newest first.
 func Lives(answers []Answer[[]transport.Life]) []transport.Life {
 	return fold(answers, labelLives, addLives)
@@ -105,7 +102,7 @@ func labelLives(lives *[]transport.Life, broker string) {
 func addLives(a, b []transport.Life) []transport.Life {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, func(x, y transport.Life) int { return y.Accepted.Compare(x.Accepted) })
-	return all[:min(len(all), maxLives)]
+	return all[:min(len(all), transport.DefaultLifePage)]
 }
 
 // Forecast adds up the counts of each bucket.

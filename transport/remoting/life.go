@@ -4,11 +4,17 @@ package remoting
 type LifeHeader struct {
 	Topic string // empty for any
 	Word  string // a unique key, a [record.MessageID] or a business key
+
+	// A Limit above 0 asks for a [transport.LifePage] in the place of a list.
+	Limit  int32
+	Cursor string // the Next of the page before
 }
 
 func (h *LifeHeader) bind(b *binder) {
 	bindText(b, "topic", &h.Topic, optional)
 	bindText(b, "word", &h.Word, required)
+	bindInt(b, "limit", &h.Limit, optional)
+	bindText(b, "cursor", &h.Cursor, optional)
 }
 
 // DeadLettersHeader heads [RequestDeadLetters].

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
+	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -86,7 +87,10 @@ func (l *leader) puller(group, topic string) (clientID string, found bool) {
 // startReceiving proposes nothing for a group that has its cursors and its subscription.
 func (r *receive) startReceiving(t command.Topic) error {
 	view := r.state.View()
-	if _, hasAll := view.Cursor(r.Group, command.QueueID{Topic: t.Name, ID: t.ReadQueues - 1}); hasAll && !r.hasNewFilter() {
+	f := fsm.Filter{Kind: r.Subscription.FilterKind, Expression: r.Subscription.Filter}
+	// Only news counts, or two consumers that disagree would write an entry with each poll.
+	isNews, besideOthers := r.polls.useFilter(f, r.cluster.Now())
+	if _, hasAll := view.Cursor(r.Group, command.QueueID{Topic: t.Name, ID: t.ReadQueues - 1}); hasAll && (!isNews || r.isOnlyFilter(f)) {
 		return nil
 	}
 	if clientID, pulled := r.puller(r.Group, r.Topic); pulled && !view.Receives(r.Group, r.Topic) {
@@ -97,20 +101,17 @@ func (r *receive) startReceiving(t command.Topic) error {
 				r.Group, r.Topic, clientID))
 		}
 	}
-	r.polls.filterNoted.Store(true)
-	s := r.subscription()
-	_, err := r.log.Apply(&command.StartReceiving{Group: r.Group, Topic: r.Topic, FilterKind: s.FilterKind, Filter: s.Filter, FromFirst: r.FromFirst})
+	_, err := r.log.Apply(&command.StartReceiving{
+		Group: r.Group, Topic: r.Topic, FilterKind: f.Kind, Filter: f.Expression, FromFirst: r.FromFirst, BesideOthers: besideOthers,
+	})
 	return err
 }
 
-// hasNewFilter looks only at the first of a series of polls. Two consumers that
-// disagree would otherwise write an entry with each of theirs.
-func (r *receive) hasNewFilter() bool {
-	if r.polls.filterNoted.Swap(true) {
-		return false
-	}
-	last, err := r.state.View().LastSubscriber(r.Group, r.Topic)
-	return err != nil || last.Subscriptions[0].Filter != r.Subscription.Filter
+// isOnlyFilter reports whether the state has the poll's filter, and no other in use.
+func (r *receive) isOnlyFilter(f fsm.Filter) bool {
+	last, lastErr := r.state.View().LastSubscriber(r.Group, r.Topic)
+	passage, err := r.state.View().Passage(r.Group, command.QueueID{Topic: r.Topic}, 0)
+	return lastErr == nil && err == nil && last.Subscriptions[0].Filter == f.Expression && slices.Equal(passage.InUse, []fsm.Filter{f})
 }
 
 // stopReceiving lets a pull take a topic over from consumers that no longer receive it.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tminusmq/tminus/fsm"
-	"github.com/tminusmq/tminus/fsm/command"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 )
@@ -54,7 +53,7 @@ func (l *leader) lifeInGroup(group string, trace *fsm.Trace) (transport.GroupLif
 	case last.State == transport.StateCancelled:
 		life.Fate, life.Detail = transport.FateSkipped, "its retry was cancelled"
 	default:
-		err = l.fateByOffset(&life, &last.Record)
+		err = l.fateOfRetry(&life, &last.Record)
 	}
 	return life, err
 }
@@ -109,35 +108,6 @@ func resentMillis(r *record.Record) int64 {
 	return millis
 }
 
-// fateOfOriginal finds the fate of a message on which the group has never failed.
-func (l *leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) error {
-	reader, err := l.state.View().LastSubscriber(life.Group, r.Topic)
-	if isGone(err) { // it commits offsets without ever joining
-		return l.fateByOffset(life, r)
-	} else if err != nil {
-		return err
-	}
-	subscription := reader.Subscriptions[0]
-	if f, err := compile(subscription); err == nil && !f.Match(r.Properties) {
-		life.Fate, life.Detail = transport.FateFiltered, subscription.Filter
-		return nil
-	}
-	if reader.Model == transport.ModelBroadcasting {
-		life.Fate = transport.FateBroadcast
-		return nil
-	}
-	if err := l.fateByOffset(life, r); err != nil || life.Fate != transport.FateConsumed || startPolicyOf(reader) != transport.FromLastOffset {
-		return err
-	}
-	queue := command.QueueID{Topic: r.Topic, ID: r.QueueID}
-	start, startErr := l.state.View().Start(life.Group, queue)
-	lowest, wasReset, err := l.state.View().RewoundTo(life.Group, queue)
-	if r.QueueOffset < start && (!wasReset || r.QueueOffset < lowest) {
-		life.Fate, life.Detail = transport.FateSkipped, "the group started after it"
-	}
-	return cmp.Or(startErr, err)
-}
-
 // fateByOffset says whether the group has passed a record, and if not, why.
 func (l *leader) fateByOffset(life *transport.GroupLife, r *record.Record) error {
 	g, groupErr := l.state.View().Group(life.Group)
@@ -167,10 +137,22 @@ func (l *leader) fateByOffset(life *transport.GroupLife, r *record.Record) error
 		life.Obstacle = transport.ObstacleUnreadable
 	case !isRead:
 		life.Obstacle = transport.ObstacleNoMembers
-	default:
+	case life.Ahead > 0:
 		life.Obstacle = transport.ObstacleBehind
+	default:
+		life.Obstacle = transport.ObstacleNext
+		life.Since, err = l.nextSince(life.Group, r)
 	}
-	return nil
+	return err
+}
+
+// nextSince returns zero for a group that leases, whose next message is in no handler yet.
+func (l *leader) nextSince(group string, r *record.Record) (time.Time, error) {
+	if l.state.View().Receives(group, r.Topic) {
+		return time.Time{}, nil
+	}
+	reached, err := l.state.View().OffsetTime(group, queueOfRecord(r), r.QueueOffset)
+	return time.UnixMilli(max(r.StoreMillis, reached.UnixMilli())), err
 }
 
 // fateByLease is for a record that the group has passed. It waits again if its lease has expired.
@@ -183,6 +165,7 @@ func (l *leader) fateByLease(life *transport.GroupLife, r *record.Record) error 
 		life.Failures = int(lease.Attempt)
 	default:
 		life.Fate, life.Failures = transport.FateInFlight, max(int(lease.Attempt)-1, 0)
+		life.Since = lease.Since.Truncate(time.Millisecond)
 		if !lease.Held {
 			life.NextRetry = lease.Deadline.Truncate(time.Millisecond)
 		}

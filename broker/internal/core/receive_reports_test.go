@@ -43,7 +43,7 @@ func TestTheLifeOfALeasedMessage(t *testing.T) {
 		return in
 	}
 	c.receives(poll(justOne, renewedBy("stuck")), "first#1")
-	assert.Equal(t, transport.GroupLife{Group: billing.Group, Fate: transport.FateWaiting, Obstacle: transport.ObstacleBehind}, life(transport.FateWaiting, 0))
+	assert.Equal(t, transport.GroupLife{Group: billing.Group, Fate: transport.FateWaiting, Obstacle: transport.ObstacleNext}, life(transport.FateWaiting, 0))
 	token := c.receives(poll(), "a#1")[0].Token
 	assert.WithinDuration(t, time.UnixMilli(token).Add(time.Hour), life(transport.FateInFlight, 0).NextRetry, time.Second)
 
@@ -55,7 +55,7 @@ func TestTheLifeOfALeasedMessage(t *testing.T) {
 	life(transport.FateDead, 2)
 
 	do(c, Resend, DeadLetterRequest{billing.Group, id})
-	assert.Equal(t, transport.ObstacleBehind, life(transport.FateWaiting, 0).Obstacle)
+	assert.Equal(t, transport.ObstacleNext, life(transport.FateWaiting, 0).Obstacle)
 	receipts := c.receives(poll(), "a#1")
 	life(transport.FateInFlight, 0)
 	c.ack(receipts...)

@@ -3,9 +3,9 @@ package core
 import (
 	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/fsm/command"
 )
 
@@ -25,20 +25,22 @@ type pollSet struct {
 	count     int       // guarded by receivers.mu
 	lastEnded time.Time // likewise
 
-	filterNoted atomic.Bool // in the group's subscription
-
 	mu        sync.Mutex               // guards the rest, and is held while a poll makes its plan
 	reserved  map[command.QueueID]bool // by a proposal, which would make a second one stale
 	released  chan struct{}
 	watchers  map[int32]chan struct{} // a place for one poll, by the queue that it asks for
 	nextQueue int
+	filters   map[fsm.Filter]filterUse
 }
 
 func (r *receivers) enter(of GroupTopic) *pollSet {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.sets[of] == nil {
-		r.sets[of] = &pollSet{reserved: make(map[command.QueueID]bool), released: make(chan struct{}), watchers: make(map[int32]chan struct{})}
+		r.sets[of] = &pollSet{
+			reserved: make(map[command.QueueID]bool), released: make(chan struct{}), watchers: make(map[int32]chan struct{}),
+			filters: make(map[fsm.Filter]filterUse),
+		}
 	}
 	r.sets[of].count++
 	return r.sets[of]
@@ -68,6 +70,29 @@ func (l *leader) forgetIdleReceivers() error {
 	defer l.receivers.mu.Unlock()
 	maps.DeleteFunc(l.receivers.sets, func(_ GroupTopic, s *pollSet) bool { return !s.isActive(now) })
 	return nil
+}
+
+// filterUse is the last poll with a filter.
+type filterUse struct {
+	at           time.Time
+	besideOthers bool
+}
+
+// maxFiltersInUse bounds what is kept of the filters of one [pollSet].
+const maxFiltersInUse = 16
+
+// useFilter notes a poll's filter. It is news if it was not in use, or the others have just gone.
+func (s *pollSet) useFilter(f fsm.Filter, now time.Time) (isNews, besideOthers bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last, known := s.filters[f]
+	maps.DeleteFunc(s.filters, func(other fsm.Filter, use filterUse) bool { return other == f || now.Sub(use.at) >= receiverGrace })
+	besideOthers = len(s.filters) > 0
+	if len(s.filters) >= maxFiltersInUse {
+		return false, true
+	}
+	s.filters[f] = filterUse{now, besideOthers}
+	return !known || last.besideOthers && !besideOthers, besideOthers
 }
 
 func (s *pollSet) watcher(queue int32) chan struct{} {

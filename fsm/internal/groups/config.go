@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func Delete(b *store.Batch, d *command.DeleteGroup) command.Result {
 	leases.Drop(b, ReceivedQueues(b, d.Name))
 	spaces := []byte{store.SpaceGroup, store.SpaceGroupOff, store.SpaceReset, store.SpaceDropCount, store.SpacePolicy, store.SpacePopMode}
 	if d.WithOffsets {
-		spaces = append(spaces, store.SpaceGroupTopic, store.SpaceStart, store.SpaceRewound)
+		spaces = append(spaces, store.SpaceGroupTopic, store.SpaceStart, store.SpaceRewound, store.SpaceHistory)
 		b.OK(store.Scan(b.Writes, store.Prefixed(store.GroupKey(store.SpaceGroupTopic, d.Name)), func(k store.Key, _ []byte) (bool, error) {
 			forgetOffsets(b, d.Name, store.TopicID(k.Uint32At(len(k)-4)))
 			return true, nil
@@ -82,7 +83,9 @@ func Delete(b *store.Batch, d *command.DeleteGroup) command.Result {
 }
 
 func forgetOffsets(b *store.Batch, group string, of store.TopicID) {
-	b.DeleteWhere(store.TopicPrefix(store.SpaceOffset, of), func(k store.Key) bool { return groupOfOffset(k) == group })
+	for _, space := range []byte{store.SpaceOffset, store.SpaceOffsetTime} {
+		b.DeleteWhere(store.TopicPrefix(space, of), func(k store.Key) bool { return groupOfOffset(k) == group })
+	}
 }
 
 // ForgetTopic keeps what is known of groups right when a topic goes.
@@ -93,6 +96,7 @@ func ForgetTopic(b *store.Batch, t *store.Topic) {
 	for _, space := range []byte{store.SpaceReset, store.SpaceRewound} {
 		b.DeleteWhere(store.NewKey(space), func(k store.Key) bool { return store.TopicID(k.Uint32At(len(k)-8)) == t.ID })
 	}
+	b.DeleteWhere(store.NewKey(store.SpaceHistory), func(k store.Key) bool { return bytes.Equal(k, historyKey(store.TextAt(k, 1), t.Name)) })
 	for group := range b.Subscribers.Get(t.Name).Keys() { // each has a key of its own, so the order leaves no trace
 		// A running member does not join again, and waits for a new topic of this name.
 		subscribes := func(m command.Member) bool { return m.Subscribes(t.Name) }

@@ -25,16 +25,31 @@ func Join(b *store.Batch, j *command.Join) command.Result {
 	}
 	Ensure(b, j.Group)
 	ensureRetryTopic(b, j.Group)
+	replaced := memberOf(&b.Tables, j.Group, j.Member.ClientID)
+	addMember(&b.Tables, j.Group, j.Member)
 	for _, s := range j.Member.Subscriptions {
+		editHistory(b, j.Group, s.Topic, func(h *historyEdit) {
+			h.noteStarter(j.Member)
+			h.followMembers(replaced)
+		})
 		last := *j
 		last.Member.Subscriptions = []command.Subscription{s}
 		subscribe(b, last)
 		fixStart(b, j.Group, s.Topic)
 	}
-	addMember(&b.Tables, j.Group, j.Member)
 	b.Put(memberKey(j.Group, j.Member.ClientID), j.Code)
 	b.Wake(store.MetadataSubject)
 	return command.Result{}
+}
+
+// memberOf returns the zero value if there is none.
+func memberOf(s *store.Tables, group, clientID string) command.Member {
+	for _, m := range s.Members.Get(group) {
+		if m.ClientID == clientID {
+			return m
+		}
+	}
+	return command.Member{}
 }
 
 func addMember(s *store.Tables, group string, m command.Member) {
@@ -50,10 +65,14 @@ func membersWithout(s *store.Tables, group, clientID string) []command.Member {
 
 // Leave applies a [command.Leave].
 func Leave(b *store.Batch, l *command.Leave) command.Result {
+	leaving := memberOf(&b.Tables, l.Group, l.ClientID)
 	if members := membersWithout(&b.Tables, l.Group, l.ClientID); len(members) > 0 {
 		b.Members.Set(l.Group, members)
 	} else {
 		b.Members.Delete(l.Group)
+	}
+	for _, s := range leaving.Subscriptions {
+		editHistory(b, l.Group, s.Topic, func(h *historyEdit) { h.followMembers(command.Member{}) })
 	}
 	b.Delete(memberKey(l.Group, l.ClientID))
 	b.Wake(store.MetadataSubject)

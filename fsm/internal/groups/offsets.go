@@ -54,6 +54,7 @@ func CommitOffset(b *store.Batch, o *command.CommitOffset) command.Result {
 		return command.Result{}
 	}
 	b.Put(k, codec.IntValue(&o.Offset))
+	noteOffsetTime(b, o.Group, ref, o.Offset)
 	return command.Result{Rewound: max(stored-o.Offset, 0)}
 }
 

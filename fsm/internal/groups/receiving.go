@@ -33,6 +33,14 @@ func StartReceiving(b *store.Batch, s *command.StartReceiving) command.Result {
 		subscriber.From = transport.FromLastOffset
 		b.Get(startKey(s.Group, s.Topic), codec.IntValue(&start))
 	}
+	editHistory(b, s.Group, s.Topic, func(h *historyEdit) {
+		filter := Filter{s.FilterKind, s.Filter}
+		h.noteStarter(subscriber)
+		if !s.BesideOthers {
+			h.replaceAllBut([]Filter{filter}, func(Filter) offsets { return h.places() })
+		}
+		h.use(filter)
+	})
 	subscribe(b, command.Join{Group: s.Group, Member: subscriber})
 	AddCursors(b, s.Group, t, start)
 	b.Wake(store.MetadataSubject) // other Raft groups are told of subscriptions
@@ -79,6 +87,9 @@ func StopReceiving(b *store.Batch, s *command.StopReceiving) command.Result {
 		b.Put(resetKey(s.Group, q.QueueRef), (&resetMark{offset: b.Cursors.Get(q).First}).Code)
 	}
 	leases.Drop(b, queues)
+	if len(queues) > 0 {
+		editHistory(b, s.Group, s.Topic, func(h *historyEdit) { h.followMembers(command.Member{}) })
+	}
 	return command.Result{}
 }
 

@@ -33,6 +33,9 @@ func resetKey(group string, ref store.QueueRef) store.Key {
 
 // Reset applies a [command.Reset].
 func Reset(b *store.Batch, r *command.Reset) command.Result {
+	if len(r.Offsets) == 0 {
+		return command.Result{}
+	}
 	refs := make([]store.QueueRef, len(r.Offsets))
 	for i, to := range r.Offsets {
 		var err error
@@ -40,12 +43,14 @@ func Reset(b *store.Batch, r *command.Reset) command.Result {
 			return command.Result{Err: err}
 		}
 	}
+	editHistory(b, r.Group, r.Topic, func(h *historyEdit) { h.reset(refs, r.Offsets) })
 	for i, to := range r.Offsets {
 		noteConsumer(b, r.Group, refs[i].Topic)
 		if b.Receives(r.Group, refs[i].Topic) {
 			startCursor(b, store.GroupQueue{Group: r.Group, QueueRef: refs[i]}, to.Offset)
 		} else {
 			b.Put(offsetKey(r.Group, refs[i]), codec.IntValue(&to.Offset))
+			noteOffsetTime(b, r.Group, refs[i], to.Offset)
 			b.Put(resetKey(r.Group, refs[i]), (&resetMark{offset: to.Offset}).Code)
 		}
 		var lowest int64

@@ -132,6 +132,7 @@ func Unsubscribe(b *store.Batch, u *command.Unsubscribe) command.Result {
 	}
 	forgetSubscription(b, u.Group, u.Topic)
 	b.Delete(startKey(u.Group, u.Topic))
+	b.Delete(historyKey(u.Group, u.Topic))
 	forgetOffsets(b, u.Group, t.ID)
 	leases.Drop(b, leases.OfGroup(b, u.Group, t.ID))
 	for _, space := range []byte{store.SpaceGroupTopic, store.SpaceReset, store.SpaceRewound} {

@@ -10,6 +10,7 @@ import (
 type Lease struct {
 	Offset   int64 // part of its key
 	Token    int64 // 0 for a retry that has not been handed out
+	Since    int64 // when it was last handed out
 	Deadline int64
 	Attempt  int32
 	Last     bool // at the deadline it becomes a dead letter
@@ -28,6 +29,7 @@ func (l *Lease) Code(c *codec.Codec) {
 		codec.BoolField(f, 4, &l.Last)
 		codec.IntField(f, 5, &l.Holder)
 		codec.TextField(f, 6, &l.Origin)
+		codec.IntField(f, 7, &l.Since)
 	})
 }
 

@@ -88,6 +88,9 @@ func (b *Batch) finish(d *Delayed, last stage, record func(*record.Record) commi
 func (b *Batch) noteEnd(d *Delayed, r *record.Record) {
 	for word := range r.Properties.Keys() {
 		b.Put(store.WordKey(store.SpaceLastEnded, d.topic, word), codec.IntValue(&d.ID))
+		if d.Stage == StageCancelled && b.Version >= command.Version2 {
+			b.Put(store.WordKey(store.SpaceCancelled, d.topic, word).Add(d.ID), codec.Nothing)
+		}
 	}
 }
 

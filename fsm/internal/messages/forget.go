@@ -27,6 +27,9 @@ func (b *Batch) ForgetEnd(r *record.Record) (released bool) {
 	b.forgetRelease(d.ID)
 	b.Delete(uniqueKeyOf(d.topic, r).Add(d.ID))
 	for word := range r.Properties.Keys() {
+		if d.Stage == StageCancelled {
+			b.Delete(store.WordKey(store.SpaceCancelled, d.topic, word).Add(d.ID))
+		}
 		var last int64
 		if k := store.WordKey(store.SpaceLastEnded, d.topic, word); b.Get(k, codec.IntValue(&last)) && last == d.ID {
 			b.Delete(k)

@@ -45,17 +45,25 @@ func (b *Batch) checkMatchedKeys(t *store.Topic, matches []Delayed) error {
 func VisitSelected(sel command.Selector, r store.Reader, topic store.TopicID, each func(Delayed) bool) error {
 	listed := store.WordKey(store.SpacePendingKey, topic, sel.Key)
 	if sel.ID != "" {
-		if host, id, err := record.ParseMessageID(sel.ID); err == nil {
-			if d, found, err := GetDelayed(r, id); err != nil {
-				return err
-			} else if found && d.topic == topic && d.Host == host {
-				each(d)
-				return nil
-			}
+		if d, found, err := ParkedAs(r, topic, sel.ID); err != nil {
+			return err
+		} else if found {
+			each(d)
+			return nil
 		}
 		listed = store.WordKey(store.SpaceUnique, topic, sel.ID)
 	}
 	return visitListed(r, store.Prefixed(listed), each)
+}
+
+// ParkedAs finds the message of a topic whose parked record has a message id.
+func ParkedAs(r store.Reader, topic store.TopicID, messageID string) (Delayed, bool, error) {
+	host, id, err := record.ParseMessageID(messageID)
+	if err != nil {
+		return Delayed{}, false, nil //nolint:nilerr // it is some other kind of id
+	}
+	d, found, err := GetDelayed(r, id)
+	return d, found && d.topic == topic && d.Host == host, err
 }
 
 func visitListed(r store.Reader, listed store.Span, each func(Delayed) bool) error {

@@ -142,6 +142,7 @@ func (g *granter) grantNew(q *leases.Queue, claim *command.Claim) {
 // handOut returns a lease as it is for its next attempt, and adds it to the grant.
 func (g *granter) handOut(q *leases.Queue, queue command.QueueID, l leases.Lease) leases.Lease {
 	l.Attempt++
+	l.Since = g.batch.Now
 	l.Token, l.Last = g.result.Grant.Token, l.Attempt >= g.maxAttempts
 	q.Token = l.Token
 	return g.hide(queue, l)

@@ -43,6 +43,8 @@ const (
 	SpaceWebhook = 'W' // group -> the PutWebhook that set it
 
 	SpaceTopicTally = '6' // topic id -> TopicTally
+	SpaceHistory    = '7' // group, topic -> history
+	SpaceOffsetTime = '8' // topic id, queue, group -> an offset at which a message waited, and when the group got there
 
 	SpaceBulkChange = 'J' // topic id, change id -> BulkChange; while it runs
 	SpaceBulkMoved  = 'S' // topic id, change id, id; for each message that such a change has moved
@@ -66,6 +68,7 @@ const (
 	SpaceUnique     = 'q' // topic id, unique key, id; for as long as the delayed entry
 	SpacePendingKey = 'r' // topic id, business key, id; while pending
 	SpaceLastEnded  = 's' // topic id, business key -> the id that last ended with it
+	SpaceCancelled  = 'y' // topic id, business key, id; from its cancellation, for as long as the delayed entry
 	SpaceReleased   = 't' // level, topic id, due time, id -> releaseRun
 
 	SpaceKept    = 'u' // position -> location; for each record that the sweep has kept

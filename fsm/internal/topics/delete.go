@@ -61,7 +61,7 @@ func remove(b *messages.Batch, t *store.Topic) {
 	b.CloseRuns()
 	for _, space := range []byte{
 		store.SpaceBounds, store.SpaceOffset, store.SpaceSlot, store.SpaceKey, store.SpaceUnique,
-		store.SpaceLastEnded, store.SpaceTopicOptions, store.SpaceResent, store.SpaceDropped,
+		store.SpaceLastEnded, store.SpaceTopicOptions, store.SpaceResent, store.SpaceDropped, store.SpaceOffsetTime, store.SpaceCancelled,
 	} {
 		b.DeleteAll(store.Prefixed(store.TopicPrefix(space, t.ID)))
 	}

@@ -430,6 +430,29 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/TextScheduleReport'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/search:
+    get:
+      summary: A page of the lives of all messages with an id or a key
+      parameters:
+        - name: q
+          in: query
+          required: true
+          schema: {type: string}
+        - name: topic
+          in: query
+          schema: {type: string}
+        - name: limit
+          in: query
+          schema: {type: integer}
+        - name: cursor
+          in: query
+          schema: {type: string}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/LifePage'}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/status:
     get:
       summary: The nodes, the leader, the levels and any warnings
@@ -945,6 +968,9 @@ components:
         resent:
           type: string
           format: date-time
+        since:
+          type: string
+          format: date-time
     GroupReport:
       type: object
       required: [name, "on", broadcast, members, topics, behind, inFlight, deadLetters, resent, dropped, maxRetries, limitsPulls, fifo, redelivered]
@@ -1090,6 +1116,8 @@ components:
         due:
           type: string
           format: date-time
+        fate:
+          type: string
         groups:
           type: array
           items: {$ref: '#/components/schemas/GroupLife'}
@@ -1113,9 +1141,20 @@ components:
           format: int64
         state:
           type: string
+        summary:
+          type: string
         tag:
           type: string
         topic:
+          type: string
+    LifePage:
+      type: object
+      required: [lives]
+      properties:
+        lives:
+          type: array
+          items: {$ref: '#/components/schemas/Life'}
+        next:
           type: string
     MemberReport:
       type: object

@@ -1,7 +1,6 @@
 package http
 
 import (
-	"strings"
 	"time"
 
 	"github.com/tminusmq/tminus/broker/internal/core"
@@ -30,15 +29,6 @@ func (r *request) forecast() (transport.Forecast, error) {
 	answers, err := forward.FanOut(r.Context(), r.caller, core.Forecast,
 		core.ForecastRequest{Topic: r.FormValue("topic"), StepMillis: step.Milliseconds(), Buckets: buckets})
 	return merge.Forecast(answers), describe(err, "forecast what falls due")
-}
-
-func (r *request) lives() ([]transport.Life, error) {
-	word := strings.TrimSpace(r.FormValue("q"))
-	if word == "" {
-		return nil, invalid("q is empty; give a message's id or key")
-	}
-	answers, err := forward.FanOut(r.Context(), r.caller, core.Life, core.LifeRequest{Topic: r.FormValue("topic"), Word: word})
-	return list(merge.Lives(answers)), describe(err, "look for %.60q", word)
 }
 
 func (r *request) topics() ([]transport.TopicReport, error) {

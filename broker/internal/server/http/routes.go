@@ -42,6 +42,7 @@ func (s *Server) apiRoutes() []route {
 		{http.MethodGet, "/api/activity", query(s, (*request).activity)},
 		{http.MethodGet, "/api/forecast", query(s, (*request).forecast)},
 		{http.MethodGet, "/api/messages", query(s, (*request).lives)},
+		{http.MethodGet, "/api/search", query(s, (*request).search)},
 		{http.MethodGet, "/api/topics", query(s, (*request).topics)},
 		{http.MethodGet, "/api/topics/{topic}", query(s, (*request).topic)},
 		{http.MethodGet, "/api/topics/{topic}/messages/{id}", query(s, (*request).message)},

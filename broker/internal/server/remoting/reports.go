@@ -48,7 +48,13 @@ func reportGroups(r *request, h *wire.OverviewHeader) {
 	}
 }
 
-func life(r *request, h *wire.LifeHeader) { call(r, core.Life, core.LifeRequest(*h), asJSON) }
+func life(r *request, h *wire.LifeHeader) {
+	if which := (core.LifeRequest{Topic: h.Topic, Word: h.Word}); h.Limit == 0 {
+		call(r, core.Life, which, asJSON)
+	} else {
+		call(r, core.Search, core.SearchLivesRequest{LifeRequest: which, Paging: core.Paging{Limit: h.Limit, Cursor: h.Cursor}}, asJSON)
+	}
+}
 
 func forecast(r *request, h *wire.ForecastHeader) {
 	call(r, core.Forecast, core.ForecastRequest(*h), asJSON)

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -31,57 +33,87 @@ func newMessageCommand() *cobra.Command {
 		Long: `Tell when a message was accepted, due and delivered, and what each consumer group
 has made of it. Name it by its id, its offset id or a business key.
 
-A key finds the newest 64 messages that have it. Long bodies are cut short, but
-not with --json. The command exits with 5 if there is no such message.`,
+A key finds all messages that have it, pending and cancelled ones too, the newest
+first. Long bodies are cut short, but not with --json. The command exits
+with 5 if there is no such message.`,
 		Example: `  tminus message order-17
+  tminus message --limit 0 order-17
   tminus message --topic orders --json 6C24DEC39EA624DB44DF0000A786734E`,
 		Args: takes("ID|KEY"),
 	}
 	topic := cmd.Flags().String("topic", "", "look only in this `TOPIC`")
+	limit := cmd.Flags().UintP("limit", "n", transport.DefaultLifePage, "stop after `N` messages; 0 for all")
 	addJSONFlag(cmd)
-	cmd.RunE = addServerFlag(cmd).run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+	servers := addServerFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkNotEmpty(cmd, "topic"); err != nil {
 			return usageError{err}
 		}
-		found, err := fetchHistories(ctx, c, *topic, args[0])
+		c, err := servers.connect(cmd)
 		if err != nil {
 			return err
 		}
-		return showAll(cmd, found, func(p *page, found []messageHistory) {
+		defer c.Close()
+		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
+			return showHistories(ctx, cmd, c, *topic, args[0], *limit)
+		})
+	}
+	return cmd
+}
+
+// showHistories may take any time, but each page has callTimeout.
+func showHistories(ctx context.Context, cmd *cobra.Command, c *client.Client, topic, idOrKey string, limit uint) error {
+	var shown uint
+	for cursor, left := "", cmp.Or(limit, math.MaxUint); ; {
+		found, next, err := fetchHistories(ctx, c, topic, idOrKey, cursor, int(min(left, transport.DefaultLifePage)))
+		if err != nil {
+			return err
+		}
+		err = showAll(cmd, found, func(p *page, found []messageHistory) {
 			for i, h := range found {
-				if i > 0 {
+				if i > 0 || shown > 0 {
 					p.gap()
 				}
 				h.describe(p)
 			}
 		})
-	})
-	return cmd
+		cursor, shown, left = next, shown+uint(len(found)), left-uint(len(found))
+		switch {
+		case err != nil || cursor == "" && shown > 0:
+			return err
+		case cursor == "":
+			return fmt.Errorf("%w: no message has the id or key %.100q; it was never accepted, or retention has removed it", client.ErrNotFound, idOrKey)
+		case left == 0:
+			cmd.PrintErrln("There are older ones; --limit 0 shows them all.")
+			return nil
+		}
+	}
 }
 
-func fetchHistories(ctx context.Context, c *client.Client, topic, idOrKey string) ([]messageHistory, error) {
-	lives, err := c.Life(ctx, topic, idOrKey)
+func fetchHistories(ctx context.Context, c *client.Client, topic, idOrKey, cursor string, limit int) (_ []messageHistory, next string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	page, err := c.Search(ctx, topic, idOrKey, cursor, limit)
 	if err != nil {
-		return nil, err
-	} else if len(lives) == 0 {
-		return nil, fmt.Errorf("%w: no message has the id or key %.100q; it was never accepted, or retention has removed it", client.ErrNotFound, idOrKey)
+		return nil, "", err
 	}
-	found := make([]messageHistory, len(lives))
-	for i, life := range lives {
+	found := make([]messageHistory, len(page.Lives))
+	for i, life := range page.Lives {
 		found[i].Life = life
 		// A life outlasts its content, and a body that cannot be unpacked has one too.
 		if m, err := c.Lookup(ctx, life.Topic, life.OffsetID); err == nil {
 			found[i].content = contentOf(m)
 		} else if errors.Is(err, client.ErrUnavailable) {
-			return nil, err
+			return nil, "", err
 		}
 	}
-	return found, nil
+	return found, page.Next, nil
 }
 
 func (h messageHistory) describe(p *page) {
 	p.field("message", h.ID)
 	p.field("state", h.headline())
+	p.field("outcome", h.Summary)
 	p.field("topic", h.Topic)
 	p.field("offset id", h.OffsetID)
 	p.field("tag", h.Tag)
@@ -145,12 +177,6 @@ func (h messageHistory) headline() string {
 	} else if !h.Due.IsZero() {
 		text += ", " + late + " after it was due"
 	}
-	if slices.ContainsFunc(h.Groups, func(g transport.GroupLife) bool { return g.Fate == transport.FateDropped }) {
-		text += "; dropped since"
-	}
-	if len(h.Groups) == 0 {
-		text += "; no group reads the topic"
-	}
 	return text
 }
 
@@ -163,8 +189,8 @@ func explain(g transport.GroupLife) string {
 	case transport.FateInFlight:
 		why = append(why, explainLease(g))
 	case transport.FateFiltered:
-		why = append(why, "the group's filter is "+g.Detail)
-	case transport.FateSkipped, transport.FateDropped:
+		why = append(why, "the filter "+g.Detail+" does not select it")
+	case transport.FateSkipped, transport.FateDropped, transport.FateUnknown:
 		why = append(why, g.Detail)
 	case transport.FateRetrying:
 		why = append(why, "the next try is at "+formatTime(g.NextRetry))
@@ -180,10 +206,11 @@ func explain(g transport.GroupLife) string {
 }
 
 func explainLease(g transport.GroupLife) string {
+	got := "a consumer got it at " + formatTime(g.Since) + ", and "
 	if g.NextRetry.IsZero() {
-		return "a consumer has it, and its lease is renewed while that stays connected"
+		return got + "its lease is renewed while that stays connected"
 	}
-	return "it is hidden until " + formatTime(g.NextRetry) + ", unless it is acknowledged first"
+	return got + "it is hidden until " + formatTime(g.NextRetry) + ", unless it is acknowledged first"
 }
 
 func explainWait(g transport.GroupLife) string {
@@ -194,8 +221,10 @@ func explainWait(g transport.GroupLife) string {
 		return "the topic does not allow reading, or no longer has this queue"
 	case g.Obstacle == transport.ObstacleNoMembers:
 		return "no running member of the group reads the topic"
+	case g.Ahead == 0 && g.Since.IsZero():
+		return "it is next to be handed out"
 	case g.Ahead == 0:
-		return "it is next in its queue, or a handler is working on it"
+		return "it is next in its queue, or a handler is working on it, since " + formatTime(g.Since) + " (" + age(g.Since) + ")"
 	default:
 		return "the group is " + plural(g.Ahead, "message") + " behind it"
 	}

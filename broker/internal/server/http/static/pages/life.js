@@ -4,19 +4,20 @@ import { amendButtons, resendButton } from '../actions.js';
 import { watch, withQuery } from '../api.js';
 import { h } from '../dom.js';
 import { duration, moment, plural, queueName, relative, sentence, since } from '../format.js';
-import { links } from '../route.js';
-import { badge, dueIn, empty, groupLink, joined, labels, link, loaded, quiet, table, topicLink, when } from '../widgets.js';
+import { here, links } from '../route.js';
+import { badge, dueIn, empty, groupLink, joined, labels, link, loaded, pager, quiet, table, topicLink, when } from '../widgets.js';
 
-// The API returns no more than this.
-const maxLives = 64;
+const pageLives = 50;
 
 // contentOf draws a message's body, given its life and whether to show that unasked.
 export function searchResults(q, topic, contentOf) {
-  return loaded(watch(withQuery('messages', { q, topic })), (lives, asOf) => h('div', { class: 'page' },
-    lives.length === 0 && h('div', { class: 'card' }, empty(
-      'No message has this id or key. It must match exactly, and retention may have removed an old message.')),
+  const { cursor } = here().query;
+  return loaded(watch(withQuery('search', { q, topic, limit: pageLives, cursor })), ({ lives, next }, asOf) => h('div', { class: 'page' },
+    lives.length === 0 && !next && h('div', { class: 'card' }, empty(cursor
+      ? 'There are no more.'
+      : 'No message has this id or key. It must match exactly, and retention may have removed an old message.')),
     lives.map((life) => lifeCard(life, asOf, lives.length === 1, contentOf)),
-    lives.length === maxLives && empty(`These are the newest ${maxLives}.`)));
+    (cursor || next) && h('nav', { class: 'card', 'data-key': 'pages', 'aria-label': 'Pages' }, pager(next))));
 }
 
 function lifeCard(life, asOf, alone, contentOf) {
@@ -42,8 +43,10 @@ const holds = {
   'rate limited': 'It is due, and waits for its turn under its topic’s release rate.',
 };
 
+const headlines = { 'waiting': 'Delivered', 'dead-lettered': 'Dead letter' };
+
 // verdictOf returns a tone, a state and the answer in one sentence.
-function verdictOf({ state, due, lateMillis, hold, groups }) {
+function verdictOf({ state, due, lateMillis, hold, fate, summary }) {
   switch (state) {
     case 'pending':
       if (hold) return ['warn', 'Held', holds[hold]];
@@ -55,19 +58,8 @@ function verdictOf({ state, due, lateMillis, hold, groups }) {
     case 'cancelled':
       return ['', 'Cancelled', 'It will never be delivered.'];
     default:
-      return deliveredVerdict(groups);
+      return [fate ? tones[fate] ?? '' : 'info', headlines[fate] ?? sentence(fate ?? state), summary];
   }
-}
-
-function deliveredVerdict(groups) {
-  const having = (fate) => groups.filter((g) => g.fate === fate).map((g) => g.group).join(', ');
-  if (having('dropped')) return ['bad', 'Dropped', `It was removed while ${having('dropped')} still waited for it.`];
-  if (having('dead-lettered')) return ['bad', 'Dead letter', `Given up on by ${having('dead-lettered')}.`];
-  if (having('retrying')) return ['warn', 'Retrying', `It failed in ${having('retrying')}, and will be tried again.`];
-  if (having('in flight')) return ['info', 'In flight', `It has been handed to ${having('in flight')}, and is not acknowledged yet.`];
-  if (having('waiting')) return ['info', 'Delivered', `It is in its queue, waiting for ${having('waiting')}.`];
-  if (having('consumed')) return ['good', 'Consumed', 'Every group that wants it has committed it.'];
-  return ['info', 'Delivered', groups.length > 0 ? 'It is in its queue.' : 'It is in its queue, and no group reads the topic.'];
 }
 
 function timeline({ state, accepted, due, delivered, cancelled, lateMillis }) {
@@ -85,7 +77,7 @@ function timeline({ state, accepted, due, delivered, cancelled, lateMillis }) {
       : step('Delivered', delivered, state === 'delivered', due && lateness()));
 }
 
-const tones = { 'consumed': 'good', 'waiting': 'info', 'in flight': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad' };
+const tones = { 'consumed': 'good', 'waiting': 'info', 'in flight': 'info', 'retrying': 'warn', 'dead-lettered': 'bad', 'dropped': 'bad', 'not known': 'warn' };
 
 const groupTable = (life, asOf) => table([
   ['Group', (g) => groupLink(g.group), 'name'],
@@ -94,18 +86,20 @@ const groupTable = (life, asOf) => table([
   [h('span', { class: 'unseen' }, 'Actions'), (g) => g.fate === 'dead-lettered' && resendButton(g.group, life, life.id), 'number'],
 ], life.groups, (g) => g.group);
 
-function reasonOf({ fate, obstacle, ahead, detail, nextRetry, died }, asOf) {
+function reasonOf({ fate, obstacle, ahead, since: from, detail, nextRetry, died }, asOf) {
   switch (obstacle ?? fate) {
     case 'switched off': return ['The group is switched off', detail && `: ${detail}`, '.'];
     case 'not readable': return 'The topic does not allow reading.';
     case 'no members': return 'No member of the group is subscribed to the topic.';
     case 'behind': return `The group has ${plural(ahead, 'message')} to commit before it.`;
-    case 'waiting': return 'It is next, or a member is handling it.';
-    case 'in flight': return nextRetry ? ['Unless it is acknowledged, its lease ends ', dueIn(nextRetry, asOf), '.'] : 'A consumer has it, and its lease is renewed.';
+    case 'next': return from ? ['It is next, or a member is handling it, since ', when(from), '.'] : 'It is next to be handed out.';
+    case 'in flight': return [from && ['A consumer got it ', when(from), '. '],
+      nextRetry ? ['Unless it is acknowledged, its lease ends ', dueIn(nextRetry, asOf), '.'] : 'Its lease is renewed.'];
     case 'retrying': return ['The next try is ', dueIn(nextRetry, asOf), '.'];
     case 'dead-lettered': return ['The group gave up ', when(died), '.'];
     case 'filtered out': return ['The filter ', h('code', {}, detail), ' does not select it.'];
     case 'skipped':
+    case 'not known':
     case 'dropped': return `${sentence(detail ?? fate)}.`;
     case 'broadcast': return 'Only the members know how far they are.';
     default: return '';
