@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -28,6 +29,16 @@ func (c *Client) Group(ctx context.Context, group string) (transport.GroupReport
 	}
 	results, err := query[transport.GroupReport](ctx, c, what, remoting.RequestGroups, &remoting.OverviewHeader{Name: group})
 	return merge.Group(results), err
+}
+
+// CreateGroup creates a consumer group, as its first member would. It leaves one that exists as it is.
+func (c *Client) CreateGroup(ctx context.Context, group string) error {
+	// The request would switch a group on that is off.
+	if _, err := c.Group(ctx, group); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	body := remoting.EncodeBody(remoting.GroupConfig{Name: group, Enabled: true})
+	return c.changeGroup(ctx, "create", group, remoting.NewRequest(remoting.RequestUpdateGroup, nil, body))
 }
 
 // SwitchGroup switches a group on or off. While it is off, its members stay and

@@ -14,6 +14,9 @@ import (
 	"github.com/tminusmq/tminus/cluster"
 )
 
+// standardStream stands for standard input or output in the place of a file.
+const standardStream = "-"
+
 // saved is the output of "tminus backup".
 type saved struct {
 	File  string `json:"file"`
@@ -27,19 +30,34 @@ func newBackupCommand() *cobra.Command {
 		Short: "Save a running cluster's data to a file",
 		Long: `Save all that the cluster has acknowledged so far: messages, pending ones too,
 topics, offsets, settings, and users with their secrets. It comes from the HTTP
-port of the first node that answers. FILE is replaced only by a complete backup.`,
-		Example: "  tminus backup --server node2:9876 orders.backup",
-		Args:    takes("FILE"),
+port of the first node that answers. FILE is replaced only by a complete backup.
+
+If FILE is -, the backup goes to standard output, and the report to standard error.
+It is whole only if the command exits with 0.`,
+		Example: `  tminus backup --server node2:9876 orders.backup
+  tminus backup - | gzip > orders.backup.gz`,
+		Args: takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == standardStream && isTerminal(os.Stdout) {
+				return usagef("a backup is not for a terminal; pipe or redirect it, or name a file")
+			}
 			stream, err := openBackup(cmd.Context(), servers.addresses())
 			if err != nil {
 				return err
 			}
-			size, err := replaceFile(args[0], stream)
+			var size int64
+			name := args[0]
+			if name == standardStream {
+				size, err = io.Copy(cmd.OutOrStdout(), stream)
+				name = "standard output"
+				cmd.SetOut(cmd.ErrOrStderr())
+			} else {
+				size, err = replaceFile(name, stream)
+			}
 			if err := errors.Join(err, stream.Close()); err != nil {
 				return err
 			}
-			return confirm(cmd, saved{args[0], size}, "saved %d bytes to %s", size, args[0])
+			return confirm(cmd, saved{args[0], size}, "saved %d bytes to %s", size, name)
 		},
 	}
 	servers = addServerFlag(cmd)

@@ -27,33 +27,20 @@ A value is the default, or from the file, the environment or a flag, or "live" i
 it was changed on the running cluster. The settings of a node are those of the
 first in --server that answers.`,
 		Example: `  tminus config
-  tminus config messageDelayLevel
+  tminus config get messageDelayLevel
   tminus config --server node2:9876 --json`,
 		Args: takes("[KEY]"),
 	}
 	servers := addServerFlag(cmd)
 	addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		all, err := askSettings(cmd.Context(), servers.addresses())
-		if err != nil {
-			return err
-		}
-		if all.Warning != "" {
-			cmd.PrintErrln("tminus:", printable(all.Warning))
-		}
-		if len(args) == 0 {
-			return showAll(cmd, all.Settings, describeSettings)
-		}
-		i := slices.IndexFunc(all.Settings, func(s transport.Setting) bool { return s.Name == args[0] })
-		if i < 0 {
-			return fmt.Errorf(`there is no setting %q; "tminus config" lists them`, args[0])
-		}
-		return show(cmd, all.Settings[i], func(p *page, s transport.Setting) {
-			if s.Value != "" {
-				p.row(s.Value)
-			}
-		})
-	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return showSettings(cmd, servers, args) }
+	cmd.AddCommand(&cobra.Command{
+		Use:     "get [KEY]",
+		Short:   "Show the value of a setting, or all settings",
+		Example: "  tminus config get messageDelayLevel",
+		Args:    cmd.Args,
+		RunE:    cmd.RunE,
+	})
 	cmd.AddCommand(&cobra.Command{
 		Use:   "set KEY VALUE",
 		Short: "Change a setting of the cluster, at once and for good",
@@ -69,6 +56,28 @@ first in --server that answers.`,
 		}),
 	})
 	return cmd
+}
+
+func showSettings(cmd *cobra.Command, servers *serverFlag, args []string) error {
+	all, err := askSettings(cmd.Context(), servers.addresses())
+	if err != nil {
+		return err
+	}
+	if all.Warning != "" {
+		cmd.PrintErrln("tminus:", printable(all.Warning))
+	}
+	if len(args) == 0 {
+		return showAll(cmd, all.Settings, describeSettings)
+	}
+	i := slices.IndexFunc(all.Settings, func(s transport.Setting) bool { return s.Name == args[0] })
+	if i < 0 {
+		return fmt.Errorf(`there is no setting %q; "tminus config" lists them`, args[0])
+	}
+	return show(cmd, all.Settings[i], func(p *page, s transport.Setting) {
+		if s.Value != "" {
+			p.row(s.Value)
+		}
+	})
 }
 
 func askSettings(ctx context.Context, nodes []string) (all transport.Settings, err error) {

@@ -43,47 +43,21 @@ func describeRestored(p *page, r restored) {
 	p.line("Cancel those that must not fire again, then run: tminus resume")
 }
 
-func newVerifyCommand() *cobra.Command {
-	var dir string
-	cmd := &cobra.Command{
-		Use:   "verify",
-		Short: "Check a stopped node's data directory",
-		Long: `Check every byte that a stopped node relies on: its Raft log, and the index and
-commit log of its snapshot. Exits with 1, naming the file, if any is damaged.`,
-		Example: "  tminus verify --data /var/lib/tminus",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := raftnode.Verify(dir)
-			if err != nil {
-				return err
-			}
-			return confirm(cmd, dataDirOf(dir, s), "%s is sound: node %s of cluster %q, last entry in term %d at index %d",
-				dir, s.NodeID, s.ClusterID, s.LastTerm, s.LastIndex)
-		},
-	}
-	addDataFlag(cmd, &dir)
-	addJSONFlag(cmd)
-	return cmd
-}
-
 func newRestoreCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make the first node of a new cluster from a backup",
-		Long: `Check a backup and make a new data directory from it.
+		Long: `Check a backup and make a new data directory from it. If FILE is -, the backup comes
+from standard input.
 
 The new cluster has all that was pending at the backup, even if the old one went on
 to deliver or cancel it. So it releases nothing until "tminus resume" is run.`,
 		Example: "  tminus restore --data /var/lib/tminus orders.backup",
 		Args:    takes("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			backup, err := os.Open(args[0])
+			s, err := restoreFrom(args[0], dir)
 			if err != nil {
-				return err
-			}
-			s, err := raftnode.Restore(dir, backup)
-			if err := errors.Join(err, backup.Close()); err != nil {
 				return fmt.Errorf("restore %s: %w", args[0], err)
 			}
 			return show(cmd, restored{dataDirOf(dir, s), s.Overdue}, describeRestored)
@@ -92,6 +66,21 @@ to deliver or cancel it. So it releases nothing until "tminus resume" is run.`,
 	addDataFlag(cmd, &dir)
 	addJSONFlag(cmd)
 	return cmd
+}
+
+func restoreFrom(file, dir string) (raftnode.Summary, error) {
+	if file == standardStream {
+		if isTerminal(os.Stdin) {
+			return raftnode.Summary{}, usagef("standard input is a terminal; pipe a backup into it, or name a file")
+		}
+		return raftnode.Restore(dir, os.Stdin)
+	}
+	backup, err := os.Open(file)
+	if err != nil {
+		return raftnode.Summary{}, err
+	}
+	s, err := raftnode.Restore(dir, backup)
+	return s, errors.Join(err, backup.Close())
 }
 
 func newRecoverCommand() *cobra.Command {

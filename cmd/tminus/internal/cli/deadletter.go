@@ -164,7 +164,7 @@ func resend(cmd *cobra.Command, c *client.Client, group string, letter transport
 	defer cancel()
 	switch sent, err := c.Resend(ctx, group, letter.OffsetID); {
 	case err != nil:
-		return err
+		return explainLetterMiss(ctx, c, group, letter.ID, err)
 	case sent:
 		return confirm(cmd, resent{"sent", letter.ID}, "sent %s to %s again", letter.ID, group)
 	default:

@@ -14,10 +14,10 @@ import (
 func newGroupCommand() *cobra.Command {
 	return newParentCommand(&cobra.Command{
 		Use:   "group",
-		Short: "Show consumer groups and their lag; reset, switch or delete them",
+		Short: "Show consumer groups and their lag; create, reset, switch or delete them",
 		Example: `  tminus group list
   tminus group reset --to 2h billing orders`,
-	}, newGroupListCommand, newGroupShowCommand, newGroupResetCommand, newGroupOnCommand, newGroupOffCommand,
+	}, newGroupListCommand, newGroupShowCommand, newGroupCreateCommand, newGroupResetCommand, newGroupOnCommand, newGroupOffCommand,
 		newGroupPolicyCommand, newGroupUnsubscribeCommand, newGroupDeleteCommand)
 }
 
@@ -121,6 +121,25 @@ func inFlight(t transport.TopicLag, q transport.QueueLag) string {
 	return number(q.InFlight)
 }
 
+func newGroupCreateCommand(servers *serverFlag) *cobra.Command {
+	return &cobra.Command{
+		Use:   "create [flags] GROUP",
+		Short: "Create a group ahead of its first consumer",
+		Long: `Create a group ahead of its first consumer, which would create it too. It reads no
+topic yet; "tminus group reset" gives it a place in one.
+
+A group that exists stays as it is, so a script may repeat this.`,
+		Example: "  tminus group create billing",
+		Args:    takes("GROUP"),
+		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
+			if err := c.CreateGroup(ctx, args[0]); err != nil {
+				return err
+			}
+			return confirm(cmd, done{"ready", args[0]}, "group %s is ready", args[0])
+		}),
+	}
+}
+
 func newGroupOnCommand(servers *serverFlag) *cobra.Command {
 	return &cobra.Command{
 		Use:     "on [flags] GROUP",
@@ -149,43 +168,5 @@ func switchGroup(on bool, outcome string) clusterWork {
 			return err
 		}
 		return confirm(cmd, done{outcome, args[0]}, "group %s is %s", args[0], outcome)
-	}
-}
-
-func newGroupUnsubscribeCommand(servers *serverFlag) *cobra.Command {
-	return &cobra.Command{
-		Use:   "unsubscribe [flags] GROUP TOPIC",
-		Short: "Stop keeping a topic's messages for a group that no longer reads it",
-		Long: `Forget a group's offsets in a topic, and stop keeping the topic's messages for it.
-
-This cannot be undone. It is refused while a member subscribes to the topic.`,
-		Example: "  tminus group unsubscribe billing old-orders",
-		Args:    takes("GROUP", "TOPIC"),
-		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
-			if err := c.Unsubscribe(ctx, args[0], args[1]); err != nil {
-				return err
-			}
-			return confirm(cmd, done{"unsubscribed", args[0]}, "group %s no longer reads %s", args[0], args[1])
-		}),
-	}
-}
-
-func newGroupDeleteCommand(servers *serverFlag) *cobra.Command {
-	return &cobra.Command{
-		Use:   "delete [flags] GROUP",
-		Short: "Delete a group with its offsets, retries and dead letters",
-		Long: `Delete a group with its offsets, retries and dead letters.
-
-This cannot be undone. It is refused while the group has members.`,
-		Example: "  tminus group delete billing",
-		Args:    takes("GROUP"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return servers.callWithin(cmd, deleteTimeout, func(ctx context.Context, c *client.Client) error {
-				if err := c.DeleteGroup(ctx, args[0]); err != nil {
-					return err
-				}
-				return confirm(cmd, done{"gone", args[0]}, "group %s is gone", args[0])
-			})
-		},
 	}
 }

@@ -37,7 +37,7 @@ they were cancelled before. On 4 it is too late: the message has been delivered.
 		}
 		return servers.call(cmd, func(ctx context.Context, c *client.Client) error {
 			count, err := c.Cancel(ctx, args[0], which)
-			return reportAmendment(cmd, amendment{Outcome: "cancelled", Count: count}, err)
+			return reportAmendment(cmd, amendment{Outcome: "cancelled", Count: count}, explainMiss(ctx, c, args[0], args[1:], bulk.key, err))
 		})
 	}
 	return cmd
@@ -79,6 +79,9 @@ same ids. On 4 it is too late: the message has been delivered.` + bulkHelp,
 		if err != nil {
 			return usageError{err}
 		}
+		if err := warnOfPastTime(cmd, *at, !bulk.wanted(cmd) && isAttended(cmd)); err != nil {
+			return err
+		}
 		if bulk.wanted(cmd) {
 			return bulk.run(cmd, servers, args, bulkMove(args[0], to))
 		}
@@ -88,10 +91,23 @@ same ids. On 4 it is too late: the message has been delivered.` + bulkHelp,
 		}
 		return servers.call(cmd, func(ctx context.Context, c *client.Client) error {
 			moved, err := c.Move(ctx, args[0], which, to)
+			err = explainMiss(ctx, c, args[0], args[1:], bulk.key, err)
 			return reportAmendment(cmd, amendment{Outcome: "moved", Count: moved.Count, Due: moved.Due}, err)
 		})
 	}
 	return cmd
+}
+
+// warnOfPastTime is for a move, which cannot be taken back once the messages are delivered.
+func warnOfPastTime(cmd *cobra.Command, at string, mayAsk bool) error {
+	if t, err := parseTime(at, time.Local); err == nil && t.Before(time.Now()) {
+		warning := formatTime(t) + " has passed, so what is moved is delivered now."
+		if mayAsk {
+			return ask(cmd, warning+" Go on?")
+		}
+		cmd.PrintErrln(warning)
+	}
+	return nil
 }
 
 func selectorOf(id []string, key string) (client.Selector, error) {

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,9 +22,6 @@ shows the count and asks, unless --yes is given. It ends by saying how many it c
 and exits with 4 if it came too late for some. Once started, it goes on in the cluster
 even if this command is stopped; --bulk-id follows it again.`
 
-// maxAnswerBytes bounds what is read of the answer to a question.
-const maxAnswerBytes = 64
-
 // bulkFlags pick the messages of a cancel or a move.
 type bulkFlags struct {
 	*queryFlags
@@ -38,7 +32,7 @@ type bulkFlags struct {
 func addBulkFlags(cmd *cobra.Command) *bulkFlags {
 	b, flags := &bulkFlags{queryFlags: addQueryFlags(cmd)}, cmd.Flags()
 	flags.BoolVar(&b.all, "all", false, "all of the topic's pending messages")
-	flags.BoolVarP(&b.yes, "yes", "y", false, "make a bulk change without asking")
+	flags.BoolVarP(&b.yes, "yes", "y", false, "do not ask before a bulk change, or a move to a past time")
 	flags.StringVar(&b.id, "bulk-id", "", "name the bulk change, so that a repeat with this `ID` only follows it")
 	return b
 }
@@ -110,20 +104,7 @@ func askBeforeBulkChange(cmd *cobra.Command, c *client.Client, topic string, que
 	if err != nil {
 		return err
 	}
-	cmd.PrintErrf("%s %s of %s? [y/N] ", verb, plural(count, "pending message"), topic)
-	answers := make(chan string, 1)
-	go func() { // a read cannot be interrupted, and Ctrl-C must still end the command
-		line, _ := bufio.NewReader(io.LimitReader(cmd.InOrStdin(), maxAnswerBytes)).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-cmd.Context().Done():
-	}
-	return errors.New("nothing was changed; answer y, or give --yes")
+	return ask(cmd, fmt.Sprintf("%s %s of %s?", verb, plural(count, "pending message"), topic))
 }
 
 // bulkResult is the output of a bulk change.

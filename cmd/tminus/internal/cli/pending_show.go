@@ -21,7 +21,7 @@ func newPendingShowCommand(servers *serverFlag) *cobra.Command {
 		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
 			s, err := fetchShown(ctx, c, args[0], args[1])
 			if err != nil {
-				return err
+				return explainIDMiss(ctx, c, args[0], args[1], `"tminus message" and "tminus pending list --key" take one`, err)
 			}
 			return show(cmd, s, describeShown)
 		}),

@@ -41,9 +41,11 @@ Exit codes:
   tminus send --after 10s --key order-17 orders "is it paid?"
   tminus message order-17                    # where is it?
   tminus consume --group billing orders`,
+		Version:       thisRelease().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -59,6 +61,7 @@ Exit codes:
 	section("Security", newUserCommand(), newCertsCommand())
 	section("Data", newBackupCommand(), newRestoreCommand(), newResumeCommand(), newRecoverCommand(), newVerifyCommand())
 	root.AddCommand(newVersionCommand())
+	addSynonyms(root)
 	addCompletion(root)
 	return root
 }

@@ -52,7 +52,7 @@ With --json, each line is an object with "body" or "bodyBase64", and any of "tag
 	flags := cmd.Flags()
 	flags.IntVarP(&s.level, "level", "l", 0, "delay by level `N`; \"tminus status\" lists the levels")
 	flags.StringVar((*string)(&s.defaults.After), "after", "", "delay by a `DURATION` such as 30s, 90m or 1d12h")
-	flags.StringVar((*string)(&s.defaults.At), "at", "", "delay until a `TIME` such as 2027-01-01T09:00:00+01:00; local if it has no zone")
+	flags.StringVar((*string)(&s.defaults.At), "at", "", "delay until a `TIME` such as 2027-01-01T09:00:00+01:00; local if it has no zone, and now if it has passed")
 	flags.StringVarP(&s.defaults.Tag, "tag", "t", "", "a `TAG` for consumers to filter by")
 	flags.StringArrayVarP(&s.defaults.Keys, "key", "k", nil, "a business `KEY` to find the message by; may be repeated")
 	flags.StringVar((*string)(&s.defaults.Replace), "replace", "", "add a business `KEY`, and cancel the pending messages that have it")
@@ -135,6 +135,7 @@ func (s *sendCommand) source(stdin io.Reader, body []string) (messageSource, err
 // attempt is one message on its way.
 type attempt struct {
 	line   int
+	isPast bool
 	future *client.Future
 	cancel context.CancelFunc
 }
@@ -150,7 +151,7 @@ func (s *sendCommand) sendAll(cmd *cobra.Command, c *client.Client, topic string
 		defer close(attempts)
 		inputErr = messages.each(reading, func(m outgoing) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(reading), time.Duration(s.timeout))
-			attempts <- attempt{m.line, c.SendAsync(ctx, topic, m.body, m.options...), cancel}
+			attempts <- attempt{m.line, m.isPast, c.SendAsync(ctx, topic, m.body, m.options...), cancel}
 		})
 	}()
 
@@ -158,7 +159,7 @@ func (s *sendCommand) sendAll(cmd *cobra.Command, c *client.Client, topic string
 	for a := range attempts {
 		receipt, err := a.future.Wait()
 		a.cancel()
-		report.add(a.line, receipt, err)
+		report.add(a.line, a.isPast, receipt, err)
 		if report.err() != nil {
 			stopReading()
 		}

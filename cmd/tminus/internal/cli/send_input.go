@@ -23,6 +23,7 @@ type outgoing struct {
 	line    int // 0 unless the input is lines
 	body    []byte
 	options []client.SendOption
+	isPast  bool // its time had passed when it was read
 }
 
 // messageSource passes messages to yield until that returns false.
@@ -68,7 +69,7 @@ func readWhole(r io.Reader, e compose.Envelope) messageSource {
 		}
 		options, err := sendOptions(e)
 		if err == nil {
-			yield(outgoing{body: body, options: options})
+			yield(outgoing{body: body, options: options, isPast: isPast(e)})
 		}
 		return err
 	}
@@ -95,7 +96,7 @@ func readLines(r io.Reader, defaults compose.Envelope, parse lineParser) message
 			m := outgoing{line: number}
 			body, e, err := parse(lines.Bytes(), defaults)
 			if err == nil {
-				m.body = body
+				m.body, m.isPast = body, isPast(e)
 				m.options, err = sendOptions(e)
 			}
 			if err != nil {

@@ -9,7 +9,7 @@ import (
 
 // sendOptions returns what an envelope asks for, in the client's terms.
 func sendOptions(e compose.Envelope) ([]client.SendOption, error) {
-	m, err := e.Message(nil, func(text string) (time.Time, error) { return parseTime(text, time.Local) })
+	m, err := e.Message(nil, parseLocalTime)
 	if err != nil {
 		return nil, err
 	}
@@ -30,3 +30,14 @@ func sendOptions(e compose.Envelope) ([]client.SendOption, error) {
 	}
 	return options, nil
 }
+
+// isPast reports whether an envelope names a time that has passed.
+func isPast(e compose.Envelope) bool {
+	if e.At == "" {
+		return false
+	}
+	m, err := e.Message(nil, parseLocalTime)
+	return err == nil && m.At != nil && m.At.Before(time.Now())
+}
+
+func parseLocalTime(text string) (time.Time, error) { return parseTime(text, time.Local) }

@@ -21,6 +21,7 @@ type sendOutcome struct {
 	Queue    *int      `json:"queue,omitempty"`
 	Offset   *int64    `json:"offset,omitempty"`
 	Due      time.Time `json:"due,omitzero"`
+	Past     bool      `json:"past,omitempty"` // Due had passed, so it is delivered now
 	Replaced int       `json:"replaced,omitempty"`
 }
 
@@ -35,7 +36,7 @@ type sendReport struct {
 	writeErr        error
 }
 
-func (r *sendReport) add(line int, receipt client.Receipt, err error) {
+func (r *sendReport) add(line int, isPast bool, receipt client.Receipt, err error) {
 	r.count++
 	outcome := sendOutcome{Line: line, Topic: r.topic}
 	if err == nil {
@@ -44,6 +45,7 @@ func (r *sendReport) add(line int, receipt client.Receipt, err error) {
 		if receipt.Offset >= 0 {
 			outcome.Offset = &receipt.Offset
 		}
+		outcome.Past = isPast
 	} else {
 		r.failures++
 		outcome.Outcome, outcome.Error = "refused", err.Error()
@@ -73,6 +75,9 @@ func (r *sendReport) print(o sendOutcome) error {
 	}
 	if !o.Due.IsZero() {
 		text += ", due " + o.Due.Format(timeLayout)
+	}
+	if o.Past {
+		text += "; that has passed, so it is delivered now"
 	}
 	if o.Replaced > 0 {
 		text += ", in place of " + plural(o.Replaced, "message")

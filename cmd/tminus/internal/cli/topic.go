@@ -13,9 +13,6 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// deleteTimeout gives the cluster time to cancel a large backlog.
-const deleteTimeout = time.Minute
-
 func newTopicCommand() *cobra.Command {
 	return newParentCommand(&cobra.Command{
 		Use:   "topic",
@@ -161,22 +158,27 @@ Each drop is logged, counted for its group, and shown by "tminus message".`,
 }
 
 func newTopicDeleteCommand(servers *serverFlag) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "delete [flags] TOPIC",
 		Short: "Delete a topic, and cancel what is pending for it",
 		Long: `Delete a topic with its messages, and cancel what is pending for it.
 
 This cannot be undone. A very large backlog can outlast the command, which exits
-with 3 after a minute. It is safe to run it again.`,
+with 3 after a minute. It is safe to run it again.` + removalHelp,
 		Example: "  tminus topic delete orders",
 		Args:    takes("TOPIC"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return servers.callWithin(cmd, deleteTimeout, func(ctx context.Context, c *client.Client) error {
-				if err := c.DeleteTopic(ctx, args[0]); err != nil {
-					return err
-				}
-				return confirm(cmd, done{"gone", args[0]}, "topic %s is gone", args[0])
-			})
+			topic := args[0]
+			return removal{
+				question: "Delete the topic " + topic, sentence: "topic " + topic + " is gone", done: done{"gone", topic},
+				count: func(ctx context.Context, c *client.Client) (loss, error) {
+					t, err := c.Topic(ctx, topic)
+					return loss{Pending: &t.Pending, Unread: &t.Unread}, err
+				},
+				remove: func(ctx context.Context, c *client.Client) error { return c.DeleteTopic(ctx, topic) },
+			}.run(cmd, servers)
 		},
 	}
+	addYesFlag(cmd)
+	return cmd
 }

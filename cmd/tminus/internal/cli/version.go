@@ -22,6 +22,10 @@ type release struct {
 	Platform string `json:"platform"`
 }
 
+func (r release) String() string {
+	return fmt.Sprintf("tminus %s, commit %s, built with %s for %s", r.Version, r.Commit, r.Go, r.Platform)
+}
+
 // name is the version or, for a build that has none, the start of its commit.
 func (r release) name() string {
 	if r.Version == "dev" && r.Commit != "unknown" {
@@ -39,7 +43,7 @@ func newVersionCommand() *cobra.Command {
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r := thisRelease()
-			return confirm(cmd, r, "tminus %s, commit %s, built with %s for %s", r.Version, r.Commit, r.Go, r.Platform)
+			return confirm(cmd, r, "%s", r)
 		},
 	}
 	addJSONFlag(cmd)
