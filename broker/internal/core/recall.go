@@ -79,7 +79,10 @@ func (c *call) recall(r RecallRequest) (uniqueKey string, _ error) {
 // offset id alone would not do: a cluster that was made again, or restored, gives
 // the same ids to other messages.
 func (l *leader) checkIssued(handle recallHandle) error {
-	traces, err := l.state.View().Traces(handle.topic, handle.offsetID, 1)
+	if _, exists := l.state.View().Topic(handle.topic); !exists {
+		return errNoTopic(handle.topic)
+	}
+	traces, err := l.state.View().Traces(handle.topic, handle.offsetID, transport.DefaultLifePage)
 	if err != nil {
 		return err
 	}
