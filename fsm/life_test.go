@@ -56,7 +56,7 @@ func TestTracesTellEachMessageOnceAndClaimNoTimeThatRetentionHasTaken(t *testing
 
 	want := []story{{cancelled, 4 * s, time.Hour + 4*s, 8 * s}, {delivered, 3 * s, unknown, 3 * s}, {pending, 2 * s, time.Hour + 2*s, unknown}, {delivered, 1 * s, 5 * s, 7 * s}}
 	assert.Equal(t, want, r.stories("k", 10))
-	assert.Equal(t, want[:2], r.stories("k", 2))
+	assert.Equal(t, []story{want[0], want[3]}, r.stories("k", 2), "a release counts as new")
 	assert.Equal(t, want[3:], r.stories(first, 10))
 	assert.Empty(t, r.stories("other", 10))
 

@@ -95,7 +95,7 @@ func format2Commands() []Command {
 		&SetLocked{true},
 		&AdoptUsers{Access{true, false, 14}, []transport.User{{Name: "user", Secret: "secret", Rights: transport.Rights{Admin: true}}}},
 
-		&StartReceiving{"group", "orders", "kind", "filter", true},
+		&StartReceiving{"group", "orders", "kind", "filter", true, false},
 		&StopReceiving{"group", "orders"},
 		&Lease{"group", "orders", []Claim{{queue, []int64{17, 300}, 18, 19, []int64{20}}, {}}, 21 * time.Second, 1<<63 + 22, true, 23, "attempt"},
 		&AdmitRetries{"group", "orders", quota},
