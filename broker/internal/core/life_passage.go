@@ -20,8 +20,9 @@ func (l *leader) fateOfOriginal(life *transport.GroupLife, r *record.Record) err
 	}
 	rejecting := keep(slices.Clone(passage.Filters), func(f fsm.Filter) bool { return rejects(f, r) })
 	wasHandedOut := life.Fate == transport.FateInFlight || life.Failures > 0
+	mayHaveMetNoFilter := passage.Skipped || passage.Unknown
 	switch {
-	case len(rejecting) > 0 && len(rejecting) == len(passage.Filters) && !passage.Unknown && !wasHandedOut:
+	case len(rejecting) > 0 && len(rejecting) == len(passage.Filters) && !mayHaveMetNoFilter && !wasHandedOut:
 		*life = transport.GroupLife{Group: life.Group, Fate: transport.FateFiltered, Detail: rejecting[0].Expression}
 		return nil
 	case reader.Model == transport.ModelBroadcasting:

@@ -127,8 +127,8 @@ func TestTooManyChangesAreForgottenNotGuessed(t *testing.T) {
 }
 
 func TestAResetSkipsWhatItPasses(t *testing.T) {
-	s := newStory(t, "a", "a", "a", "a", "a")
-	s.join("c", "*")
+	s := newStory(t, "a", "b", "a", "a", "a")
+	s.join("c", "a")
 	s.commit(1)
 	s.reset(3)
 	s.commit(4)
