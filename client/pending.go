@@ -84,7 +84,7 @@ func (c *Client) ListPending(ctx context.Context, topic string, query PendingQue
 }
 
 // ListAllPending is [Client.ListPending] across all topics, but for the groups' retry
-// topics. It needs the right to monitor.
+// topics. It covers those that the user may see.
 func (c *Client) ListAllPending(ctx context.Context, query PendingQuery) iter.Seq2[Pending, error] {
 	return func(yield func(Pending, error) bool) {
 		topics, err := c.Topics(ctx)
