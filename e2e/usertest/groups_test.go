@@ -94,7 +94,7 @@ func TestCommandsShowTopicsAndLag(t *testing.T) {
 	require.NoError(t, c.CreateTopic(t.Context(), topic, 2))
 	send(t, c, topic, "later", client.After(time.Hour))
 
-	assert.Regexp(t, `(?m)^`+topic+` +2 +3 +3 +20\S+ +`+group+`$`, tminus(t, "topic", "list").ends(0))
+	assert.Regexp(t, `(?m)^`+topic+` +2 +3 +3 +20\S+ +`+group+` +1$`, tminus(t, "topic", "list").ends(0))
 	assert.Regexp(t, `QUEUE +MESSAGES.*\n0 +3 +0 +3 +20\S+\n1 +0 +0 +0 +-\n\z`, tminus(t, "topic", "show", topic).ends(0))
 	assert.Regexp(t, `(?m)^body +\\x1b\]0;owned\\a$`, tminus(t, "message", first.ID).ends(0))
 
