@@ -139,7 +139,7 @@ func describeTables(t *store.Tables) (lines []string) {
 		lines = append(lines, fmt.Sprint(topic, maps.Collect(groups.All())))
 	}
 	slices.Sort(lines)
-	return append(lines, fmt.Sprint(t.Progress, t.Control, t.Settings, *t.Tallies, t.VersionState, t.TopicsByID.Len(), t.Schedules, t.ScheduleHead,
+	return append(lines, fmt.Sprint(t.Progress, t.Control, t.Settings, *t.Tallies, t.VersionState, t.TopicsByID.Len(), t.Schedules, string(t.ScheduleHead),
 		maps.Collect(t.Bounds.All()), maps.Collect(t.TimerHeads.All()), maps.Collect(t.Members.All()), maps.Collect(t.Kept.All()), maps.Collect(t.Cursors.All()),
 		maps.Collect(t.TopicTallies.All())))
 }

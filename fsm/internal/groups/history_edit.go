@@ -172,5 +172,5 @@ func (e *historyEdit) trim() {
 		}
 		ended = slices.Replace(ended, 0, excess+1, unknown)
 	}
-	e.spans = append(ended, inUse...)
+	e.spans = slices.Concat(ended, inUse)
 }

@@ -19,7 +19,7 @@ type LevelTally struct {
 func (t *TopicTally) Code(c *codec.Codec) {
 	codec.List(c, (*[]LevelTally)(t), func(c *codec.Codec, l *LevelTally) {
 		codec.Int(c, &l.Level)
-		l.Tally.Code(c)
+		l.Code(c)
 	})
 }
 
