@@ -38,8 +38,12 @@ func (n *Node) Info() transport.ClusterInfo { return routing.Info(n.routedBroker
 
 // Brokers describes the cluster's Raft groups, by name.
 func (n *Node) Brokers() (all []transport.BrokerStatus) {
-	for _, b := range n.routedBrokers(n.ownBroker()) {
-		all = append(all, transport.BrokerStatus{Name: b.Name, Mode: b.Mode, Up: b.Up, Waiting: b.Waiting, Addresses: b.Addresses})
+	own := n.ownBroker()
+	for _, b := range n.routedBrokers(own) {
+		neighbour, _ := own.Neighbour(b.Name)
+		all = append(all, transport.BrokerStatus{
+			Name: b.Name, Mode: b.Mode, Up: b.Up, Waiting: b.Waiting, Addresses: b.Addresses, Members: portsOf(neighbour.Peers, PortClient),
+		})
 	}
 	return all
 }

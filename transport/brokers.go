@@ -22,6 +22,9 @@ type BrokerStatus struct {
 	Waiting bool `json:"waiting,omitempty"`
 	// Addresses has the leader's first. While it is down, they are the last known.
 	Addresses []string `json:"addresses"`
+	// Members has the address of each node of another Raft group, as of when one last
+	// joined it. Unlike Addresses, it keeps those that have stopped since.
+	Members []string `json:"members,omitempty"`
 }
 
 // BrokerReport counts what would be lost with a broker name.

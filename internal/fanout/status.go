@@ -41,7 +41,11 @@ func AddOtherBrokers(ctx context.Context, status *transport.Status, ask func(con
 // silentStatus stands in for a Raft group that gave none.
 func silentStatus(b transport.BrokerStatus, cause error) *transport.Status {
 	status := &transport.Status{BrokerName: b.Name, Warnings: []string{cause.Error() + ", so its messages are not counted"}}
-	for _, address := range b.Addresses {
+	addresses := b.Members
+	if len(addresses) == 0 { // it has not been recorded yet
+		addresses = b.Addresses
+	}
+	for _, address := range addresses {
 		status.Nodes = append(status.Nodes, transport.NodeStatus{Broker: b.Name, Address: address})
 	}
 	return status

@@ -11,7 +11,10 @@ import (
 // AddStatus adds another Raft group's status to sum, which keeps its own ids.
 func AddStatus(sum, more *transport.Status) {
 	sum.Ready, sum.Limited = sum.Ready || more.Ready, sum.Limited || more.Limited
-	sum.Version, sum.ReleasesHeld = min(sum.Version, more.Version), sum.ReleasesHeld || more.ReleasesHeld
+	sum.ReleasesHeld = sum.ReleasesHeld || more.ReleasesHeld
+	if more.Version != 0 { // that of a group that is down is not known
+		sum.Version = min(sum.Version, more.Version)
+	}
 	sum.Unread = append(sum.Unread, more.Unread...)
 	slices.SortStableFunc(sum.Unread, func(a, b transport.Unread) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	sum.SweptBytes += more.SweptBytes
