@@ -1,8 +1,10 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,7 +31,11 @@ func (s *script) bulkStep(d *datadriven.TestData, topic string, quota command.Qu
 	if err := s.do(s.now, cmd).Err; err != nil {
 		return outcome(err, "")
 	}
-	change, err := s.View().BulkChange(topic, id)
+	running, err := s.View().RunningBulkChanges(topic)
+	change, changeErr := s.View().BulkChange(topic, id)
+	if err = cmp.Or(changeErr, err); err == nil && slices.Contains(running, id) == change.Done {
+		return fmt.Sprintf("done: %t, but those that run are %q", change.Done, running)
+	}
 	return outcome(err, fmt.Sprintf("%d changed, %d too late, done: %t", change.Changed, change.TooLate, change.Done))
 }
 

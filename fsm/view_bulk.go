@@ -23,6 +23,18 @@ func (v *View) BulkChange(topic, id string) (report transport.BulkChange, err er
 	return report, err
 }
 
+// RunningBulkChanges returns the ids of a topic's bulk changes that are not done.
+func (v *View) RunningBulkChanges(topic string) (ids []string, err error) {
+	err = v.withTopic(topic, func(in topicReader) error {
+		running, err := messages.RunningBulkChanges(in.Index, in.topic)
+		for _, c := range running {
+			ids = append(ids, c.ID)
+		}
+		return err
+	})
+	return ids, err
+}
+
 // BulkSteps returns the next step of each bulk change that runs, in no order.
 func (v *View) BulkSteps(quota command.Quota) (steps []*command.StepBulkChange, err error) {
 	err = v.withFiles(func(st *store.ReadState) error {

@@ -16,19 +16,19 @@ type Secret string
 // Format implements [fmt.Formatter].
 func (Secret) Format(f fmt.State, _ rune) { fmt.Fprint(f, "******") }
 
-// denialPrefix tells a denial from the other reasons for [ReplyNoPermission],
+// DenialPrefix tells a denial from the other reasons for [ReplyNoPermission],
 // such as a group that is switched off.
-const denialPrefix = "access denied: "
+const DenialPrefix = "access denied: "
 
 // Denyf returns the error for a caller who is not known, or lacks a right.
 func Denyf(format string, args ...any) error {
-	return Errorf(ReplyNoPermission, denialPrefix+format, args...)
+	return Errorf(ReplyNoPermission, DenialPrefix+format, args...)
 }
 
 // IsDenial reports whether err stems from [Denyf], on either side of a connection.
 func IsDenial(err error) bool {
 	reply, ok := errors.AsType[*ReplyError](err)
-	return ok && reply.Code == ReplyNoPermission && strings.HasPrefix(reply.Remark, denialPrefix)
+	return ok && reply.Code == ReplyNoPermission && strings.HasPrefix(reply.Remark, DenialPrefix)
 }
 
 // LoadSecret reads a secret that is alone in a file, less any space around it.

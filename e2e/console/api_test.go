@@ -32,6 +32,9 @@ func (s scene) testAmend(t *testing.T) {
 	require.Len(t, day.Buckets, 48)
 	assert.EqualValues(t, 1, day.Buckets[10].Count)
 
+	moved = decoded[struct{ Due time.Time }](t, s.post(t, move, `{"key": "k", "after": "1d"}`))
+	assert.WithinDuration(t, time.Now().Add(24*time.Hour), moved.Due, time.Hour)
+
 	decoded[struct{}](t, s.post(t, move, `{"key": "k", "after": "0s"}`))
 	eventually(t, func(c *assert.CollectT) {
 		lives := decoded[[]transport.Life](c, s.get(c, "/api/messages?q=k&topic=amended"))
@@ -89,6 +92,10 @@ func (s scene) testBadRequests(t *testing.T) {
 		"/api/topics/t/pending?cursor=5-1x":        "not the next of any page",
 		"/api/topics/t/pending?cursor=5--1":        "not the next of any page",
 		"/api/groups/g/dead-letters?limit=nothing": "from 1 to 1000",
+		"/api/topics/t/pending?kye=a":              `no parameter "kye"; this route takes key, keyPrefix`,
+		"/api/topics/t/pending?key=a&key=b":        "key is repeated",
+		"/api/topics/t/pending?key=a;tag=b":        "malformed",
+		"/api/backup?since=1":                      "this route takes none",
 	} {
 		s.get(t, path).failed(t, http.StatusBadRequest, "invalid", part)
 	}
@@ -107,6 +114,11 @@ func (s scene) testBadRequests(t *testing.T) {
 	}
 	s.post(t, "/api/groups/g/switch", `{}`).failed(t, http.StatusBadRequest, "invalid", "true or false")
 	s.post(t, move, `{"id": %q}`, strings.Repeat("a", 64<<10)).failed(t, http.StatusRequestEntityTooLarge, "invalid", "65536 bytes")
+	s.post(t, "/api/topics/t/cancel?dryRun=1", `{"key": "k"}`).failed(t, http.StatusBadRequest, "invalid", "no parameter")
+	s.post(t, "/api/topics/t/create", `{"queues": 0}`).failed(t, http.StatusBadRequest, "invalid", "queues")
+	s.post(t, "/api/topics/t/max-age", `{}`).failed(t, http.StatusBadRequest, "invalid", "not a duration")
+	s.post(t, "/api/groups/g/reset", `{"topic": "t"}`).failed(t, http.StatusBadRequest, "invalid", `"first", "last" or a time`)
+	s.post(t, "/api/version-limit", `{}`).failed(t, http.StatusBadRequest, "invalid", "give version")
 	s.get(t, move).failed(t, http.StatusMethodNotAllowed, "invalid", "takes POST")
 	s.get(t, "/api/nothing").failed(t, http.StatusNotFound, "not_found", "no route")
 	s.get(t, "/api/topics/nothing").failed(t, http.StatusNotFound, "not_found", "nothing")

@@ -27,7 +27,17 @@ func (s scene) testBrowser(t *testing.T) {
 		"dead letters":                           s.testDeadLetters,
 		"message text stays text":                s.testText,
 		"another site":                           s.testAnotherSite,
-		"narrow and dark":                        s.testNarrowAndDark,
+		"every page, for everyone":               s.testEveryPage,
+		"sorting and filtering":                  s.testSorting,
+		"a filter and bulk changes":              s.testPendingFilter,
+		"zones, and moves to odd times":          s.testTimes,
+		"a binary body":                          s.testBinaryBody,
+		"a topic is made and set up":             s.testTopicTasks,
+		"a group is reset":                       s.testReset,
+		"policy, webhook and leases":             s.testGroupSettings,
+		"many dead letters":                      s.testManyDeadLetters,
+		"a schedule":                             s.testSchedule,
+		"versions and the disk":                  s.testCluster,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -150,7 +160,7 @@ func (s scene) testCancel(t *testing.T) {
 	require.NoError(t, err)
 	page.See("Nothing is pending.")
 	page.Click("Cancel the message")
-	page.See("Nothing was changed.", "has been delivered")
+	page.See("Nothing was changed. The message has been delivered.")
 }
 
 func (s scene) testDeadLetters(t *testing.T) {
@@ -185,6 +195,21 @@ func (s scene) testText(t *testing.T) {
 	assert.Equal(t, body, browser.Eval[string](page, "document.querySelector('pre').textContent"))
 	page.Click("Cancel")
 	page.See(key + " · markup")
+	page.Press(browser.Escape)
+
+	page.Go(s.node.URL("/#/topics/markup"))
+	page.Fill("Tag", tag)
+	page.Press(browser.Enter)
+	page.Click("Cancel matching")
+	page.See("with tag " + tag)
+	page.Press(browser.Escape)
+
+	_, err := s.client.AddSchedule(t.Context(), client.Schedule{Name: "markup", Topic: "markup", Every: client.Every(time.Hour), Body: []byte(body), Tag: tag})
+	require.NoError(t, err)
+	page.Go(s.node.URL("/#/schedules/markup"))
+	page.See(body, tag)
+	page.Click("Change")
+	page.Await(fmt.Sprintf("document.querySelector('textarea')?.value === %q", body))
 	assert.Zero(t, browser.Eval[int](page, "document.querySelectorAll('#planted, body script').length"))
 }
 
@@ -218,24 +243,4 @@ func (s scene) testAnotherSite(t *testing.T) {
 	page.Click("Cancel " + receipt.ID)
 	page.Click("Cancel the message")
 	page.See("Cancelled. It will not be delivered.")
-}
-
-func (s scene) testNarrowAndDark(t *testing.T) {
-	long := strings.Repeat("long", 30)
-	s.send(t, long, long, client.After(time.Hour), client.Keys(long))
-	page := s.open(t, "/")
-	page.Resize(360, 740)
-	for address, text := range map[string]string{
-		"/": "Leader", "/topics": long, "/topics/" + long: "Move", "/messages?q=" + long: "120 B", "/groups": "No members", "/groups/failing": "metered",
-	} {
-		page.Go(s.node.URL("/#" + address))
-		page.Await(fmt.Sprintf("document.querySelector('.page').dataset.key === location.hash.split('?')[0] && document.body.innerText.includes(%q)", text))
-		assert.Equal(t, 360, browser.Eval[int](page, "document.documentElement.scrollWidth"), address)
-	}
-
-	const red = `Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0])`
-	page.Prefer("light")
-	assert.Greater(t, browser.Eval[int](page, red), 200)
-	page.Prefer("dark")
-	assert.Less(t, browser.Eval[int](page, red), 50)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/client"
+	"github.com/tminusmq/tminus/e2e/internal/browser"
 	"github.com/tminusmq/tminus/internal/rig"
 )
 
@@ -51,7 +52,15 @@ func (s scene) testNoQuorum(t *testing.T) {
 	for delay := time.Second; delay < time.Minute; delay *= 2 {
 		s.send(t, "outage", "falls due", client.After(delay))
 	}
+	var watching *browser.Page
+	if s.browser != nil {
+		watching = s.open(t, "/topics")
+		watching.See("outage")
+	}
 	rig.Kill(s.cluster.Others(leader)...)
+	if watching != nil {
+		watching.See("No leader is serving.", "Out of date: this is from", "s ago. Needs a leader.", "outage")
+	}
 	says("/readyz", http.StatusServiceUnavailable, "no leader is serving")
 	says("/healthz", http.StatusOK, "running, but no leader is serving")
 
@@ -76,6 +85,15 @@ func (s scene) testNoQuorum(t *testing.T) {
 	t.Run("the console tells of lost nodes", func(t *testing.T) {
 		page := s.open(t, "/topics")
 		page.See("1 of 3 nodes down", "outage")
+
+		// A node that hangs closes no connection, and the page's calls would time out only after 15 s.
+		require.NoError(t, leader.Pause())
+		page.See("This node does not answer.", "outage")
+		assert.Regexp(t, `What is shown is from \d s ago`, page.Text())
+		page.Await("document.querySelector('main > .stale')")
+		require.NoError(t, leader.Resume())
+		page.Await("!document.querySelector('main > .stale')")
+
 		leader.Kill()
 		page.See("This node does not answer.", "outage")
 	})

@@ -32,17 +32,21 @@ type scene struct {
 	cluster *rig.Cluster
 	client  *client.Client
 	browser *browser.Browser // nil if none is installed
-	node    *rig.Node        // whose HTTP port is used: one that began as a follower
+	node    *rig.Node        // whose HTTP port is used: one that began as a follower, if there is any
 }
 
 func newScene(t *testing.T, conf string) scene {
 	cluster := rig.Start(t, rig.Options{Conf: conf, Customize: func(n *rig.Node) { n.Args = []string{"--http-host", configuredHost} }})
-	c, err := client.New(cluster.Addrs(), client.WithLogger(slog.New(slog.DiscardHandler))) // handlers fail on purpose
+	return sceneOf(t, cluster)
+}
+
+func sceneOf(t testing.TB, cluster *rig.Cluster, options ...client.Option) scene {
+	c, err := client.New(cluster.Addrs(), append(options, client.WithLogger(slog.New(slog.DiscardHandler)))...) // handlers fail on purpose
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
 	leader, err := cluster.Leader(t.Context())
 	require.NoError(t, err)
-	s := scene{cluster: cluster, client: c, node: cluster.Others(leader)[0]}
+	s := scene{cluster: cluster, client: c, node: append(cluster.Others(leader), leader)[0]}
 	if program := find(browser.Programs...); program != "" {
 		s.browser = browser.Start(t, program)
 	}
@@ -50,7 +54,7 @@ func newScene(t *testing.T, conf string) scene {
 }
 
 // open shows the console at an address such as /topics.
-func (s scene) open(t *testing.T, address string) *browser.Page {
+func (s scene) open(t testing.TB, address string) *browser.Page {
 	need(t, browser.Programs...)
 	return s.browser.Open(t, s.node.URL("/#"+address))
 }
@@ -66,7 +70,7 @@ func find(programs ...string) string {
 }
 
 // need is like find, but ends the test if there is none.
-func need(t *testing.T, programs ...string) string {
+func need(t testing.TB, programs ...string) string {
 	path := find(programs...)
 	if path == "" && os.Getenv("CI") != "" {
 		t.Fatal("CI must install one of", programs)
@@ -119,6 +123,15 @@ func (s scene) abandon(t *testing.T, topic, group string) {
 		_, err := s.cluster.CommittedOffset(t.Context(), group, remoting.QueueHeader{Topic: topic})
 		assert.NoError(c, err)
 	})
+}
+
+// lag makes a group that is so many messages behind in a topic of its own name.
+func (s scene) lag(t *testing.T, name string, messages int) {
+	require.NoError(t, s.client.CreateTopic(t.Context(), name, 1))
+	s.abandon(t, name, name)
+	for range messages {
+		s.send(t, name, "unread")
+	}
 }
 
 func accept(*client.Message) error { return nil }

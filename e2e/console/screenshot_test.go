@@ -24,9 +24,9 @@ func TestScreenshot(t *testing.T) {
 	s := newScene(t, "")
 	s.runShop(t, 53*time.Second)
 	page := s.open(t, "/")
-	page.Resize(1280, 975)
+	page.Resize(1280, 1020)
 	page.Prefer("light")
-	page.See("in the next hour", "last minute; worst", "most in", "Leader")
+	page.See("in the next hour", "last minute; worst", "in analytics", "Leader")
 	require.NoError(t, os.WriteFile(docs+"console.png", page.Screenshot(), 0o600))
 }
 

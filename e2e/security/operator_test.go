@@ -72,7 +72,7 @@ func (s *site) httpNeedsLogin(t *testing.T) {
 		statuses   []int // for each caller
 	}{
 		{"/healthz", "", []int{200, 200, 200, 200, 200, 200}},
-		{"/", "", []int{401, 401, 401, 200, 200, 200}},
+		{"/", "", []int{200, 200, 200, 200, 200, 200}}, // it has the login page, and no data
 		{"/api/status", "", []int{401, 401, 401, 200, 200, 200}},
 		{"/metrics", "", []int{401, 401, 401, 403, 200, 200}},
 		{"/api/topics", "", []int{401, 401, 401, 200, 200, 200}},

@@ -29,12 +29,20 @@ func (g *Guard) Authenticate(ctx context.Context, signature transport.Signature)
 	if signature.User == "" {
 		return nil, ErrUnsigned
 	}
-	user, _ := g.Verify(signature)
+	return g.authenticate(ctx, func() *User {
+		user, _ := g.Verify(signature)
+		return user
+	})
+}
+
+// authenticate throttles verify, which returns nil for a caller who is not known.
+func (g *Guard) authenticate(ctx context.Context, verify func() *User) (*User, error) {
+	user := verify()
 	notBefore := time.Now().Add(g.throttle.delay(user))
 	current := true
 	if user == nil { // it may have been made a moment ago
 		current = g.CatchUp(ctx) == nil
-		user, _ = g.Verify(signature)
+		user = verify()
 	}
 	switch {
 	case !ctxtime.Sleep(ctx, time.Until(notBefore)):

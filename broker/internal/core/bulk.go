@@ -65,6 +65,10 @@ var (
 		func(u *auth.User, r BulkChangeID) error { return u.MaySeeTopic(r.Topic) }, afterBarrier((*call).reportBulkChange))
 )
 
+// ListBulkChanges returns the ids of those that are running in a topic.
+var ListBulkChanges = declare(Spec{Name: "list bulk changes", Class: Repeatable}, (*auth.User).MaySeeTopic,
+	asReport(func(c *call, topic string) ([]string, error) { return c.state.View().RunningBulkChanges(topic) }))
+
 func (c *call) startBulkChange(r BulkChangeRequest, reply *transport.BulkChange) error {
 	if err := cmp.Or(r.Filter.check(), checkIdempotencyKey(r.ID)); err != nil {
 		return err

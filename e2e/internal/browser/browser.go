@@ -50,7 +50,7 @@ type message struct {
 }
 
 // Start starts a browser that ends with the test.
-func Start(t *testing.T, program string) *Browser {
+func Start(t testing.TB, program string) *Browser {
 	t.Helper()
 	// Not t.TempDir, which fails the test if a helper process is still writing.
 	profile, err := os.MkdirTemp("", "tminus-browser-")

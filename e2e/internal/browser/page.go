@@ -15,22 +15,24 @@ import (
 
 // Page is one tab. Its methods fail the test that opened it.
 type Page struct {
-	t       *testing.T
+	t       testing.TB
 	browser *Browser
 	session string
+	profile string
 }
 
-// Open shows a URL in a tab that ends with the test. The test fails if a script
-// of the page throws, or the page breaches its own security policy.
-func (b *Browser) Open(t *testing.T, url string) *Page {
+// Open shows a URL in a tab that ends with the test, and shares no cookie or storage with
+// another. The test fails if a script of the page throws, or the page breaches its own security policy.
+func (b *Browser) Open(t testing.TB, url string) *Page {
 	t.Helper()
-	var tab struct{ TargetID, SessionID string }
+	var tab struct{ BrowserContextID, TargetID, SessionID string }
+	require.NoError(t, b.call("", "Target.createBrowserContext", nil, &tab))
 	// In a window of its own, so that it stays visible beside other tests' tabs.
-	require.NoError(t, b.call("", "Target.createTarget", object{"url": "about:blank", "newWindow": true}, &tab))
+	require.NoError(t, b.call("", "Target.createTarget", object{"url": "about:blank", "newWindow": true, "browserContextId": tab.BrowserContextID}, &tab))
 	require.NoError(t, b.call("", "Target.attachToTarget", object{"targetId": tab.TargetID, "flatten": true}, &tab))
-	p := &Page{t, b, tab.SessionID}
+	p := &Page{t, b, tab.SessionID, tab.BrowserContextID}
 	t.Cleanup(func() {
-		assert.NoError(t, b.call("", "Target.closeTarget", object{"targetId": tab.TargetID}, nil))
+		assert.NoError(t, b.call("", "Target.disposeBrowserContext", object{"browserContextId": p.profile}, nil))
 		assert.Empty(t, b.complaints(p.session))
 	})
 	p.do("Runtime.enable", nil)
@@ -57,6 +59,14 @@ func (p *Page) Resize(width, height int) {
 // Prefer sets the system's colour scheme, to "light" or "dark".
 func (p *Page) Prefer(scheme string) {
 	p.do("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+}
+
+// InZone sets the system's time zone, such as "Europe/Berlin".
+func (p *Page) InZone(name string) { p.do("Emulation.setTimezoneOverride", object{"timezoneId": name}) }
+
+// DownloadTo sets the directory for the files that the page saves.
+func (p *Page) DownloadTo(dir string) {
+	require.NoError(p.t, p.browser.call("", "Browser.setDownloadBehavior", object{"behavior": "allow", "downloadPath": dir, "browserContextId": p.profile}, nil))
 }
 
 func evaluate[T any](p *Page, expression string) (value T, err error) {
@@ -112,19 +122,49 @@ func (p *Page) See(texts ...string) {
 	}
 }
 
+// Text returns what the page shows now.
+func (p *Page) Text() string {
+	p.t.Helper()
+	return strings.Join(strings.Fields(Eval[string](p, "document.body.innerText")), " ")
+}
+
 // Click waits for a link or a button that has this text or label and that a
 // pointer could reach, and activates it. It uses the keyboard, since a live page
 // may shift between finding a control and clicking where it was.
 func (p *Page) Click(name string) {
 	p.t.Helper()
+	p.focus("a, button", name)
+	p.Press(Enter)
+}
+
+// Fill replaces the text of the field whose label starts with a name.
+func (p *Page) Fill(name, text string) {
+	p.t.Helper()
+	p.focus("input, textarea", name)
+	Eval[any](p, "document.activeElement.select()")
+	if text == "" {
+		p.Press(backspace)
+	} else {
+		p.Type(text)
+	}
+}
+
+// Toggle ticks or clears the checkbox whose label starts with a name.
+func (p *Page) Toggle(name string) {
+	p.t.Helper()
+	p.focus("[type=checkbox]", name)
+	p.Press(space)
+}
+
+func (p *Page) focus(selector, name string) {
+	p.t.Helper()
 	await(p, "a control called "+name, fmt.Sprintf(`(() => {
-		const controls = [...(document.querySelector('dialog') ?? document).querySelectorAll('a, button')];
-		const control = controls.find((c) => c.innerText === %[1]q || c.ariaLabel === %[1]q);
+		const controls = [...(document.querySelector('dialog') ?? document).querySelectorAll(%[2]q)];
+		const control = controls.find((c) => c.innerText === %[1]q || c.ariaLabel === %[1]q || c.labels?.[0]?.innerText.startsWith(%[1]q));
 		control?.focus();
 		const box = control?.getClientRects()[0];
 		return Boolean(box) && control.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
-	})()`, name), func(reachable bool) bool { return reachable })
-	p.Press(Enter)
+	})()`, name, selector), func(reachable bool) bool { return reachable })
 }
 
 // Point moves the pointer onto the first element that a selector matches.
@@ -147,6 +187,9 @@ var (
 	Tab    = Key{"Tab", "", 9}
 	Right  = Key{"ArrowRight", "", 39}
 	Slash  = Key{"/", "/", 191}
+
+	space     = Key{" ", " ", 32}
+	backspace = Key{"Backspace", "", 8}
 )
 
 // Press presses and releases keys, one after another.

@@ -3,6 +3,7 @@ package http
 import (
 	"cmp"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/tminusmq/tminus/broker/internal/core"
@@ -63,6 +64,17 @@ func (r *request) startBulkChange(body bulkBody) (transport.BulkChange, error) {
 		Changed: func(transport.BulkChange) bool { return true },
 	}.Run(r.Context())
 	return merge.BulkChange(parts), describe(err, "start the bulk change %.60q in %q", change.ID, topic)
+}
+
+func (r *request) runningBulkChanges() ([]string, error) {
+	topic, err := r.topicName()
+	if err != nil {
+		return nil, err
+	}
+	answers, err := forward.FanOut(r.Context(), r.caller, core.ListBulkChanges, topic)
+	ids := merge.Concat(answers)
+	slices.Sort(ids)
+	return list(slices.Compact(ids)), describe(err, "list the bulk changes in %q", topic)
 }
 
 func (r *request) bulkChange() (transport.BulkChange, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
@@ -31,12 +32,14 @@ type failure struct {
 	status  int
 	Code    code   `json:"code"`
 	Message string `json:"message"`
+	Reason  string `json:"reason"` // the cause alone, for someone who knows what was asked
 }
 
 func (f *failure) Error() string { return f.Message }
 
 func refusal(status int, c code, format string, args ...any) *failure {
-	return &failure{status, c, fmt.Sprintf(format, args...)}
+	message := fmt.Sprintf(format, args...)
+	return &failure{status, c, message, message}
 }
 
 func invalid(format string, args ...any) error {
@@ -72,19 +75,37 @@ func failureOf(err error) *failure {
 	}
 	// A change that one Raft group denied may have been made by another.
 	if transport.IsDenial(err) && !errors.Is(err, outcome.ErrUnknown) {
-		return &failure{http.StatusForbidden, codeForbidden, err.Error()}
+		return &failure{http.StatusForbidden, codeForbidden, err.Error(), reasonOf(err)}
 	}
 	for _, cause := range causes {
 		if errors.Is(err, cause.err) {
-			return &failure{cause.status, cause.code, err.Error()}
+			return &failure{cause.status, cause.code, err.Error(), reasonOf(err)}
 		}
 	}
-	return &failure{http.StatusUnprocessableEntity, codeRefused, err.Error()}
+	return &failure{http.StatusUnprocessableEntity, codeRefused, err.Error(), reasonOf(err)}
 }
 
-// askForLogin answers a request that has no good credentials. A browser then asks its user for them.
-func askForLogin(w http.ResponseWriter) {
-	w.Header().Set("WWW-Authenticate", `Basic realm="tminus", charset="UTF-8"`)
+// reasonOf leaves out of an error's text what was being done, its outcome and its reply code.
+func reasonOf(err error) string {
+	if reply, ok := errors.AsType[*transport.ReplyError](err); ok {
+		return strings.TrimPrefix(reply.Remark, transport.DenialPrefix)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "no leader answered in time"
+	}
+	text := err.Error()
+	for _, prefix := range []error{outcome.ErrRefused, outcome.ErrUnknown, outcome.ErrTooLate} {
+		parts := strings.Split(text, prefix.Error()+": ")
+		text = parts[len(parts)-1]
+	}
+	return text
+}
+
+// askForLogin answers a request that has no good credentials.
+func askForLogin(w http.ResponseWriter, r *http.Request) {
+	if !isFromConsole(r) { // which has a login page, that the browser's own prompt would cover
+		w.Header().Set("WWW-Authenticate", `Basic realm="tminus", charset="UTF-8"`)
+	}
 	fail(w, refusal(http.StatusUnauthorized, codeNoLogin, "log in with a user's name and secret, by HTTP's Basic scheme"))
 }
 

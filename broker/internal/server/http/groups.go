@@ -7,6 +7,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/forward"
 	"github.com/tminusmq/tminus/internal/fanout"
 	"github.com/tminusmq/tminus/internal/merge"
+	"github.com/tminusmq/tminus/internal/millis"
 	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 )
@@ -61,10 +62,50 @@ func (r *request) changePolicy(change transport.PolicyChange) (transport.GroupRe
 	return report, nil
 }
 
+type resetBody struct {
+	Topic string `json:"topic"`
+	To    string `json:"to"` // first, last or a time
+}
+
+func (r *request) resetGroup(body resetBody) (none struct{}, _ error) {
+	which, err := r.groupIn(body.Topic)
+	if err != nil {
+		return none, err
+	}
+	reset := core.ResetRequest{GroupTopic: which, ToEnd: body.To == "last", Force: true}
+	if body.To != "first" && body.To != "last" {
+		to, err := parseTime(body.To)
+		if err != nil {
+			return none, invalid(`to must be "first", "last" or a time: %v`, err)
+		}
+		reset.Millis = max(millis.Ceil(to), 0)
+	}
+	return none, describe(changeEverywhere(r, core.Reset, reset), "reset %q in %q", which.Group, which.Topic)
+}
+
+type unsubscribeBody struct {
+	Topic string `json:"topic"`
+}
+
+func (r *request) unsubscribe(body unsubscribeBody) (none struct{}, _ error) {
+	which, err := r.groupIn(body.Topic)
+	if err != nil {
+		return none, err
+	}
+	return none, describe(changeEverywhere(r, core.Unsubscribe, which), "unsubscribe %q from %q", which.Group, which.Topic)
+}
+
+// groupIn pairs the group of the path with a topic of the body.
+func (r *request) groupIn(topic string) (core.GroupTopic, error) {
+	if err := transport.CheckTopic(topic); err != nil {
+		return core.GroupTopic{}, invalid("%v", err)
+	}
+	group, err := r.groupName()
+	return core.GroupTopic{Group: group, Topic: topic}, err
+}
+
 // changeEverywhere has every Raft group make a change that is safe to repeat.
-func changeEverywhere[A any](r *request, op *core.Operation[A, core.None], argument A) error {
-	_, err := fanout.Call[core.None]{
-		Brokers: r.caller.AllBrokers, Ask: forward.Ask(r.caller, op, argument), Changed: func(core.None) bool { return true },
-	}.Run(r.Context())
+func changeEverywhere[A, R any](r *request, op *core.Operation[A, R], argument A) error {
+	_, err := fanout.Call[R]{Brokers: r.caller.AllBrokers, Ask: forward.Ask(r.caller, op, argument), Changed: func(R) bool { return true }}.Run(r.Context())
 	return err
 }

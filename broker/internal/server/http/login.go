@@ -3,6 +3,7 @@ package http
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -32,7 +33,7 @@ func (s *Server) login(w http.ResponseWriter, r *http.Request, right func(*auth.
 	}
 	signature, user := s.authenticate(r)
 	if user == nil {
-		askForLogin(w)
+		askForLogin(w, r)
 		return signature, false
 	}
 	if right != nil {
@@ -51,16 +52,28 @@ func (s *Server) authenticate(r *http.Request) (transport.Signature, *auth.User)
 		user, _ := s.Guard.Verify(accepted)
 		return accepted, user
 	}
-	name, secret, given := r.BasicAuth()
-	if !given {
-		return transport.Signature{}, nil
-	}
-	signature := auth.Login(name, transport.Secret(secret))
-	user, err := s.Guard.Authenticate(r.Context(), signature)
+	user, err := s.identify(r)
 	if transport.IsDenial(err) {
 		s.Logger.Warn("refused a login", zap.String("from", r.RemoteAddr))
 	}
-	return signature, user
+	if user == nil {
+		return transport.Signature{}, nil
+	}
+	return auth.Login(user.Name, user.Secret), user
+}
+
+// identify returns neither a user nor an error for a request that claims to be nobody.
+func (s *Server) identify(r *http.Request) (*auth.User, error) {
+	// A browser that was once asked for a secret, as by /metrics, adds it to the
+	// console's requests by itself. Its user could then never log out.
+	if name, secret, given := r.BasicAuth(); given && (!isFromConsole(r) || r.URL.Path == loginPath) {
+		return s.Guard.Authenticate(r.Context(), auth.Login(name, transport.Secret(secret)))
+	}
+	// A token must not buy a newer one, or it would never expire.
+	if cookie, err := r.Cookie(cookieName); err == nil && r.URL.Path != loginPath {
+		return s.Guard.AuthenticateToken(r.Context(), cookie.Value, time.Now())
+	}
+	return nil, nil
 }
 
 // requiring lets through those who have a right or, if that is nil, any user.

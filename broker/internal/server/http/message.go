@@ -2,6 +2,7 @@ package http
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -31,23 +32,42 @@ type content struct {
 }
 
 func (r *request) message() (content, error) {
-	topic, err := r.topicName()
+	found, body, err := r.namedMessage()
 	if err != nil {
 		return content{}, err
 	}
-	id := r.PathValue("id")
-	found, err := r.lookUp(topic, id)
-	if err != nil {
-		return content{}, describe(err, "look up %.60q in %q", id, topic)
-	}
-	return contentOf(&found)
+	return contentOf(&found, body), nil
 }
 
-func contentOf(r *record.Record) (content, error) {
-	body, err := compression.Body(r, compression.MaxBodyBytes)
+// downloadBody sends all of a body, as a file that no browser will display.
+func (s *Server) downloadBody(w http.ResponseWriter, r *http.Request) {
+	request, cancel := s.newRequest(w, r, callTimeout)
+	defer cancel()
+	found, body, err := request.namedMessage()
 	if err != nil {
-		return content{}, err
+		fail(w, err)
+		return
 	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", `attachment; filename="`+found.ID()+`.bin"`) // an offset id is hexadecimal
+	_, _ = w.Write(body)                                                               // if the caller has gone, nobody is left to tell
+}
+
+// namedMessage returns the record that the path names, and its body as the producer gave it.
+func (r *request) namedMessage() (found record.Record, body []byte, _ error) {
+	topic, err := r.topicName()
+	if err != nil {
+		return found, nil, err
+	}
+	id := r.PathValue("id")
+	if found, err = r.lookUp(topic, id); err != nil {
+		return found, nil, describe(err, "look up %.60q in %q", id, topic)
+	}
+	body, err = compression.Body(&found, compression.MaxBodyBytes)
+	return found, body, err
+}
+
+func contentOf(r *record.Record, body []byte) content {
 	p := r.Properties
 	c := content{
 		ID:  cmp.Or(p.Get(record.PropertyUniqueKey), p.Get(record.PropertyOriginID), r.ID()),
@@ -60,7 +80,7 @@ func contentOf(r *record.Record) (content, error) {
 		}
 	}
 	c.setBody(body)
-	return c, nil
+	return c
 }
 
 func (c *content) setBody(body []byte) {

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: tminus
   version: "2"
-  description: The JSON API on every node's HTTP port. A reply may gain fields. A request with an unknown field is refused.
+  description: The JSON API on every node's HTTP port. A reply may gain fields. A request with an unknown field or parameter is refused.
 security: [{}, {login: []}]
 paths:
   /api/activity:
@@ -167,6 +167,23 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Resent'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/groups/{group}/reset:
+    post:
+      summary: Move a group to a time in a topic
+      parameters:
+        - name: group
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ResetBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/groups/{group}/retry:
     post:
       summary: Have a message come again later or, after its last attempt, become a dead letter
@@ -201,6 +218,23 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/SwitchBody'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/groups/{group}/unsubscribe:
+    post:
+      summary: Stop keeping a topic's messages for a group
+      parameters:
+        - name: group
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/UnsubscribeBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/groups/{group}/webhook:
     post:
       summary: Have a topic's messages posted to a URL, as this group
@@ -229,6 +263,24 @@ paths:
       requestBody:
         required: true
         content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/login:
+    post:
+      summary: Exchange a Basic login for the console's cookie
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/logout:
+    post:
+      summary: Have the browser drop the console's cookie
       responses:
         "200":
           description: OK
@@ -290,6 +342,18 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/PendingPage'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/resume:
+    post:
+      summary: Let a restored cluster release its delayed messages
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
         default:
           $ref: '#/components/responses/Failure'
   /api/schedules:
@@ -453,6 +517,15 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/LifePage'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/session:
+    get:
+      summary: Who is logged in with which rights
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/status:
     get:
       summary: The nodes, the leader, the levels and any warnings
@@ -486,6 +559,19 @@ paths:
         default:
           $ref: '#/components/responses/Failure'
   /api/topics/{topic}/bulk-changes:
+    get:
+      summary: List the ids of the bulk changes that are running
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: array, items: {type: string}}}}
+        default:
+          $ref: '#/components/responses/Failure'
     post:
       summary: Start to cancel, move or shift pending messages in bulk
       parameters:
@@ -537,6 +623,40 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Amended'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/create:
+    post:
+      summary: Create a topic unless it exists
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/CreateBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: '#/components/schemas/Created'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/max-age:
+    post:
+      summary: Set the age at which a topic's messages are dropped
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/MaxAgeBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
   /api/topics/{topic}/messages:
     post:
       summary: Send a message, or a list of them as one batch
@@ -574,6 +694,24 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: '#/components/schemas/Content'}}}
+        default:
+          $ref: '#/components/responses/Failure'
+  /api/topics/{topic}/messages/{id}/body:
+    get:
+      summary: Download a message's whole body
+      parameters:
+        - name: topic
+          in: path
+          required: true
+          schema: {type: string}
+        - name: id
+          in: path
+          required: true
+          schema: {type: string}
+      responses:
+        "200":
+          description: The body as its producer gave it
+          content: {application/octet-stream: {}}
         default:
           $ref: '#/components/responses/Failure'
   /api/topics/{topic}/move:
@@ -708,6 +846,18 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/ReleaseRateBody'}}}
         default:
           $ref: '#/components/responses/Failure'
+  /api/version-limit:
+    post:
+      summary: Hold the cluster at a version or let it rise
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/VersionLimitBody'}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: object}}}
+        default:
+          $ref: '#/components/responses/Failure'
 components:
   securitySchemes:
     login:
@@ -776,6 +926,9 @@ components:
       required: [name, mode, up, addresses]
       properties:
         addresses:
+          type: array
+          items: {type: string}
+        members:
           type: array
           items: {type: string}
         mode:
@@ -885,6 +1038,18 @@ components:
         count:
           type: integer
           format: int64
+    CreateBody:
+      type: object
+      properties:
+        queues:
+          type: integer
+          format: int64
+    Created:
+      type: object
+      required: [created]
+      properties:
+        created:
+          type: boolean
     DeadLetter:
       type: object
       required: [id, offsetId, topic, bodyBytes, failures, died]
@@ -923,11 +1088,13 @@ components:
           type: string
     Failure:
       type: object
-      required: [code, message]
+      required: [code, message, reason]
       properties:
         code:
           type: string
         message:
+          type: string
+        reason:
           type: string
     Forecast:
       type: object
@@ -1156,6 +1323,11 @@ components:
           items: {$ref: '#/components/schemas/Life'}
         next:
           type: string
+    MaxAgeBody:
+      type: object
+      properties:
+        age:
+          type: string
     MemberReport:
       type: object
       required: [clientId]
@@ -1368,6 +1540,13 @@ components:
       properties:
         sent:
           type: boolean
+    ResetBody:
+      type: object
+      properties:
+        to:
+          type: string
+        topic:
+          type: string
     Retried:
       type: object
       required: [deadLetter, delayMillis]
@@ -1384,6 +1563,28 @@ components:
           type: string
         receipt:
           type: string
+    Rights:
+      type: object
+      properties:
+        admin:
+          type: boolean
+        adminGroups:
+          type: array
+          items: {type: string}
+        adminTopics:
+          type: array
+          items: {type: string}
+        consume:
+          type: array
+          items: {type: string}
+        groups:
+          type: array
+          items: {type: string}
+        monitor:
+          type: boolean
+        send:
+          type: array
+          items: {type: string}
     Sample:
       type: object
       required: [at, accepted, delivered, pulled, lateness]
@@ -1530,6 +1731,14 @@ components:
         replaced:
           type: integer
           format: int64
+    Session:
+      type: object
+      required: [rights]
+      properties:
+        rights:
+          $ref: '#/components/schemas/Rights'
+        user:
+          type: string
     Status:
       type: object
       required: [nodeId, clusterId, leaderId, brokerName, brokers, ready, version, versionLimit, releasesHeld, limited, appliedIndex, commitLogBytes, trimmedBytes, sweptBytes, nodes, levels, timers, unread, warnings]
@@ -1743,6 +1952,17 @@ components:
           format: date-time
         topic:
           type: string
+    UnsubscribeBody:
+      type: object
+      properties:
+        topic:
+          type: string
+    VersionLimitBody:
+      type: object
+      properties:
+        version:
+          type: integer
+          format: int64
     WebhookBody:
       type: object
       properties:

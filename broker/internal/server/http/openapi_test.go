@@ -39,6 +39,13 @@ func TestTheOpenAPIDocumentDescribesEveryRoute(t *testing.T) {
 		assert.NotEmpty(t, written.Paths[r.path][method].Summary,
 			"openapi.yaml lacks %s %s. Under paths, add\n\n  %[2]s:\n    %s:\n      summary: WHAT IT DOES\n\nwith any query parameters, and then %s",
 			r.method, r.path, method, remedy)
+		var inQuery []string
+		for _, p := range written.Paths[r.path][method].Parameters {
+			if p.In == "query" {
+				inQuery = append(inQuery, p.Name)
+			}
+		}
+		assert.ElementsMatch(t, r.parameters(), inQuery, "the query parameters of %s", r.path)
 		if want.Paths[r.path] == nil {
 			want.Paths[r.path] = map[string]openapi.Operation{}
 		}

@@ -1,10 +1,6 @@
 package http
 
-import (
-	"github.com/tminusmq/tminus/broker/internal/core"
-	"github.com/tminusmq/tminus/broker/internal/forward"
-	"github.com/tminusmq/tminus/internal/fanout"
-)
+import "github.com/tminusmq/tminus/broker/internal/core"
 
 // pauseBody is also the reply. Paused is a pointer so that {} resumes nothing.
 type pauseBody struct {
@@ -19,7 +15,7 @@ func (r *request) pauseReleases(body pauseBody) (pauseBody, error) {
 	if body.Paused == nil {
 		return body, invalid("give paused, as true or false")
 	}
-	err = r.setPace(forward.Ask(r.caller, core.PauseReleases, core.PauseRequest{Topic: topic, Paused: *body.Paused}))
+	err = changeEverywhere(r, core.PauseReleases, core.PauseRequest{Topic: topic, Paused: *body.Paused})
 	return body, describe(err, "pause or resume the releases of %q", topic)
 }
 
@@ -36,12 +32,6 @@ func (r *request) limitReleases(body releaseRateBody) (releaseRateBody, error) {
 	if body.PerSecond == nil {
 		return body, invalid("give perSecond, as a number of messages, or as 0 for no limit")
 	}
-	err = r.setPace(forward.Ask(r.caller, core.LimitReleases, core.ReleaseRateRequest{Topic: topic, PerSecond: *body.PerSecond}))
+	err = changeEverywhere(r, core.LimitReleases, core.ReleaseRateRequest{Topic: topic, PerSecond: *body.PerSecond})
 	return body, describe(err, "set the release rate of %q", topic)
-}
-
-// setPace has every Raft group make a change.
-func (r *request) setPace(ask fanout.Ask[core.None]) error {
-	_, err := fanout.Call[core.None]{Brokers: r.caller.AllBrokers, Ask: ask, Changed: func(core.None) bool { return true }}.Run(r.Context())
-	return err
 }

@@ -2,7 +2,12 @@ package http
 
 import (
 	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tminusmq/tminus/transport"
 )
@@ -12,6 +17,34 @@ const (
 	defaultLimit = 100
 	maxLimit     = 1000
 )
+
+// checkingParameters refuses a query that has any but the known parameters. To ignore
+// a misspelt filter would return everything.
+func checkingParameters(known []string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := checkParameters(known, r.URL.RawQuery); err != nil {
+			fail(w, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func checkParameters(known []string, query string) error {
+	given, err := url.ParseQuery(query)
+	if err != nil {
+		return invalid("the query is malformed: %.100v", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(known, name) {
+			return invalid("there is no parameter %.40q; this route takes %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+		}
+		if len(given[name]) > 1 {
+			return invalid("the parameter %s is repeated; give it once", name)
+		}
+	}
+	return nil
+}
 
 func (r *request) limit() (int, error) {
 	text := cmp.Or(r.FormValue("limit"), strconv.Itoa(defaultLimit))

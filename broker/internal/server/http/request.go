@@ -32,12 +32,15 @@ type request struct {
 	*http.Request
 	server *Server
 	caller *forward.Caller
+
+	replyHeader http.Header
 }
 
 // endpoint is a route's handler, with the types that openapi.yaml must describe.
 type endpoint struct {
 	http.HandlerFunc
 	body, reply reflect.Type // body is nil for a query
+	parameters  []string     // that its URL's query may have
 }
 
 // limits bound one request.
@@ -52,10 +55,10 @@ var (
 	receiveLimits = limits{maxRequestBytes, longestWait + callTimeout}
 )
 
-// query serves a route that changes nothing.
-func query[Reply any](s *Server, answer func(*request) (Reply, error)) endpoint {
+// query serves a route that has no body, and changes nothing in the cluster.
+func query[Reply any](s *Server, answer func(*request) (Reply, error), parameters ...string) endpoint {
 	serve := func(w http.ResponseWriter, r *http.Request) { run(s, w, r, callTimeout, answer) }
-	return endpoint{serve, nil, reflect.TypeFor[Reply]()}
+	return endpoint{serve, nil, reflect.TypeFor[Reply](), parameters}
 }
 
 // action serves a route that changes something, as its JSON body says.
@@ -84,24 +87,33 @@ func actionWithin[Body, Reply any](s *Server, l limits, act func(*request, Body)
 		}
 		run(s, w, r, l.timeout, func(r *request) (Reply, error) { return act(r, body) })
 	}
-	return endpoint{serve, reflect.TypeFor[Body](), reflect.TypeFor[Reply]()}
+	return endpoint{serve, reflect.TypeFor[Body](), reflect.TypeFor[Reply](), nil}
 }
 
 func run[Reply any](s *Server, w http.ResponseWriter, r *http.Request, timeout time.Duration, answer func(*request) (Reply, error)) {
-	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	request, cancel := s.newRequest(w, r, timeout)
 	defer cancel()
-	// The pages stay useful while a Raft group is down, and scripts can tell.
-	ctx = fanout.AllowPartial(ctx, func(broker string) {
-		if !slices.Contains(w.Header().Values(missingHeader), broker) {
-			w.Header().Add(missingHeader, broker)
-		}
-	})
-	address, _ := netip.ParseAddrPort(r.RemoteAddr) // the listener is TCP
-	caller := s.Forwarder.NewCaller(ctx, forward.CallerConfig{Address: address, Envelope: core.Envelope{Signature: signatureOf(r)}, Cluster: s.Node.Info})
-	if reply, err := answer(&request{r.WithContext(ctx), s, caller}); err != nil {
+	if reply, err := answer(request); err != nil {
 		fail(w, err)
 	} else {
 		respond(w, http.StatusOK, reply)
+	}
+}
+
+func (s *Server) newRequest(w http.ResponseWriter, r *http.Request, timeout time.Duration) (*request, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	begun := &request{server: s, replyHeader: w.Header()}
+	// The pages stay useful while a Raft group is down, and scripts can tell.
+	ctx = fanout.AllowPartial(ctx, begun.noteMissing)
+	address, _ := netip.ParseAddrPort(r.RemoteAddr) // the listener is TCP
+	begun.Request = r.WithContext(ctx)
+	begun.caller = s.Forwarder.NewCaller(ctx, forward.CallerConfig{Address: address, Envelope: core.Envelope{Signature: signatureOf(r)}, Cluster: s.Node.Info})
+	return begun, cancel
+}
+
+func (r *request) noteMissing(broker string) {
+	if !slices.Contains(r.replyHeader.Values(missingHeader), broker) {
+		r.replyHeader.Add(missingHeader, broker)
 	}
 }
 

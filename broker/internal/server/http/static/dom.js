@@ -45,6 +45,10 @@ function update(node, wanted) {
     if (node.data !== wanted.data) node.data = wanted.data;
     return node;
   }
+  // Once someone has used a control, it no longer follows its attributes by itself.
+  for (const name of ['value', 'checked']) {
+    if (node.getAttribute(name) !== wanted.getAttribute(name) && node[name] !== wanted[name]) node[name] = wanted[name];
+  }
   for (const name of node.getAttributeNames()) {
     if (!wanted.hasAttribute(name)) node.removeAttribute(name);
   }

@@ -1,6 +1,7 @@
 // Numbers and times, as people read them.
 
 import { now } from './api.js';
+import { wallClock, zoneAt } from './time.js';
 
 const whole = new Intl.NumberFormat('en');
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
@@ -11,6 +12,9 @@ export const rate = (n) => `${count(n < 10 ? Math.round(n * 10) / 10 : Math.roun
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+// explain makes a sentence of a Failure.
+export const explain = ({ message }) => `${sentence(message).replace(/\.$/, '')}.`;
 
 export function bytes(n) {
   const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), 4);
@@ -33,7 +37,7 @@ function spell(millis) {
 }
 
 // since is negative for a time that is still to come.
-export const since = (time) => now() - Date.parse(time);
+export const since = (time) => now() - new Date(time);
 
 // Less than this may be the difference between the browser's clock and the node's.
 const graceMillis = 5000;
@@ -51,14 +55,9 @@ export function relative(time) {
   return millis < 0 ? `in ${duration(-millis)}` : `${duration(millis)} ago`;
 }
 
-// local is a time in the browser's zone, such as 2030-01-02T15:04:05.678.
-export function local(time) {
-  const date = new Date(time);
-  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, -1);
-}
-
-export const clock = (time) => local(time).slice(11, 19);
-export const moment = (time) => local(time).replace('T', ' ');
+// These are in the zone that the operator has chosen, and say which that is.
+export const moment = (time) => `${wallClock(time)} ${zoneAt(time)}`;
+export const clock = (time) => `${wallClock(time).slice(11, 19)} ${zoneAt(time)}`;
 
 // queueName tells apart the queues of several Raft groups, which share their numbers.
 export const queueName = ({ broker, id }) => (broker ? `${broker}/${id}` : id);

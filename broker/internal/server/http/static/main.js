@@ -1,60 +1,76 @@
 // The console. A page is a function from the address to elements. It is called
 // twice a second and whenever data arrives, and the screen is patched to match.
 
-import { forgetUnwatched, onChange, watch } from './api.js';
+import { forgetUnwatched, onChange } from './api.js';
+import { closeDialogs, toast } from './dialog.js';
 import { h, patch } from './dom.js';
-import { sentence } from './format.js';
+import { explain } from './format.js';
+import { healthOf } from './health.js';
+import { clusterPage } from './pages/cluster.js';
 import { deadLettersPage } from './pages/deadletters.js';
 import { groupPage, groupsPage } from './pages/groups.js';
+import { loginPage } from './pages/login.js';
 import { messagesPage } from './pages/messages.js';
 import { overviewPage } from './pages/overview.js';
+import { schedulePage, schedulesPage } from './pages/schedules.js';
 import { topicPage, topicsPage } from './pages/topics.js';
 import { here, links } from './route.js';
-import { badge, empty, heading, link, notice } from './widgets.js';
+import { logOut, watchSession } from './session.js';
+import { chooseUTC, isUTC } from './time.js';
+import { button, empty, heading, link, loaded } from './widgets.js';
 
 const sections = new Map([
   ['', { title: 'Overview', page: overviewPage }],
   ['topics', { title: 'Topics', page: ({ name }) => (name ? topicPage(name) : topicsPage()) }],
   ['groups', { title: 'Groups', page: ({ name }) => (name ? groupPage(name) : groupsPage()) }],
   ['dead-letters', { title: 'Dead letters', page: ({ name }) => deadLettersPage(name) }],
+  ['schedules', { title: 'Schedules', page: ({ name }) => (name ? schedulePage(name) : schedulesPage()) }],
   ['messages', { title: 'Messages', page: ({ query }) => messagesPage(query) }],
+  ['cluster', { title: 'Cluster', page: clusterPage }],
 ]);
 
 const lost = { title: 'No such page', page: () => [heading('No such page'), empty(link('#/', 'Go to the overview'))] };
 
-// healthOf returns the badge for the top bar, and the notices above every page.
-function healthOf({ data: status, error }) {
-  if (error) {
-    return [badge('bad', 'No answer'), notice('bad', 'This node does not answer.', 'What is shown may be out of date. Try the console of another node.')];
+const byID = (id) => document.getElementById(id);
+const [main, search] = [byID('page'), byID('search')];
+
+const zoneChoice = () => h('div', { class: 'choice', role: 'group', 'aria-label': 'Show times in' }, [['Local', false], ['UTC', true]].map(([text, utc]) =>
+  h('button', { type: 'button', 'aria-pressed': String(utc === isUTC()), onclick: () => chooseUTC(utc) }, text)));
+
+const account = (user) => user && h('span', { class: 'account' },
+  h('span', { class: 'unseen' }, 'Logged in as '), h('strong', {}, user),
+  button('Log out', () => logOut().catch((error) => toast(`You are still logged in. ${explain(error)}`))));
+
+function drawLogin() {
+  document.title = 'Log in · tminus';
+  const arrived = !main.querySelector('.login');
+  patch(main, loginPage());
+  patch(byID('preferences'), []);
+  if (arrived) {
+    closeDialogs();
+    main.querySelector('input').focus();
   }
-  if (!status) return [];
-  const away = status.nodes.filter((node) => !node.reachable).length;
-  const warnings = status.warnings.map((text) => h('div', { class: 'notice warn', 'data-key': text }, sentence(text)));
-  if (!status.ready) {
-    return [badge('bad', 'No leader'), notice('bad', 'No leader is serving.',
-      `Nothing is accepted or delivered until a majority of the nodes is in touch. ${status.nodes.length - away} of ${status.nodes.length} can be reached.`), warnings];
-  }
-  const down = status.brokers.filter(({ up }) => !up).map(({ name }) => name).join(', ');
-  if (down) {
-    return [badge('bad', 'Broker down'), notice('bad', `${down} is down.`,
-      'Lists and counts leave out its messages, which wait until it is back. Sends go to the other brokers.'), warnings];
-  }
-  if (away > 0) return [badge('warn', `${away} of ${status.nodes.length} nodes down`), warnings];
-  return [warnings.length > 0 ? badge('warn', 'Needs attention') : badge('good', 'Healthy'), warnings];
 }
 
-const main = document.getElementById('page');
-const search = document.getElementById('search');
-
-function draw() {
+function drawPage(session) {
   const address = here();
   const { title, page } = sections.get(address.section) ?? lost;
-  const [health, ...notices] = healthOf(watch('status'));
+  const { badge, notices, stale } = healthOf(session);
   document.title = `${address.name || address.query.q || title} · tminus`;
-  patch(document.getElementById('sections'), [...sections].map(([name, section]) =>
+  patch(byID('sections'), [...sections].map(([name, section]) =>
     h('a', { href: `#/${name}`, 'aria-current': name === address.section && 'page' }, section.title)));
-  patch(document.getElementById('health'), health);
-  patch(main, [notices, h('div', { class: 'page', 'data-key': address.base }, page(address))]);
+  patch(byID('health'), badge);
+  patch(byID('preferences'), [zoneChoice(), account(session.data?.user)]);
+  // What a page asks for depends on the user's rights.
+  const content = session.data ? page(address) : loaded(session);
+  patch(main, [notices, h('div', { class: stale ? 'page stale' : 'page', 'data-key': address.base }, content)]);
+}
+
+function draw() {
+  const session = watchSession();
+  document.body.classList.toggle('logged-out', !session);
+  if (session) drawPage(session);
+  else drawLogin();
   forgetUnwatched();
 }
 

@@ -25,5 +25,6 @@ export const links = {
   topic: (name) => path`#/topics/${name}`,
   group: (name) => path`#/groups/${name}`,
   deadLetters: (group) => path`#/dead-letters/${group}`,
+  schedule: (name) => path`#/schedules/${name}`,
   message: (q, topic) => withQuery('#/messages', { q, topic }),
 };

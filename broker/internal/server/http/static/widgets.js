@@ -1,8 +1,10 @@
 // The pieces that pages are made of.
 
+import { now } from './api.js';
 import { h } from './dom.js';
-import { duration, moment, overdue, relative, sentence, since } from './format.js';
+import { duration, explain, moment, overdue, relative, since } from './format.js';
 import { here, links, varied } from './route.js';
+import { toTheSecond } from './time.js';
 
 export const none = () => h('span', { class: 'quiet' }, '–');
 export const quiet = (...text) => h('span', { class: 'quiet' }, text);
@@ -27,7 +29,12 @@ export function dueIn(time, asOf) {
   return h('time', { datetime: time, title: moment(time), class: late > 0 && 'failed' }, late > 0 ? `${duration(late)} overdue` : 'now');
 }
 
+// withClock puts a time's date and clock under the way that it is told, such as "in 5 min".
+export const withClock = (told, time) => h('span', { class: 'lines' }, told, time && h('small', { class: 'quiet' }, toTheSecond(time)));
+
 export const button = (text, onclick, label) => h('button', { type: 'button', onclick, 'aria-label': label }, text);
+
+export const buttons = (...all) => h('span', { class: 'buttons' }, all);
 
 export const heading = (title, ...beside) =>
   h('div', { class: 'heading', 'data-key': 'heading' }, h('h1', {}, title), beside);
@@ -42,17 +49,40 @@ export const tiles = (...all) => h('dl', { class: 'tiles' }, all);
 export const tile = (name, value, note, tone = '') =>
   h('div', { class: `tile ${tone}` }, h('dt', {}, name), h('dd', { class: 'value' }, value ?? none()), h('dd', { class: 'quiet' }, note));
 
-// loaded draws what a watch has fetched, or says why there is nothing to draw.
-export function loaded({ data, asOf, error }, draw) {
-  if (data) return h('div', { class: error && 'stale', title: error && `Out of date. ${sentence(error.message)}` }, draw(data, asOf));
-  if (error) return h('p', { class: 'empty failed' }, sentence(error.message));
-  return h('p', { class: 'empty loading' }, 'Loading…');
+// settings takes rows as [name, value, buttons].
+export const settings = (...rows) => h('dl', { class: 'settings' }, rows.filter(Boolean).map(([name, value, ...actions]) =>
+  h('div', { 'data-key': name }, h('dt', {}, name), h('dd', {}, value), h('dd', {}, buttons(actions)))));
+
+// leavesOut says which Raft groups a watch's figures lack.
+export const leavesOut = ({ missing }) => missing && h('span', { class: 'caveat' }, `Leaves out ${missing}.`);
+
+export const age = (asOf) => `from ${duration(Math.max(Math.round((now() - asOf) / 1000), 1) * 1000)} ago`;
+
+// A refresh that takes this long is not merely slow.
+const overdueMillis = 2500;
+
+export const isStale = ({ error, waitedMillis }) => Boolean(error) || waitedMillis > overdueMillis;
+
+// loaded draws what a watch has fetched, and says what is wrong with it or why there is none.
+export function loaded(watched, draw) {
+  const { data, asOf, error } = watched;
+  if (!data) return error ? h('p', { class: 'empty failed' }, explain(error)) : h('p', { class: 'empty loading' }, 'Loading…');
+  const stale = isStale(watched);
+  return h('div', { class: 'loaded' },
+    stale && h('span', { class: 'caveat age', 'data-key': 'age' }, `Out of date: this is ${age(asOf)}. `, error && explain(error)),
+    leavesOut(watched),
+    h('div', { class: stale && 'stale' }, draw(data, asOf)));
 }
 
-// table takes columns as [title, cell of a row, class], and key names a row.
+export const actionsTitle = () => h('span', { class: 'unseen' }, 'Actions');
+
+// table takes columns as [title, cell of a row, class, attributes of the title], and key names a row.
+// On a phone a row is a block, in which each cell but the first repeats its title.
 export function table(columnList, rows, key) {
-  const head = columnList.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title));
-  const line = (row) => h('tr', { 'data-key': key(row) }, columnList.map(([, cell, kind]) => h('td', { class: kind }, cell(row))));
+  const head = columnList.map(([title, , kind, attributes]) => h('th', { scope: 'col', class: kind, ...attributes }, title));
+  const names = columnList.map(([title]) => (title.nodeName === 'A' ? title.textContent : typeof title === 'string' && title));
+  const line = (row) => h('tr', { 'data-key': key(row) },
+    columnList.map(([, cell, kind], i) => h('td', { class: kind, 'data-label': i > 0 && names[i] }, cell(row))));
   return h('div', { class: 'scrolls' }, h('table', {}, h('thead', {}, h('tr', {}, head)), h('tbody', {}, rows.map(line))));
 }
 
@@ -70,22 +100,6 @@ export function pager(next) {
   return (cursor || next) && h('footer', {},
     cursor && link(varied({ cursor: '' }), '← First page'),
     next && h('a', { href: varied({ cursor: next }), 'data-key': 'next', rel: 'next' }, 'Next page →'));
-}
-
-export const filterBox = (label) => h('input', {
-  type: 'search', placeholder: label, 'aria-label': label, value: here().query.filter, spellcheck: 'false',
-  oninput: (event) => location.replace(varied({ filter: event.target.value })),
-});
-
-// Redrawing thousands of rows every second would make the page sluggish.
-const maxRows = 200;
-
-// filtered draws the items whose names match the filter box.
-export function filtered(items, draw) {
-  const filter = here().query.filter ?? '';
-  const matches = items.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()));
-  if (matches.length === 0) return empty(`No name contains “${filter}”.`);
-  return [draw(matches.slice(0, maxRows)), matches.length > maxRows && h('footer', {}, quiet(`${matches.length - maxRows} more. Filter to find them.`))];
 }
 
 // labels shows a message's keys and tag. What a producer wrote is isolated, so

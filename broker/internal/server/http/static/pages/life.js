@@ -1,6 +1,7 @@
 // The results of a search: each message's life, and what each group has made of it.
 
-import { amendButtons, resendButton } from '../actions.js';
+import { resendButton } from '../actions/letters.js';
+import { amendButtons } from '../actions/messages.js';
 import { watch, withQuery } from '../api.js';
 import { h } from '../dom.js';
 import { duration, moment, plural, queueName, relative, sentence, since } from '../format.js';

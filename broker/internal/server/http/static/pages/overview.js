@@ -5,64 +5,81 @@ import { legend, lineChart } from '../charts.js';
 import { h } from '../dom.js';
 import { forecastCard } from '../forecast.js';
 import { bytes, clock, compact, count, duration, overdue, plural, rate, sentence, since, sum } from '../format.js';
-import { badge, card, columns, dueIn, empty, groupLink, link, loaded, none, quiet, table, tile, tiles } from '../widgets.js';
+import { watchStatus } from '../health.js';
+import { may } from '../session.js';
+import { card, columns, dueIn, empty, groupLink, isStale, leavesOut, link, loaded, quiet, table, tile, tiles } from '../widgets.js';
+import { nodeTable } from './cluster.js';
+import { watchTopics } from './topics.js';
 
 export function overviewPage() {
-  const [status, activity, groups] = [watch('status'), watch('activity'), watch('groups', 5000)];
-  const current = ({ data, error }) => (error ? undefined : data);
+  const [status, groups] = [watchStatus(), watch('groups', 5000)];
+  const title = h('h1', { class: 'unseen' }, 'Overview');
+  const groupTiles = [watchedTile('Largest lag', groups, lagFigure), watchedTile('Dead letters', groups, deadLetterFigure)];
+  if (!may.monitor()) {
+    return [title, tiles(watchedTile('Pending in your topics', watchTopics(), pendingFigure), groupTiles), forecastCard()];
+  }
+  const activity = watch('activity');
   return [
-    h('h1', { class: 'unseen' }, 'Overview'),
-    tiles(backlogTile(status), activityTiles(current(activity)), groupTiles(current(groups))),
+    title,
+    tiles(
+      watchedTile('Pending', status, (s, asOf) => pendingFigure(backlogsOf(s), asOf)),
+      watchedTile('Delivering', activity, rateFigure), watchedTile('Lateness, p99', activity, latenessFigure), groupTiles),
     forecastCard(),
     columns(
       card('Messages a second', null, loaded(activity, rateChart)),
       card('Lateness', quiet('from due time to queue'), loaded(activity, latenessChart))),
     columns(
-      card('Nodes', status.data && quiet(`commit log ${bytes(status.data.commitLogBytes - status.data.trimmedBytes)}`), loaded(status, nodeTable)),
+      card('Nodes', status.data && quiet(`commit log ${bytes(status.data.commitLogBytes - status.data.trimmedBytes)}`),
+        loaded({ ...status, missing: undefined }, (s) => nodeTable(s))), // it lists the nodes of every Raft group
       card('Backlog by level', null, loaded(status, backlogTable))),
   ];
 }
 
+// watchedTile shows only a current figure. figureOf returns its value, a note and a tone.
+function watchedTile(name, watched, figureOf) {
+  if (isStale(watched)) return tile(name, undefined, 'not known now');
+  if (!watched.data) return tile(name, undefined, h('span', { class: 'loading' }, 'Loading…'));
+  const [value, note, tone] = figureOf(watched.data, watched.asOf);
+  return tile(name, value, [note, leavesOut(watched)], tone);
+}
+
 const backlogsOf = ({ levels, timers }) => [...levels, { level: 0, ...timers }];
 
-function backlogTile({ data: status, asOf, error }) {
-  if (!status || error) return tile('Pending');
-  const backlogs = backlogsOf(status);
+// pendingFigure adds up levels or topics.
+function pendingFigure(backlogs, asOf) {
   const pending = count(sum(backlogs, (b) => b.pending));
   const [first] = backlogs.map((b) => b.nextDue).filter(Boolean).sort((a, b) => since(b) - since(a));
-  if (!first) return tile('Pending', pending, 'nothing is scheduled');
+  if (!first) return [pending, 'nothing is scheduled'];
   const late = overdue(first, asOf) > 0;
-  return tile('Pending', pending, [late ? 'oldest is ' : 'next is due ', dueIn(first, asOf)], late ? 'bad' : '');
+  return [pending, [late ? 'oldest is ' : 'next is due ', dueIn(first, asOf)], late ? 'bad' : ''];
 }
 
 const recentSamples = 5;
 
-function activityTiles(activity) {
-  if (!activity) return [tile('Delivering'), tile('Lateness, p99')];
-  const recent = activity.samples.slice(-recentSamples);
+function rateFigure({ samples }) {
+  const recent = samples.slice(-recentSamples);
   const mean = (of) => rate(sum(recent, of) / Math.max(recent.length, 1));
-  const { count: released, p99Millis, maxMillis } = activity.lastMinute;
-  return [
-    tile('Delivering', mean((s) => s.delivered), `accepting ${mean((s) => s.accepted)}`),
-    released > 0
-      ? tile('Lateness, p99', duration(p99Millis), `last minute; worst ${duration(maxMillis)}`, p99Millis > 1000 ? 'warn' : '')
-      : tile('Lateness, p99', undefined, 'none in the last minute'),
-  ];
+  return [mean((s) => s.delivered), `accepting ${mean((s) => s.accepted)}`];
 }
 
-function groupTiles(groups) {
-  if (!groups) return [tile('Consumer lag'), tile('Dead letters')];
-  const lag = count(sum(groups, (g) => g.behind));
-  const [slowest] = groups.filter((g) => g.behind > 0).sort((a, b) => b.behind - a.behind);
-  const off = groups.filter((g) => !g.on);
-  const dying = groups.filter((g) => g.deadLetters > 0);
-  return [
-    off.length > 0
-      ? tile('Consumer lag', lag, [link('#/groups', plural(off.length, 'group')), ' switched off'], 'bad')
-      : tile('Consumer lag', lag, slowest ? ['most in ', groupLink(slowest.name)] : 'no group is behind'),
-    tile('Dead letters', count(sum(dying, (g) => g.deadLetters)),
-      dying.length > 0 ? ['in ', link('#/dead-letters', plural(dying.length, 'group'))] : 'no group has any'),
-  ];
+function latenessFigure({ lastMinute: { count: released, p99Millis, maxMillis } }) {
+  if (released === 0) return [undefined, 'none in the last minute'];
+  return [duration(p99Millis), `last minute; worst ${duration(maxMillis)}`, p99Millis > 1000 ? 'warn' : ''];
+}
+
+function lagFigure(groups) {
+  const [slowest, ...others] = groups.filter((g) => g.behind > 0 && !g.broadcast).sort((a, b) => b.behind - a.behind);
+  const off = groups.filter((g) => !g.on).length;
+  return [count(slowest?.behind ?? 0), [
+    slowest ? ['in ', groupLink(slowest.name)] : 'no group is behind',
+    others.length > 0 && ['; ', link('#/groups?sort=-Lag', `${count(others.length)} more`), ' behind'],
+    off > 0 && h('span', { class: 'caveat' }, `${plural(off, 'group')} switched off`),
+  ]];
+}
+
+function deadLetterFigure(groups) {
+  const having = groups.filter((g) => g.deadLetters > 0);
+  return [count(sum(having, (g) => g.deadLetters)), having.length > 0 ? ['in ', link('#/dead-letters', plural(having.length, 'group'))] : 'none needs anyone'];
 }
 
 // recentWindow pads the samples to one minute, two or five: the least that holds them.
@@ -102,24 +119,6 @@ function latenessChart({ samples, lastMinute }) {
   });
 }
 
-function nodeTable({ nodes, brokers }) {
-  if (nodes.length === 0) return empty('This node is not in a cluster yet.');
-  const furthest = ({ broker }) => Math.max(...nodes.filter((node) => node.broker === broker).map((node) => node.appliedIndex));
-  const isReadOnly = ({ broker }) => brokers.some(({ name, mode }) => name === broker && mode === 'read-only');
-  const brokerColumn = ['Broker', (node) => [node.broker, ' ', isReadOnly(node) && badge('warn', 'Read-only')], 'whole'];
-  const stateOf = ({ reachable, draining }) => {
-    if (!reachable) return badge('bad', 'Unreachable');
-    return draining ? badge('warn', 'Draining') : badge('good', 'Up');
-  };
-  return table([
-    ...(brokers.length > 1 ? [brokerColumn] : []),
-    ['Address', (node) => h('span', { title: `Node ${node.id}` }, node.address), 'whole'],
-    ['Role', ({ role }) => (role === 'leader' ? h('strong', {}, 'Leader') : sentence(role) || none())],
-    ['State', stateOf],
-    ['Entries behind', (node) => (node.reachable ? count(furthest(node) - node.appliedIndex) : none()), 'number'],
-  ], nodes, (node) => node.id || node.address);
-}
-
 function backlogTable(status, asOf) {
   const used = backlogsOf(status).filter((b) => b.pending + b.delivered + b.cancelled > 0);
   if (used.length === 0) return empty('No delayed message has been sent yet.');
@@ -127,8 +126,8 @@ function backlogTable(status, asOf) {
     ['Level', (b) => b.level || 'Timers'],
     ['Delay', (b) => (b.level ? b.delay || quiet('retired') : quiet('any'))],
     ['Pending', (b) => count(b.pending), 'number'],
-    ['Delivered', (b) => count(b.delivered), 'number wide'],
-    ['Cancelled', (b) => count(b.cancelled), 'number wide'],
+    ['Delivered', (b) => count(b.delivered), 'number'],
+    ['Cancelled', (b) => count(b.cancelled), 'number'],
     ['Next due', (b) => dueIn(b.nextDue, asOf), 'number'],
   ], used, (b) => b.level);
 }

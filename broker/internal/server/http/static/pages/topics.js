@@ -1,80 +1,77 @@
-// The list of topics, and one topic with its pending messages.
+// The list of topics, and one topic.
 
-import { amendButtons } from '../actions.js';
+import { sendButton } from '../actions/messages.js';
+import { createButton, maxAgeButton, pauseButton, rateButton } from '../actions/topics.js';
 import { path, watch, withQuery } from '../api.js';
 import { h } from '../dom.js';
 import { forecastCard } from '../forecast.js';
-import { bytes, count, plural, queueName } from '../format.js';
-import { here, links } from '../route.js';
+import { count, duration, plural, queueName, rate } from '../format.js';
+import { filterBox, namedList, timeValue } from '../lists.js';
+import { here } from '../route.js';
+import { may, ownerOf } from '../session.js';
+import { toTheSecond } from '../time.js';
 import {
-  badge, card, choice, columns, dueIn, empty, filterBox, filtered, groupLink, heading, joined, labels, link, loaded, none, pager,
-  quiet, rowsEvery, table, tile, tiles, topicLink, when,
+  badge, buttons, card, choice, columns, dueIn, empty, groupLink, heading, joined, link, loaded, none, settings, table, tile, tiles, topicLink, when,
 } from '../widgets.js';
+import { pendingCard } from './pending.js';
 
-const pageRows = 20;
+const restrictions = ({ readable, writable, paused, releaseRate }) => [
+  !readable && badge('warn', 'Not readable'), !writable && badge('warn', 'Not writable'),
+  paused && badge('warn', 'Paused'), releaseRate > 0 && badge('info', `Up to ${rate(releaseRate)}`),
+];
 
-const ofGroup = ({ name }) => /^%(RETRY|DLQ)%/.test(name);
-
-const restrictions = ({ readable, writable }) => [!readable && badge('warn', 'Not readable'), !writable && badge('warn', 'Not writable')];
+export const watchTopics = () => watch('topics', 5000);
 
 export function topicsPage() {
   const kind = here().query.kind === 'groups' ? 'groups' : '';
   return [
-    heading('Topics'),
-    card('By name', [choice('kind', kind, { '': 'Application', groups: 'Retry and dead-letter' }), filterBox('Filter topics')],
-      loaded(watch('topics', 5000), (all, asOf) => {
-        const topics = all.filter((topic) => ofGroup(topic) === Boolean(kind));
-        if (topics.length > 0) return filtered(topics, (shown) => topicTable(shown, asOf));
-        return kind ? empty('No group has a retry topic yet.') : empty('There are no topics yet. Try ', h('code', {}, 'tminus topic create orders'));
+    heading('Topics', buttons(createButton())),
+    card(may.monitor() ? 'All topics' : 'Your topics', [choice('kind', kind, { '': 'Application', groups: 'Retry and dead-letter' }), filterBox('Filter topics')],
+      loaded(watchTopics(), (all, asOf) => {
+        const topics = all.filter(({ name }) => Boolean(ownerOf(name)) === Boolean(kind));
+        if (topics.length > 0) return topicList(topics, asOf);
+        return empty(may.monitor() ? 'There is none yet.' : 'There is none that you have a right to.');
       })),
   ];
 }
 
-const topicTable = (topics, asOf) => table([
-  ['Topic', (t) => [topicLink(t.name), ' ', restrictions(t)], 'name'],
-  ['Groups', ({ groups }) => (groups.length > 3 ? plural(groups.length, 'group') : groupLinks(groups)), 'wide'],
-  ['Queues', (t) => count(t.queueCount), 'number wide'],
-  ['Stored', (t) => count(t.messages), 'number'],
-  ['Next due', (t) => dueIn(t.nextDue, asOf), 'number'],
-], topics, (t) => t.name);
+const topicList = (topics, asOf) => namedList([
+  ['Topic', (t) => [topicLink(t.name), ' ', restrictions(t)], 'name', (t) => t.name.toLowerCase()],
+  ['Groups', ({ groups }) => (groups.length > 3 ? plural(groups.length, 'group') : groupLinks(groups)), 'name'],
+  ['Queues', (t) => count(t.queueCount), 'number', (t) => t.queueCount],
+  ['Pending', (t) => count(t.pending), 'number', (t) => t.pending],
+  ['Stored', (t) => count(t.messages), 'number', (t) => t.messages],
+  ['Next due', (t) => dueIn(t.nextDue, asOf), 'number', (t) => timeValue(t.nextDue)],
+], topics);
 
 const groupLinks = (groups) => (groups.length > 0 ? joined(groups.map(groupLink), ', ') : none());
 
 export function topicPage(name) {
   const topic = watch(path`topics/${name}`);
-  return [heading(name, topic.data && restrictions(topic.data)), loaded(topic, (t, asOf) => h('div', { class: 'page' }, topicParts(t, asOf)))];
-}
-
-function topicParts({ name, messages, total, nextDue, groups, queues }, asOf) {
-  // Counting reads the topic's whole backlog, so it is done seldom.
-  const pending = watch(path`topics/${name}/pending/count`, 30_000).data;
-  const page = watch(withQuery(path`topics/${name}/pending`, { limit: pageRows, cursor: here().query.cursor }), rowsEvery());
   return [
-    tiles(
-      tile('Pending', pending && count(pending.count), 'counted every 30 s'),
-      tile('Next due', dueIn(nextDue, asOf)),
-      tile('Stored', count(messages), `of ${count(total)} ever`)),
-    forecastCard(name),
-    card('Pending messages', quiet(rowsEvery() === Infinity ? 'held still while you point at it' : 'soonest first'),
-      loaded(page, (p, listedAt) => [pendingTable(name, p.messages, listedAt), pager(p.next)])),
-    columns(
-      card('Groups', null, groups.length > 0 ? table([['Group', groupLink, 'name']], groups, String) : empty('No group reads this topic.')),
-      card('Queues', null, table([
-        ['Queue', queueName],
-        ['First offset', (q) => count(q.min), 'number'],
-        ['Next offset', (q) => count(q.max), 'number'],
-        ['Last message', (q) => when(q.lastStored), 'number'],
-      ], queues ?? [], queueName))),
+    heading(name, topic.data && [restrictions(topic.data), buttons(sendButton(name))]),
+    loaded(topic, (t, asOf) => h('div', { class: 'page' }, topicParts(t, asOf))),
   ];
 }
 
-function pendingTable(topic, messages, asOf) {
-  if (messages.length === 0) return empty('Nothing is pending.');
-  return table([
-    ['Due', (m) => (m.state === 'undecided' ? badge('info', 'In a transaction') : dueIn(m.due, asOf)), 'whole'],
-    ['Id', (m) => link(links.message(m.id || m.offsetId, topic), h('code', { class: 'id' }, m.id || m.offsetId))],
-    ['Keys and tag', labels, 'wide'],
-    ['Size', (m) => bytes(m.bodyBytes), 'number wide'],
-    [h('span', { class: 'unseen' }, 'Actions'), (m) => amendButtons(topic, m), 'number'],
-  ], messages, (m) => m.offsetId);
-}
+const topicParts = (t, asOf) => [
+  tiles(
+    tile('Pending', count(t.pending)),
+    tile('Next due', dueIn(t.nextDue, asOf), t.nextDue && toTheSecond(t.nextDue)),
+    tile('Stored', count(t.messages), `of ${count(t.total)} ever`)),
+  forecastCard(t.name),
+  pendingCard(t),
+  columns(
+    card('Settings', null, settings(
+      ['Releases', t.paused ? 'Paused' : 'Running', pauseButton(t)],
+      ['Release rate', t.releaseRate > 0 ? `Up to ${rate(t.releaseRate)} in each Raft group` : 'No limit', rateButton(t)],
+      ['Maximum age', t.maxAgeMillis > 0 ? duration(t.maxAgeMillis) : 'None', maxAgeButton(t)],
+      ['Groups', groupLinks(t.groups)],
+      ['Schedules', link(withQuery('#/schedules', { topic: t.name }), 'Those of this topic')])),
+    card('Queues', null, table([
+      ['Queue', queueName],
+      ['First offset', (q) => count(q.min), 'number'],
+      ['Next offset', (q) => count(q.max), 'number'],
+      ['Last message', (q) => when(q.lastStored), 'number'],
+    ], t.queues ?? [], queueName))),
+];
