@@ -104,6 +104,8 @@ func applyCommand(b *messages.Batch, cmd command.Command) command.Result {
 		return messages.EndTransaction(b, c)
 	case *command.RescheduleCheck:
 		return messages.RescheduleCheck(b, c)
+	case *command.Import:
+		return messages.Import(b, c)
 
 	case *command.PauseReleases:
 		return messages.PauseReleases(b, c)

@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/tminusmq/tminus/fsm/internal/codec"
+	"github.com/tminusmq/tminus/transport"
 )
 
 // Command is one change to the state. It is implemented by pointers to the
@@ -26,6 +27,8 @@ type Result struct {
 	Grant       Grant       // of a Lease
 	Acked       []bool      // by an Ack
 	Skipped     int64       // occurrences, by a FireSchedules
+
+	Imported transport.ImportResult // by an Import
 }
 
 // kind names a command in the Raft log. Numbers are never reused.
@@ -127,6 +130,9 @@ const (
 // The commands that look after webhooks, also of version 2.
 const kindPutWebhook kind = 130
 
+// The command that copies from another broker, also of version 2.
+const kindImport kind = 140
+
 var newCommand = map[kind]func() Command{
 	kindBarrier:         func() Command { return new(Barrier) },
 	kindSend:            func() Command { return new(Send) },
@@ -160,6 +166,8 @@ var newCommand = map[kind]func() Command{
 	kindDropStaleLocks: func() Command { return new(DropStaleLocks) },
 
 	kindPutWebhook: func() Command { return new(PutWebhook) },
+
+	kindImport: func() Command { return new(Import) },
 
 	kindSetMode:           func() Command { return new(SetMode) },
 	kindPutNeighbour:      func() Command { return new(PutNeighbour) },

@@ -115,6 +115,10 @@ func format2Commands() []Command {
 		&DeleteSchedule{"daily", "orders"},
 		&FireSchedules{[]Firing{{"daily", 37, 38, []int64{39, 400}, 41}, {}}},
 		&UnblockSchedules{[]string{"daily", "hourly"}},
+
+		&Import{queue, "log", 140, 141, 142, []ImportEntry{
+			{143, transport.ImportRolled, "fingerprint", *format1Commands()[1].(*Send), Recall{"key", 144, 145}},
+		}, []transport.GroupOffset{{Group: "group", Offset: 146}}},
 	}
 }
 

@@ -142,6 +142,12 @@ const (
 	RequestListSchedules  transport.Code = 9116 // ScheduleQuery, answered with a list of ScheduleReport
 )
 
+// The requests that copy from another broker.
+const (
+	RequestImport      transport.Code = 9140 // the body is a [transport.ImportBatch], answered with a [transport.ImportResult]
+	RequestImportMarks transport.Code = 9141 // [TopicHeader], answered with a list of [transport.ImportMark]
+)
+
 // RequestResetNotice goes from server to client, and moves a running consumer.
 const RequestResetNotice transport.Code = 220
 

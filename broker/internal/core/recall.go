@@ -59,7 +59,14 @@ var Recall = declare(Spec{Name: "recall", Class: Idempotent},
 
 func (c *call) recall(r RecallRequest) (uniqueKey string, _ error) {
 	handle, ok := parseRecallHandle(r.Handle)
-	if !ok || handle.topic != r.Topic || handle.broker != c.config.BrokerName {
+	if !ok || handle.topic != r.Topic {
+		return "", errNoSuchHandle(r.Topic)
+	}
+	handle, err := c.ownHandle(handle)
+	if err != nil {
+		return "", err
+	}
+	if handle.broker != c.config.BrokerName {
 		return "", errNoSuchHandle(r.Topic)
 	}
 	if err := c.checkIssued(handle); err != nil {

@@ -55,6 +55,9 @@ const (
 	SpaceScheduleBlocked = '4' // topic, name; while it is blocked
 	SpaceScheduleTotals  = '5' // -> ScheduleTotals
 
+	SpaceImportMark     = '<' // topic id, log -> importMark
+	SpaceImportArrivals = '>' // topic id, fingerprint -> arrivals
+
 	SpaceUser   = 'U' // name -> transport.User
 	SpaceAccess = 'L' // -> Access, less what the users themselves say
 

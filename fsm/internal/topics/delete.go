@@ -67,6 +67,7 @@ func remove(b *messages.Batch, t *store.Topic) {
 	}
 	if b.Version >= command.Version2 {
 		b.ForgetReceiptsOf(t.Name)
+		b.ForgetImportsOf(t)
 	}
 	b.ForgetBulkChangesOf(t)
 	groups.DropTopicLocks(b.Batch, t.ID)

@@ -74,6 +74,9 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestListSchedules:  inJSON(core.ListSchedules),
 	wire.RequestLookUpSchedule: withBody(lookUpSchedule),
 
+	wire.RequestImport:      inJSON(core.Import),
+	wire.RequestImportMarks: withHeader(importMarks),
+
 	wire.RequestViewMessage:  withHeader(viewMessage),
 	wire.RequestQueryByKey:   withHeader(queryByKey),
 	wire.RequestListPending:  withHeader(listPending),
