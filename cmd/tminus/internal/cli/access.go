@@ -63,9 +63,15 @@ func credentialsOf(user, secretFile string) (c remoting.Credentials, err error) 
 
 func tlsOf(wanted, authorityFile string) (*tls.Config, error) {
 	on, err := strconv.ParseBool(cmp.Or(wanted, "false"))
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, usagef("TMINUS_TLS is %.40q, which is not true or false", wanted)
+	}
+	return trusting(on, "--tls-ca", authorityFile)
+}
+
+// trusting returns nil unless TLS is on, or a flag names an authority's file.
+func trusting(on bool, flag, authorityFile string) (*tls.Config, error) {
+	switch {
 	case authorityFile == "" && on:
 		return new(tls.Config), nil
 	case authorityFile == "":
@@ -77,7 +83,7 @@ func tlsOf(wanted, authorityFile string) (*tls.Config, error) {
 		err = fmt.Errorf("%s holds no certificate in PEM", authorityFile)
 	}
 	if err != nil {
-		return nil, usagef("--tls-ca: %w", err)
+		return nil, usagef("%s: %w", flag, err)
 	}
 	return &tls.Config{RootCAs: trusted}, nil
 }

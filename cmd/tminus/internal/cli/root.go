@@ -59,7 +59,7 @@ Exit codes:
 	section("The cluster", newStatusCommand(), newTopicCommand(), newGroupCommand(), newWebhookCommand(), newConfigCommand(),
 		addAccessFlags(newDrainCommand()), newNodeCommand(), newBrokerCommand(), newClockCommand())
 	section("Security", newUserCommand(), newCertsCommand())
-	section("Data", newBackupCommand(), newRestoreCommand(), newResumeCommand(), newRecoverCommand(), newVerifyCommand())
+	section("Data", newBackupCommand(), newRestoreCommand(), newResumeCommand(), newRecoverCommand(), newVerifyCommand(), newImportCommand())
 	root.AddCommand(newVersionCommand())
 	addSynonyms(root)
 	addCompletion(root)

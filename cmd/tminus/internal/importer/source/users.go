@@ -1,0 +1,20 @@
+package source
+
+import (
+	"context"
+
+	"github.com/tminusmq/tminus/cmd/tminus/internal/importer/acl"
+)
+
+// Accounts returns the users of RocketMQ 5's own ACL, with their policies.
+func (b *Broker) Accounts(ctx context.Context) ([]acl.Account, error) {
+	users, err := ask[[]acl.User](ctx, b, requestUsers, nil)
+	if err != nil {
+		return nil, b.explain("list the users", err)
+	}
+	policies, err := ask[[]acl.Policies](ctx, b, requestPolicies, nil)
+	if err != nil {
+		return nil, b.explain("list the policies", err)
+	}
+	return acl.FromPolicies(users, policies), nil
+}
