@@ -20,4 +20,6 @@
 // sdk_differences_test.go lists where tminus differs from it:
 //
 //	go test -tags interop ./e2e/interop -run 'TestSDKScenarios/rocketmq/node/push-retry'
+//
+// TestMigration imports from RocketMQ 4.9 and 5.x under traffic, by the steps of docs/migration.md.
 package interop

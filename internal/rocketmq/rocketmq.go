@@ -10,6 +10,7 @@ package rocketmq
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,6 +63,23 @@ func Start(tb testing.TB, classpath string, settings ...string) {
 	tb.Helper()
 	home := tb.TempDir()
 	serve(tb, home, classpath, serverClass, "-c", writeBrokerConf(tb, home, settings))
+}
+
+// StartBrokers is [Start] with a plain_acl.yml, and a broker for each list of settings.
+// The first is at [Broker]. Only the module server4 runs more than one.
+func StartBrokers(tb testing.TB, classpath, plainACL string, brokers ...[]string) {
+	tb.Helper()
+	home, args := tb.TempDir(), []string{serverClass}
+	require.NoError(tb, os.Mkdir(filepath.Join(home, "conf"), 0o750))
+	require.NoError(tb, os.WriteFile(filepath.Join(home, "conf", "plain_acl.yml"), []byte(plainACL), 0o600))
+	for i, settings := range brokers {
+		dir := tb.TempDir()
+		args = append(args, "-c", writeBrokerConf(tb, dir, append([]string{
+			fmt.Sprintf("brokerName=broker-%c", 'a'+i), fmt.Sprint("listenPort=", brokerPort(i)),
+			"storePathRootDir=" + dir, "storePathCommitLog=" + filepath.Join(dir, "commitlog"),
+		}, settings...)))
+	}
+	serve(tb, home, classpath, args...)
 }
 
 const serverClass = "tminus.interop.Server"

@@ -20,11 +20,13 @@
     <module>sdk</module>
     <module>sdk-spring</module>
     <module>server</module>
+    <module>server4</module>
   </modules>
 
   <properties>
     <rocketmq493.version>4.9.3</rocketmq493.version>
     <rocketmq4.version>4.9.8</rocketmq4.version>
+    <server4.version>4.9.7</server4.version> <!-- the last broker of its line that is published for Maven -->
     <rocketmq5.version>5.5.0</rocketmq5.version>
     <starter.version>2.3.6</starter.version>
     <sdk.version>5.2.2</sdk.version>

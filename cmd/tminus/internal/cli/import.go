@@ -15,6 +15,8 @@ func newImportCommand() *cobra.Command {
 	return newParentCommand(&cobra.Command{
 		Use:   "import",
 		Short: "Copy messages, groups and users from RocketMQ",
+		Example: `  tminus import rocketmq --from namesrv1:9876 --dry-run
+  tminus import users conf/plain_acl.yml`,
 	}, newImportRocketMQCommand, newImportUsersCommand)
 }
 
