@@ -24,6 +24,7 @@ type parkedLog struct {
 
 	state    *parkedState
 	writers  map[parkedWriterKey]*writer
+	checked  map[parkedWriterKey]bool // whose marks are known to be of this log
 	buffered int
 	homeless map[string]int // counts the messages for topics that are not imported
 }
@@ -78,7 +79,7 @@ func (r *run) copyParked(ctx context.Context) error {
 				r.parked[b.logName(l.Stretch)] = l.state
 			}
 			l.From = max(l.From, l.state.next)
-			l.writers, l.homeless = map[parkedWriterKey]*writer{}, map[string]int{}
+			l.writers, l.checked, l.homeless = map[parkedWriterKey]*writer{}, map[parkedWriterKey]bool{}, map[string]int{}
 			r.toRead.Add(l.Len())
 			logs = append(logs, l)
 		}
@@ -152,8 +153,12 @@ func (r *run) copyPending(ctx context.Context, l *parkedLog, parked *record.Reco
 
 func (r *run) writeParked(ctx context.Context, l *parkedLog, key parkedWriterKey, entry transport.ImportEntry, parked *record.Record) error {
 	log := l.broker.logName(l.Stretch)
-	if parked.QueueOffset < key.topic.marks[markKey{key.to, log}].Next {
-		return nil
+	if mark := key.topic.marks[markKey{key.to, log}]; parked.QueueOffset < mark.Next {
+		if l.checked[key] {
+			return nil
+		}
+		l.checked[key] = true
+		return l.broker.checkIdentity(ctx, l.Stretch, mark)
 	}
 	if l.writers[key] == nil {
 		l.writers[key] = r.newWriter(key.topic, &key.topic.pending, key.to, transport.ImportBatch{Log: log, Queue: -1, From: parked.QueueOffset})

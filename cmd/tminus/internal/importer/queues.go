@@ -2,7 +2,6 @@ package importer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -59,7 +58,7 @@ func (r *run) copyQueue(ctx context.Context, q *queue) error {
 		groups = append(groups, transport.GroupOffset{Group: group, Offset: q.offsetOf(group)})
 	}
 	if mark, exists := q.mark(); exists {
-		if err := q.checkIdentity(ctx, mark); err != nil {
+		if err := q.broker.checkIdentity(ctx, q.Stretch, mark); err != nil {
 			return err
 		}
 		r.reportGaps(q, mark, groups)
@@ -111,26 +110,6 @@ var oversized = fmt.Sprintf("it has a body over %d MiB, properties over %d bytes
 
 func (r *run) omitOversized(q *queue, offset int64) {
 	r.omit(fmt.Sprintf("the message at offset %d in %s", offset, q.description()), "%s", oversized)
-}
-
-var errOtherQueue = errors.New("it is not the queue that was imported under this name: it was made again or lost messages, " +
-	"or this is another cluster with the same names; to start afresh, delete the topic in tminus")
-
-// checkIdentity keeps the mark of one queue from hiding the messages of another.
-func (q *queue) checkIdentity(ctx context.Context, mark transport.ImportMark) error {
-	if mark.Next > q.Until {
-		return errOtherQueue
-	}
-	if mark.LastStoredMillis == 0 || mark.Next <= q.From {
-		return nil
-	}
-	last := source.Stretch{Topic: q.Topic, Queue: q.Queue, From: mark.Next - 1, Until: mark.Next}
-	return q.broker.Scan(ctx, last, func(r *record.Record) error {
-		if r.StoreMillis != mark.LastStoredMillis {
-			return errOtherQueue
-		}
-		return nil
-	})
 }
 
 // reportGaps names what earlier runs left out, and what has gone since.

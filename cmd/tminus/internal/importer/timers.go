@@ -81,7 +81,10 @@ func (r *run) copyRecall(ctx context.Context, l *parkedLog, t source.Timer, reca
 		return nil
 	}
 	entry := transport.ImportEntry{Kind: transport.ImportRecall, AfterMillis: t.ID.SlotMillis, DueMillis: t.DueMillis}
-	keyOnly := record.Record{QueueOffset: recall.QueueOffset, Properties: record.Properties("").With(record.PropertyUniqueKey, t.ID.UniqueKey)}
+	keyOnly := record.Record{
+		QueueOffset: recall.QueueOffset, StoreMillis: recall.StoreMillis,
+		Properties: record.Properties("").With(record.PropertyUniqueKey, t.ID.UniqueKey),
+	}
 	for _, holder := range l.holdersOf(t, recall) {
 		if err := r.writeParked(ctx, l, holder, entry, &keyOnly); err != nil {
 			return err

@@ -37,7 +37,7 @@ func FromPlain(text []byte) (accounts []Account, notes []string, _ error) {
 	var document yaml.Node
 	var file plainFile
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%w; give the file that RocketMQ runs with, which is YAML, indented with plain spaces", err)
 	}
 	dropOverridden(&document)
 	if err := document.Decode(&file); err != nil {
