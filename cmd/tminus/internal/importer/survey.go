@@ -42,7 +42,7 @@ func (r *run) survey(ctx context.Context, b *broker) (err error) {
 	if b.Catalog, err = b.Broker.Catalog(ctx); err != nil {
 		return err
 	}
-	if b.progress, err = b.Broker.Progress(ctx, b.Catalog, r.mayHaveStopped(b)); err != nil {
+	if b.progress, err = b.Progress(ctx, b.Catalog, r.mayHaveStopped(b)); err != nil {
 		return err
 	}
 	for name, config := range b.Topics {
