@@ -26,5 +26,6 @@ type termLog struct {
 	node *cluster.Node
 }
 
-func (l termLog) RemoveNode(id string) error { return l.node.Remove(l.Term, id) }
-func (l termLog) AcceptClocks() error        { return l.node.AcceptClocks(l.Term) }
+func (l termLog) RemoveNode(id string) error     { return l.node.Remove(l.Term, id) }
+func (l termLog) AdoptUsers(broker string) error { return l.node.AdoptUsers(l.Term, broker) }
+func (l termLog) AcceptClocks() error            { return l.node.AcceptClocks(l.Term) }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tminusmq/tminus/client/internal/link"
+	"github.com/tminusmq/tminus/internal/fanout"
 	"github.com/tminusmq/tminus/internal/outcome"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
@@ -31,19 +32,17 @@ func WithTLS(config *tls.Config) Option {
 // Users returns each broker name's users, in order of name and without their
 // secrets. The admin that nodes are started with is not among them.
 func (c *Client) Users(ctx context.Context) (map[string][]transport.User, error) {
+	lists, err := askAll(ctx, c, "list the users", c.listUsers)
 	users := map[string][]transport.User{}
-	err := c.withUsers(ctx, "list the users", func(_ context.Context, lists []brokerUsers) error {
-		for _, list := range lists {
-			users[list.broker] = list.Users
-		}
-		return nil
-	})
+	for _, list := range lists {
+		users[list.Broker] = list.Value.Users
+	}
 	return users, err
 }
 
-// PutUser creates a user under every broker name, or replaces one. With an empty
-// secret it replaces only the rights. It changes nothing unless every broker name
-// answers. If one is lost meanwhile, it fails with [ErrUnknown], and is safe to repeat.
+// PutUser creates a user, or replaces one. With an empty secret it replaces only the
+// rights. When it returns, the change holds in every Raft group that is up. One that
+// is down adopts it when it is back. After [ErrUnknown] it is safe to repeat.
 //
 // A cluster with no user is open. From the first on, it serves only its users, until
 // [Client.Unlock].
@@ -52,136 +51,133 @@ func (c *Client) PutUser(ctx context.Context, user transport.User) error {
 	if err := user.Check(); err != nil {
 		return describe(what, outcome.Refuse(ErrInvalid, "%w", err))
 	}
-	return c.changeUsers(ctx, what, func(list brokerUsers) []*remoting.Frame {
-		return []*remoting.Frame{list.put(user)}
+	return c.changeUsers(ctx, what, func(ctx context.Context, brokers fanout.BrokerList) (string, error) {
+		first := brokers.Up[0]
+		list, err := c.listUsers(ctx, first)
+		if err != nil {
+			return "", err
+		}
+		return first, c.tryChange(ctx, first, c.putUser(list, user))
 	})
 }
 
-// DeleteUser removes a user from every broker name, in the way of
-// [Client.PutUser]. A user that does not exist is no error. The last one can go
-// only if the nodes have an admin of their own, and the cluster stays locked.
+// DeleteUser removes a user, in the way of [Client.PutUser]. A user that does not
+// exist is no error. The last one can go only if the nodes have an admin of their
+// own, and the cluster stays locked.
 func (c *Client) DeleteUser(ctx context.Context, name string) error {
-	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(brokerUsers) []*remoting.Frame {
-		return []*remoting.Frame{deleteUser(name)}
+	return c.changeUsers(ctx, fmt.Sprintf("remove the user %.70q", name), func(ctx context.Context, brokers fanout.BrokerList) (string, error) {
+		return brokers.Up[0], c.tryChange(ctx, brokers.Up[0], deleteUser(name))
 	})
 }
 
 // Unlock removes every user, and lets anyone do anything. It is refused while the
-// nodes' own configuration locks them.
+// nodes' own configuration locks them. No Raft group opens because another has, so
+// it is not begun unless all answer.
 func (c *Client) Unlock(ctx context.Context) error {
-	return c.changeUsers(ctx, "unlock the cluster", func(brokerUsers) []*remoting.Frame {
-		return []*remoting.Frame{remoting.NewRequest(remoting.RequestUnlockCluster, nil, nil)}
-	})
+	if _, err := c.Users(AllowPartial(ctx, nil)); err != nil {
+		return err
+	}
+	return c.changeEverywhere(ctx, "unlock the cluster", remoting.NewRequest(remoting.RequestUnlockCluster, nil, nil))
 }
 
-// SyncUsers gives every broker name the users of one, with their secrets and
-// rights, and removes any others.
+// SyncUsers gives every broker name the users of one, with their secrets and rights, and
+// removes any others. Raft groups agree by themselves, except on differences that they
+// had under version 1.
 func (c *Client) SyncUsers(ctx context.Context, from string) error {
-	what := fmt.Sprintf("copy the users of %.70q", from)
-	var source []transport.User
-	err := c.withUsers(ctx, what, func(ctx context.Context, lists []brokerUsers) error {
-		i := slices.IndexFunc(lists, func(b brokerUsers) bool { return b.broker == from })
-		if i < 0 || len(lists[i].Users) == 0 {
-			return outcome.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
-		}
-		reply, err := c.session.Try(ctx, link.Request{Broker: from, Frame: remoting.NewRequest(remoting.RequestCopyUsers, nil, nil)})
-		if err == nil {
-			source, err = transport.UnsealUsers(lists[i].key, reply.Body)
-		}
-		return err
-	})
+	byBroker, err := c.Users(AllowPartial(ctx, nil))
 	if err != nil {
 		return err
 	}
-	return c.changeUsers(ctx, what, func(list brokerUsers) []*remoting.Frame {
-		if list.broker == from {
-			return nil
+	return c.changeUsers(ctx, fmt.Sprintf("copy the users of %.70q", from), func(ctx context.Context, _ fanout.BrokerList) (string, error) {
+		if len(byBroker[from]) == 0 {
+			return "", outcome.Mark(errors.New("there is no such broker name, or it has no users"), ErrNotFound)
 		}
-		return list.requestsToSet(source, c.dialer.Credentials.User)
+		list, err := c.listUsers(ctx, from)
+		if err != nil {
+			return "", err
+		}
+		// To make each change again makes it the latest, which the other groups adopt.
+		requests := map[string]*remoting.Frame{}
+		for _, user := range slices.Concat(slices.Collect(maps.Values(byBroker))...) {
+			requests[user.Name] = deleteUser(user.Name)
+		}
+		for _, user := range list.Users {
+			requests[user.Name] = c.putUser(list, user)
+		}
+		for _, request := range requests {
+			if err := c.tryChange(ctx, from, request); err != nil {
+				return "", err
+			}
+		}
+		return from, nil
 	})
 }
 
-// brokerUsers is one broker name's users.
-type brokerUsers struct {
-	remoting.UserList
-	broker string
-	key    transport.Secret // seals what is sent to it
+func (c *Client) listUsers(ctx context.Context, broker string) (remoting.UserList, error) {
+	return askJSON[remoting.UserList](c, remoting.RequestUsers, nil)(ctx, broker)
 }
 
-func (b brokerUsers) put(user transport.User) *remoting.Frame {
-	return remoting.NewRequest(remoting.RequestPutUser, nil, transport.SealUsers(b.key, user))
+// putUser returns the request for the Raft group that gave the list.
+func (c *Client) putUser(list remoting.UserList, user transport.User) *remoting.Frame {
+	key := c.dialer.Credentials.Secret
+	if list.Open {
+		key = ""
+	}
+	return remoting.NewRequest(remoting.RequestPutUser, nil, transport.SealUsers(key, user))
 }
 
 func deleteUser(name string) *remoting.Frame {
 	return remoting.NewRequest(remoting.RequestDeleteUser, &remoting.UserHeader{Name: name}, nil)
 }
 
-// requestsToSet returns the requests that give the broker exactly these users. The caller's
-// own comes first: it locks a broker that is open, and must then be let in.
-func (b brokerUsers) requestsToSet(users []transport.User, caller string) (requests []*remoting.Frame) {
-	if i := slices.IndexFunc(users, func(u transport.User) bool { return u.Name == caller }); i >= 0 {
-		requests, b.key = append(requests, b.put(users[i])), users[i].Secret
-	}
-	unwanted := map[string]bool{}
-	for _, user := range b.Users {
-		unwanted[user.Name] = true
-	}
-	for _, user := range users {
-		delete(unwanted, user.Name)
-		if user.Name != caller {
-			requests = append(requests, b.put(user))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(unwanted)) {
-		requests = append(requests, deleteUser(name))
-	}
-	return requests
+func (c *Client) tryChange(ctx context.Context, broker string, request *remoting.Frame) error {
+	_, err := c.tryTminus(ctx, link.Request{Broker: broker, Frame: request, Changes: true})
+	return err
 }
 
-// withUsers retries use, each time with the users of every broker name as they are then.
-func (c *Client) withUsers(ctx context.Context, what string, use func(context.Context, []brokerUsers) error) error {
+// changeUsers has change made in one Raft group, whose name it returns, and the others that
+// are up adopt it from there. So it has one place in the order of changes, by one clock.
+func (c *Client) changeUsers(ctx context.Context, what string, change func(context.Context, fanout.BrokerList) (string, error)) error {
+	var source string
 	return c.retry(ctx, what, func(ctx context.Context) error {
-		brokers, err := c.network.Brokers(ctx)
-		if err != nil {
-			return err
+		brokers, err := c.network.BrokerList(ctx)
+		if err == nil && len(brokers.InService().Up) == 0 {
+			err = outcome.Mark(errors.New("no broker that has the users is up"), ErrUnavailable)
 		}
-		lists := make([]brokerUsers, len(brokers))
-		for i, broker := range brokers {
-			list := &lists[i]
-			reply, err := c.session.Try(ctx, link.Request{Broker: broker, Frame: remoting.NewRequest(remoting.RequestUsers, nil, nil)})
-			if err == nil {
-				err = remoting.DecodeReply(reply, &list.UserList)
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", broker, err)
-			}
-			list.broker = broker
-			if !list.Open {
-				list.key = c.dialer.Credentials.Secret
+		if err == nil && source == "" {
+			var changed string
+			if changed, err = change(ctx, brokers.InService()); err == nil {
+				source = changed
 			}
 		}
-		return use(ctx, lists)
+		if err == nil {
+			err = c.spreadUsers(ctx, source, brokers)
+		}
+		if err != nil && source != "" {
+			return outcome.MarkAmbiguous(fmt.Errorf("done on the broker %q, which the others follow once they are in touch: %w", source, err))
+		}
+		return err
 	})
 }
 
-// changeUsers sends each broker name the requests that plan has for it.
-func (c *Client) changeUsers(ctx context.Context, what string, plan func(brokerUsers) []*remoting.Frame) error {
-	return c.withUsers(ctx, what, func(ctx context.Context, lists []brokerUsers) error {
-		begun := false
-		for _, list := range lists {
-			for _, request := range plan(list) {
-				_, err := c.session.Try(ctx, link.Request{Broker: list.broker, Frame: request, Changes: true})
-				if begun && list.Open && errors.Is(err, ErrDenied) {
-					break // it has since adopted the users of the broker name that was changed first
-				}
-				if err != nil && begun {
-					return outcome.MarkAmbiguous(fmt.Errorf("done in part, but not for %q: %w", list.broker, err))
-				} else if err != nil {
-					return err
-				}
-				begun = true
+// spreadUsers includes the groups that are said to be waiting, since that may just have ended.
+func (c *Client) spreadUsers(ctx context.Context, source string, brokers fanout.BrokerList) error {
+	for _, broker := range brokers.Up {
+		if broker == source {
+			continue
+		}
+		err := c.tryChange(ctx, broker, remoting.NewRequest(remoting.RequestAdoptUsers, &remoting.AdoptUsersHeader{Broker: source}, nil))
+		if errors.Is(err, ErrDenied) {
+			if slices.Contains(brokers.Waiting, broker) {
+				continue // it knows no user yet
+			}
+			if _, atSource := c.listUsers(ctx, source); errors.Is(atSource, ErrDenied) {
+				continue // the change shuts the caller out, and this group has it already
 			}
 		}
-		return nil
-	})
+		if err != nil {
+			return fmt.Errorf("at the broker %q: %w", broker, err)
+		}
+	}
+	return nil
 }

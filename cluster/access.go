@@ -3,11 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/cluster/internal/routing"
 	"github.com/tminusmq/tminus/fsm/command"
@@ -35,7 +34,7 @@ func NewLockWatch(n *Node) *LockWatch {
 
 // MayBeLocked reports whether a replica that is open, and has own, must serve no anonymous client.
 func (w *LockWatch) MayBeLocked(own command.Access) bool {
-	return !w.knows() || w.heard.Load().Supersedes(own)
+	return !w.knows() || own.Follows(*w.heard.Load())
 }
 
 // knows is satisfied by a round that nobody answered if this node holds nothing, or
@@ -102,42 +101,33 @@ func (n *Node) askAccess(ctx context.Context) []routing.AccessReport {
 			peers = append(peers, raftnode.Member{Address: address})
 		}
 	}
+	own := n.raft.ClusterID()
+	return slices.DeleteFunc(n.askReports(ctx, peers, routing.AskAccess), func(r routing.AccessReport) bool {
+		return r.BrokerName == n.config.BrokerName && own != "" && r.ClusterID != own
+	})
+}
+
+// askReports asks peers at once, and returns the reports of those that answer.
+func (n *Node) askReports(ctx context.Context, peers []raftnode.Member, ask func(context.Context, net.Conn) (routing.AccessReport, error)) []routing.AccessReport {
 	reports := make([]routing.AccessReport, len(peers))
 	var calls sync.WaitGroup
 	for i, peer := range peers {
 		calls.Go(func() {
 			if socket, err := n.raft.Dial(ctx, raftnode.ServiceTable, peer); err == nil {
-				reports[i], _ = routing.AskAccess(ctx, socket) // the next round asks again
+				reports[i], _ = ask(ctx, socket) // a failure counts as silence
 			}
 		})
 	}
 	calls.Wait()
-	own := n.raft.ClusterID()
-	return slices.DeleteFunc(reports, func(r routing.AccessReport) bool {
-		foreign := r.BrokerName == n.config.BrokerName && own != "" && r.ClusterID != own
-		return r.NodeID == "" || foreign
-	})
+	return slices.DeleteFunc(reports, func(r routing.AccessReport) bool { return r.NodeID == "" })
 }
 
 func (n *Node) reportAccess(withUsers bool) (r routing.AccessReport, err error) {
 	r = routing.AccessReport{NodeID: n.raft.ID(), ClusterID: n.raft.ClusterID(), BrokerName: n.config.BrokerName}
-	r.Access, err = n.raft.State().View().Access()
-	if err == nil && withUsers {
-		r.Users, err = n.raft.State().View().Users()
+	if withUsers {
+		r.Access, r.Records, err = n.raft.State().View().UserRecords()
+	} else {
+		r.Access, err = n.raft.State().View().Access()
 	}
 	return r, err
-}
-
-// adoptUsers gives this group the lock and the users of another, if it lacks them.
-func (ts *topicSyncer) adoptUsers(other routing.RemoteBroker) error {
-	own, err := ts.raft.State().View().Access()
-	if err != nil || !other.Table.Access.Supersedes(own) {
-		return err
-	}
-	report, err := ts.routes.Users(ts.term.Context(), other)
-	if err != nil || !report.Supersedes(own) { // the table may be old
-		return err
-	}
-	ts.config.Logger.Info("adopting the users of another Raft group, which is locked", zap.String("broker", other.Name), zap.Int("users", len(report.Users)))
-	return ts.apply(&command.AdoptUsers{From: report.Access, Users: report.Users})
 }

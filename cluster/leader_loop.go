@@ -47,6 +47,10 @@ func (n *Node) lead(term *raftnode.Term, serve func(*raftnode.Term)) {
 			return
 		}
 		if fit && n.formed() && !n.serving.Load() {
+			if err := n.adoptMissedUsers(term); err != nil {
+				term.End() // the next leader tries again
+				return
+			}
 			n.term.Store(n.raft.Stats().Term)
 			n.serving.Store(true)
 			server.Go(func() { serve(term) })

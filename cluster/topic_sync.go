@@ -33,12 +33,13 @@ type topicSyncer struct {
 	*Node
 	term *raftnode.Term
 
-	syncedVersions map[string]uint64    // by group, the version of the last table that was acted on
-	goneAt         map[string]time.Time // by deleted topic, since when no Raft group has had it
+	syncedVersions map[string]uint64         // by group, the version of the last table that was acted on
+	syncedAccess   map[string]command.Access // by cluster id, as of when its users were last adopted
+	goneAt         map[string]time.Time      // by deleted topic, since when no Raft group has had it
 }
 
 func (n *Node) syncTopics(term *raftnode.Term) {
-	ts := topicSyncer{Node: n, term: term, syncedVersions: map[string]uint64{}}
+	ts := topicSyncer{Node: n, term: term, syncedVersions: map[string]uint64{}, syncedAccess: map[string]command.Access{}}
 	defer n.warnings.set(warnLevels, nil)
 	for ctxtime.Sleep(term.Context(), syncInterval) {
 		if err := ts.step(); err != nil && term.Context().Err() == nil {
@@ -61,7 +62,7 @@ func (ts *topicSyncer) step() error {
 	var mismatch error
 	for _, remote := range ts.routes.RemoteBrokers() {
 		known, _ := ts.raft.State().View().BrokerState().Neighbour(remote.Name)
-		if !remote.Up || remote.Table == nil || known.Removed && known.ClusterID == remote.ClusterID {
+		if !remote.Up || remote.Table == nil || ts.isRemoved(remote) {
 			continue
 		}
 		removed := remote.Table.Mode == transport.ModeRemoved
@@ -191,7 +192,7 @@ func (n *Node) checkNeighbours() error {
 		if !b.Up && b.Name != own.Name {
 			down = append(down, b.Name)
 		} else if b.Waiting {
-			waiting = fmt.Errorf("the broker %q has no users, so it is in no route; unless it adopts them by itself, give it those of another with tminus user sync", b.Name)
+			waiting = fmt.Errorf("the broker %q is in no route until it has adopted the users of another", b.Name)
 		}
 	}
 	if len(down) > 0 {

@@ -44,9 +44,9 @@ func (g accessGroup) access() command.Access {
 }
 
 func (g accessGroup) adopt(from accessGroup) {
-	users, err := from.state.View().Users()
+	access, records, err := from.state.View().UserRecords()
 	require.NoError(g.t, err)
-	require.NoError(g.t, g.accessGroup(command.Version2, &command.AdoptUsers{From: from.access(), Users: users}))
+	require.NoError(g.t, g.accessGroup(command.Version2, &command.AdoptUsers{From: access, Records: records}))
 }
 
 func TestRemovingTheLastUserOpensAGroupOnlyInVersion1(t *testing.T) {

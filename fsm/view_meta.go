@@ -100,6 +100,17 @@ func (v *View) Users() ([]transport.User, error) {
 	return read(v, func(st *store.ReadState) ([]transport.User, error) { return meta.ReadUsers(st.Index) })
 }
 
+// UserRecords returns what other Raft groups need to know of the users, as of one moment.
+func (v *View) UserRecords() (access command.Access, records []command.UserRecord, err error) {
+	records, err = read(v, func(st *store.ReadState) (_ []command.UserRecord, err error) {
+		if access, err = meta.ReadAccess(st.Index); err != nil {
+			return nil, err
+		}
+		return meta.ReadUserRecords(st.Index)
+	})
+	return access, records, err
+}
+
 // VersionLimit returns the version at which an operator holds the cluster, or 0.
 func (v *View) VersionLimit() command.Version {
 	return v.own.Settings.MaxVersion

@@ -9,7 +9,7 @@ import (
 	"errors"
 )
 
-// SealUsers encrypts users with the secret of the admin who sends or asks for
+// SealUsers encrypts users with the secret of the admin who sends
 // them, so that no secret crosses a network in the clear, even without TLS. For a
 // broker that is open, the key is the empty secret, which hides nothing.
 func SealUsers(key Secret, users ...User) []byte {

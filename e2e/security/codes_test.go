@@ -71,7 +71,7 @@ func servedCodes(t *testing.T) (served []transport.Code) {
 		})
 	}
 	replies.Wait()
-	require.Subset(t, served, append(harmless, remoting.RequestSend, remoting.RequestDrain, remoting.RequestCopyUsers, remoting.RequestPop))
+	require.Subset(t, served, append(harmless, remoting.RequestSend, remoting.RequestDrain, remoting.RequestAdoptUsers, remoting.RequestPop))
 	return served
 }
 

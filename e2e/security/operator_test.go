@@ -110,10 +110,7 @@ func (s *site) usersReachNewBrokerName(t *testing.T) {
 	awaitLog(t, added, "adopting the users of another Raft group")
 	require.NoError(t, rig.Until(t.Context(), func(context.Context) error { return dial(t, added, early, nil).do(send("spread", "")).Err() }))
 
-	// A change that reaches one broker name alone is fixed by a sync.
 	admin := s.variables(s.keys.Admin)
-	require.NoError(t, dial(t, added, s.keys.Admin, nil).ask(remoting.RequestDeleteUser, &remoting.UserHeader{Name: early.Credentials.User}))
-	assert.Contains(t, tminus(t, admin, "user", "list").succeeds(t), early.Credentials.User+" is missing or has other rights in broker-b")
 	tminus(t, admin, "user", "sync", "broker-c").fails(t, 5, "no such broker name")
 	tminus(t, admin, "user", "sync", "broker-a").succeeds(t)
 	assert.NotContains(t, tminus(t, admin, "user", "list").succeeds(t), "warning")
@@ -153,7 +150,7 @@ func (s *site) noSecretIsShown(t *testing.T) {
 		"the help":            tminus(t, admin, "user", "--help").succeeds(t),
 		"a secret for a file": tminus(t, admin, "status", "--secret-file", s.secrets[0]).stderr,
 		"getBrokerConfig":     raw(remoting.RequestGetConfig),
-		"a copy of the users": raw(remoting.RequestCopyUsers),
+		"the list of users":   raw(remoting.RequestUsers),
 		"the metrics":         metrics,
 	}
 	for _, n := range s.Nodes {

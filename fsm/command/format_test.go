@@ -93,7 +93,10 @@ func format2Commands() []Command {
 		&StartBulkChange{"orders", "id", Filter{"key", "prefix", "tag", 121, 122}, true, -123 * time.Second, Delay{124, 125 * time.Second, 126}},
 		&StepBulkChange{"orders", "id", quota},
 		&SetLocked{true},
-		&AdoptUsers{Access{true, false, 14}, []transport.User{{Name: "user", Secret: "secret", Rights: transport.Rights{Admin: true}}}},
+		&AdoptUsers{Access{true, false, 14, 160}, []UserRecord{
+			{transport.User{Name: "user", Secret: "secret", Rights: transport.Rights{Admin: true}}, UserStamp{161, 162, false}},
+			{transport.User{Name: "gone"}, UserStamp{163, 163, true}},
+		}},
 
 		&StartReceiving{"group", "orders", "kind", "filter", true, false},
 		&StopReceiving{"group", "orders"},

@@ -10,9 +10,12 @@ import (
 type Access struct {
 	Locked   bool
 	HasUsers bool
-	// ChangedAt is the log's time, in Unix nanoseconds, at which an admin last
-	// changed the users or lifted the lock. It is 0 if none has.
+	// ChangedAt is the time, in Unix nanoseconds, at which an admin last changed the
+	// users or lifted the lock, in this group or in one that it has adopted from. It rises
+	// with each change, however far the groups' clocks differ. It is 0 if there was none.
 	ChangedAt int64
+	// Revision counts this group's changes, those that it has adopted too.
+	Revision int64
 }
 
 func (a *Access) Code(c *codec.Codec) {
@@ -20,21 +23,15 @@ func (a *Access) Code(c *codec.Codec) {
 		codec.BoolField(f, 1, &a.Locked)
 		codec.BoolField(f, 2, &a.HasUsers)
 		codec.IntField(f, 3, &a.ChangedAt)
+		codec.IntField(f, 4, &a.Revision)
 	})
 }
 
-// Supersedes reports whether a replica that has own should go by a, which is
-// another replica's or another group's. Admins change one group after another, and
-// a group must not undo such a change by following one that has yet to get it.
-func (a Access) Supersedes(own Access) bool {
-	switch {
-	case !a.Locked || own.HasUsers:
-		return false
-	case own.Locked:
-		return a.HasUsers && own.ChangedAt == 0
-	default:
-		return a.ChangedAt >= own.ChangedAt
-	}
+// Follows reports whether a replica should go by other, which is another replica's or
+// another group's. Nobody follows into being open. Admins unlock one group after another,
+// and a group must not undo that by following one that is still locked.
+func (a Access) Follows(other Access) bool {
+	return other.Locked && (a.Locked || other.ChangedAt >= a.ChangedAt)
 }
 
 // SetLocked locks a group that may have no users, or removes them all and opens it.
@@ -47,24 +44,6 @@ func (*SetLocked) since() Version { return Version2 }
 
 func (s *SetLocked) Code(c *codec.Codec) {
 	codec.Message(c, func(f *codec.Fields) { codec.BoolField(f, 1, &s.Locked) })
-}
-
-// AdoptUsers takes over another group's lock and users, if [Access.Supersedes] says so.
-type AdoptUsers struct {
-	From  Access
-	Users []transport.User
-}
-
-func (*AdoptUsers) kind() kind     { return kindAdoptUsers }
-func (*AdoptUsers) since() Version { return Version2 }
-
-func (a *AdoptUsers) Code(c *codec.Codec) {
-	codec.Message(c, func(f *codec.Fields) {
-		codec.PositionalField(f, 1, a.From.Code)
-		codec.PositionalField(f, 2, func(c *codec.Codec) {
-			codec.List(c, &a.Users, func(c *codec.Codec, u *transport.User) { UserValue(u)(c) })
-		})
-	})
 }
 
 // UserValue has the secret as it is: checking a signature takes the secret itself.
@@ -97,7 +76,8 @@ func (p *PutUser) Code(c *codec.Codec) {
 	codec.Bool(c, &p.OutsideAdmin)
 }
 
-// DeleteUser removes a user, if there is one of that name.
+// DeleteUser removes a user. A locked group records that even if it has none of that
+// name, since another group may.
 type DeleteUser struct {
 	Name         string
 	OutsideAdmin bool // as in [PutUser]

@@ -160,7 +160,7 @@ const (
 	RequestPutUser    transport.Code = 9070 // the body is one user, from [transport.SealUsers]
 	RequestDeleteUser transport.Code = 9071 // [UserHeader]
 	RequestUsers      transport.Code = 9072 // answered with a [UserList]
-	RequestCopyUsers  transport.Code = 9073 // answered with all users, from [transport.SealUsers]
+	RequestAdoptUsers transport.Code = 9160 // [AdoptUsersHeader]
 
 	RequestUnlockCluster transport.Code = 9074 // removes all users, and lets anyone in
 )

@@ -11,6 +11,13 @@ type UserHeader struct {
 
 func (h *UserHeader) bind(b *binder) { bindText(b, "name", &h.Name, required) }
 
+// AdoptUsersHeader heads [RequestAdoptUsers].
+type AdoptUsersHeader struct {
+	Broker string // whose changes are taken over
+}
+
+func (h *AdoptUsersHeader) bind(b *binder) { bindText(b, "broker", &h.Broker, required) }
+
 // UserList answers [RequestUsers].
 type UserList struct {
 	Users []transport.User `json:"users"` // by name, without their secrets

@@ -104,6 +104,7 @@ func (t *testTerm) Context() context.Context          { return t.ctx }
 func (t *testTerm) End()                              { t.end() }
 func (*testTerm) Host() netip.AddrPort                { return netip.MustParseAddrPort("10.0.0.1:9876") }
 func (*testTerm) RemoveNode(string) error             { return errors.ErrUnsupported }
+func (*testTerm) AdoptUsers(string) error             { return errors.ErrUnsupported }
 func (*testTerm) AcceptClocks() error                 { return errors.ErrUnsupported }
 func (t *testTerm) ProposeLazily(cmd command.Command) { t.Propose(cmd, func(command.Result, error) {}) }
 

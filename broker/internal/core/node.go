@@ -58,6 +58,7 @@ type Log interface {
 
 	RemoveNode(id string) error
 	AcceptClocks() error
+	AdoptUsers(broker string) error
 }
 
 // Meter is what the core needs of a [metrics.Meter].

@@ -71,29 +71,22 @@ type UserList struct {
 	Open  bool // the broker asks nobody who they are
 }
 
-// ListUsers returns all users, and CopyUsers the same with their secrets, from [transport.SealUsers].
-var (
-	ListUsers = declare(Spec{Name: "list users", Class: Repeatable}, admins, afterBarrier((*call).listUsers))
-	CopyUsers = declare(Spec{Name: "copy users", Class: Idempotent}, admins, afterBarrier((*call).copyUsers))
-)
+// ListUsers returns all users.
+var ListUsers = declare(Spec{Name: "list users", Class: Repeatable}, admins, afterBarrier((*call).listUsers))
 
 func (c *call) listUsers(None) (UserList, error) {
-	users, err := c.users()
+	users, err := c.state.View().Users()
+	if c.user == nil && len(users) > 0 {
+		return UserList{}, auth.ErrUnsigned // the first was added while this waited
+	}
 	for i := range users {
 		users[i].Secret = ""
 	}
 	return UserList{Users: users, Open: c.user == nil}, err
 }
 
-func (c *call) copyUsers(None) ([]byte, error) {
-	users, err := c.users()
-	return transport.SealUsers(c.sealingKey(), users...), err
-}
+// AdoptUsers takes over the changes of users that the Raft group of another broker name
+// has. That happens in any case, so this serves to know that it has.
+var AdoptUsers = declare(Spec{Name: "adopt users", Class: Idempotent}, admins, background((*call).adoptUsers))
 
-func (c *call) users() ([]transport.User, error) {
-	users, err := c.state.View().Users()
-	if c.user == nil && len(users) > 0 {
-		return nil, auth.ErrUnsigned // the first was added while this waited
-	}
-	return users, err
-}
+func (c *call) adoptUsers(broker string) (None, error) { return None{}, c.log.AdoptUsers(broker) }

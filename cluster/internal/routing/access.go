@@ -21,7 +21,7 @@ type AccessReport struct {
 	command.Access
 	NodeID, ClusterID, BrokerName string
 
-	Users []transport.User // with their secrets, and only for [RouteTable.Users]
+	Records []command.UserRecord // with their secrets, and only for [AskUsers]
 }
 
 // AccessSource makes a node's own report.
@@ -40,13 +40,18 @@ func AskAccess(ctx context.Context, socket net.Conn) (AccessReport, error) {
 	return askReport(ctx, socket, requestAccess)
 }
 
+// AskUsers is [AskAccess], with the users.
+func AskUsers(ctx context.Context, socket net.Conn) (AccessReport, error) {
+	return askReport(ctx, socket, requestUsers)
+}
+
 // Users returns the report of a group's leader, with the users.
 func (rt *RouteTable) Users(ctx context.Context, broker RemoteBroker) (AccessReport, error) {
 	socket, err := rt.config.Dial(ctx, broker.leader)
 	if err != nil {
 		return AccessReport{}, fmt.Errorf("ask the broker %q for its users: %w", broker.Name, err)
 	}
-	return askReport(ctx, socket, requestUsers)
+	return AskUsers(ctx, socket)
 }
 
 func askReport(ctx context.Context, socket net.Conn, code transport.Code) (report AccessReport, err error) {

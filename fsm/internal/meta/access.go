@@ -24,8 +24,19 @@ func currentAccess(b *store.Batch) command.Access {
 }
 
 func putAccess(b *store.Batch, locked bool, changedAt int64) {
-	b.Put(store.NewKey(store.SpaceAccess), (&command.Access{Locked: locked, ChangedAt: changedAt}).Code)
+	access := command.Access{Locked: locked, ChangedAt: changedAt, Revision: currentAccess(b).Revision + 1}
+	b.Put(store.NewKey(store.SpaceAccess), access.Code)
 	b.Wake(store.UsersSubject)
+}
+
+// noteChange records an admin's change, and returns its time.
+func noteChange(b *store.Batch, locked bool) int64 {
+	at := max(b.Now, currentAccess(b).ChangedAt+1)
+	if b.Version >= command.Version2 {
+		putAccess(b, locked, at)
+	}
+	b.Wake(store.UsersSubject)
+	return at
 }
 
 // SetLocked applies a [command.SetLocked].
@@ -34,21 +45,9 @@ func SetLocked(b *store.Batch, s *command.SetLocked) command.Result {
 		putAccess(b, true, currentAccess(b).ChangedAt)
 		return command.Result{}
 	}
+	at := noteChange(b, false)
 	for _, user := range usersExcept(b, "") {
-		b.Delete(userKey(user.Name))
+		putRemoval(b, user.Name, at)
 	}
-	putAccess(b, false, b.Now)
-	return command.Result{}
-}
-
-// AdoptUsers applies a [command.AdoptUsers].
-func AdoptUsers(b *store.Batch, a *command.AdoptUsers) command.Result {
-	if !a.From.Supersedes(currentAccess(b)) {
-		return command.Result{}
-	}
-	for _, user := range a.Users {
-		b.Put(userKey(user.Name), command.UserValue(&user))
-	}
-	putAccess(b, true, a.From.ChangedAt)
 	return command.Result{}
 }

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +12,12 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// maxUsers keeps the list of them all within one frame.
-const maxUsers = 1000
+// These keep the list of all users, and of all removals, within one frame. No removal
+// is forgotten, since a group or a backup that has missed it may return at any time.
+const (
+	maxUsers     = 1000
+	maxUserNames = 40_000
+)
 
 func userKey(name string) store.Key { return store.NewKey(store.SpaceUser).Text(name) }
 
@@ -32,11 +37,13 @@ func usersExcept(b *store.Batch, name string) []transport.User {
 	return slices.DeleteFunc(users, func(u transport.User) bool { return u.Name == name })
 }
 
-func noteUsersChanged(b *store.Batch) {
-	if b.Version >= command.Version2 {
-		putAccess(b, true, b.Now)
+// checkNameFits refuses to record one name too many.
+func checkNameFits(b *store.Batch, name string) error {
+	records := currentRecords(b)
+	if len(records) < maxUserNames || slices.ContainsFunc(records, func(r command.UserRecord) bool { return r.User.Name == name }) {
+		return nil
 	}
-	b.Wake(store.UsersSubject)
+	return fmt.Errorf("%w user: %d names have been used, which is the limit; use that of a user who was removed", command.ErrInvalid, maxUserNames)
 }
 
 // checkManaged refuses a set of users that nobody could change again.
@@ -53,22 +60,26 @@ func PutUser(b *store.Batch, p *command.PutUser) command.Result {
 	if err := user.Check(); err != nil {
 		return command.Result{Err: fmt.Errorf("%w user: %w", command.ErrInvalid, err)}
 	}
-	if user.Secret == "" {
-		var old transport.User
-		if !b.Get(userKey(user.Name), command.UserValue(&old)) {
-			return command.Result{Err: fmt.Errorf("user %w: %q, and a new one needs a secret", command.ErrNotFound, user.Name)}
-		}
-		user.Secret = old.Secret
+	var old transport.User
+	exists := b.Get(userKey(user.Name), command.UserValue(&old))
+	if user.Secret == "" && !exists {
+		return command.Result{Err: fmt.Errorf("user %w: %q, and a new one needs a secret", command.ErrNotFound, user.Name)}
 	}
+	user.Secret = cmp.Or(user.Secret, old.Secret)
 	users := append(usersExcept(b, user.Name), user)
-	if len(users) > maxUsers {
+	if len(users) > maxUsers && !exists { // groups that add users while apart can pass the limit
 		return command.Result{Err: fmt.Errorf("%w user: there are %d already, which is the limit", command.ErrInvalid, maxUsers)}
 	}
-	if err := checkManaged(users, p.OutsideAdmin); err != nil {
+	if err := cmp.Or(checkManaged(users, p.OutsideAdmin), checkNameFits(b, user.Name)); err != nil {
 		return command.Result{Err: err}
 	}
-	b.Put(userKey(user.Name), command.UserValue(&user))
-	noteUsersChanged(b)
+	var stamp command.UserStamp
+	b.Get(stampKey(user.Name), stamp.Code)
+	stamp.ChangedAt, stamp.Removed = noteChange(b, true), false
+	if !exists {
+		stamp.Since = stamp.ChangedAt
+	}
+	putRecord(b, command.UserRecord{User: user, Stamp: stamp})
 	return command.Result{}
 }
 
@@ -76,18 +87,18 @@ func PutUser(b *store.Batch, p *command.PutUser) command.Result {
 func DeleteUser(b *store.Batch, d *command.DeleteUser) command.Result {
 	rest := usersExcept(b, d.Name)
 	if b.Version >= command.Version2 {
-		if !b.Get(userKey(d.Name), command.UserValue(new(transport.User))) {
+		access := currentAccess(b)
+		if !access.Locked {
 			return command.Result{}
 		}
-		if len(rest) == 0 && !d.OutsideAdmin {
+		if len(rest) == 0 && access.HasUsers && !d.OutsideAdmin {
 			return command.Result{Err: fmt.Errorf(`%w change: %q is the last user, and without it nobody could use the cluster; `+
 				`add another admin first, or open the cluster to anyone with "tminus user unlock"`, command.ErrInvalid, d.Name)}
 		}
 	}
-	if err := checkManaged(rest, d.OutsideAdmin); err != nil {
+	if err := cmp.Or(checkManaged(rest, d.OutsideAdmin), checkNameFits(b, d.Name)); err != nil {
 		return command.Result{Err: err}
 	}
-	b.Delete(userKey(d.Name))
-	noteUsersChanged(b)
+	putRemoval(b, d.Name, noteChange(b, true))
 	return command.Result{}
 }

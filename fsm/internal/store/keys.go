@@ -61,6 +61,8 @@ const (
 	SpaceUser   = 'U' // name -> transport.User
 	SpaceAccess = 'L' // -> Access, less what the users themselves say
 
+	SpaceUserStamp = '@' // name -> UserStamp; also for each user that was removed
+
 	SpaceRecord = 'k' // position -> a run of locations
 	SpaceSlot   = 'l' // topic id, queue, offset -> a run of slots
 	SpaceKey    = 'm' // topic id, business or undelayed unique key, store time, position -> location

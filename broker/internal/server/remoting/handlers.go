@@ -122,6 +122,6 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestPutUser:       func(r *request) { call(r, core.PutUser, r.frame.Body, noReply) },
 	wire.RequestDeleteUser:    withHeader(deleteUser),
 	wire.RequestUsers:         withoutArgument(core.ListUsers, asUserList),
-	wire.RequestCopyUsers:     withoutArgument(core.CopyUsers, asBytes),
+	wire.RequestAdoptUsers:    withHeader(adoptUsers),
 	wire.RequestUnlockCluster: withoutArgument(core.UnlockCluster, noReply),
 }

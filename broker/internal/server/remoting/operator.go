@@ -31,4 +31,6 @@ func setBrokerMode(r *request, h *wire.BrokerModeHeader) {
 
 func deleteUser(r *request, h *wire.UserHeader) { call(r, core.DeleteUser, h.Name, noReply) }
 
+func adoptUsers(r *request, h *wire.AdoptUsersHeader) { call(r, core.AdoptUsers, h.Broker, noReply) }
+
 func asUserList(r *request, list core.UserList) { asJSON(r, wire.UserList(list)) }

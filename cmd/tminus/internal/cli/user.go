@@ -17,7 +17,7 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-// syncTimeout is for a request for each user and broker name.
+// syncTimeout is for a request for each user.
 const syncTimeout = 5 * time.Minute
 
 const rightsHelp = `A PATTERN is a name in which * stands for any run of characters; put it in quotes.
@@ -30,7 +30,8 @@ func newUserCommand() *cobra.Command {
 		Short: "Manage who may use the cluster",
 		Long: `Manage who may use the cluster. A user's name and secret are RocketMQ's access key
 and secret key. Once there is a user, or nodes have --admin-secret-file, only users
-are served. Each change goes to every broker name.`,
+are served. Each change reaches every broker name; one that is down adopts it when it
+is back.`,
 		Example: `  tminus user add shop --send 'orders*' --consume 'orders*' --group 'shop-*'
   tminus user list --user admin --secret-file certs/admin.secret`,
 	}, newUserListCommand, newUserAddCommand, newUserSetCommand, newUserRemoveCommand, newUserSyncCommand, newUserUnlockCommand)
@@ -61,15 +62,24 @@ func listUsers(ctx context.Context, c *client.Client) ([]listedUser, error) {
 
 var errNoUser = fmt.Errorf(`user %w; "tminus user list" lists them`, client.ErrNotFound)
 
-func findUser(ctx context.Context, c *client.Client, name string) (transport.User, error) {
-	users, err := listUsers(ctx, c)
+// findUser goes by the broker names that are up, and returns those that are not.
+func findUser(ctx context.Context, c *client.Client, name string) (_ transport.User, down []string, _ error) {
+	users, err := listUsers(client.AllowPartial(ctx, func(broker string) { down = append(down, broker) }), c)
 	if err != nil {
-		return transport.User{}, err
+		return transport.User{}, nil, err
 	}
 	if i := slices.IndexFunc(users, func(u listedUser) bool { return u.Name == name }); i >= 0 {
-		return users[i].User, nil
+		return users[i].User, down, nil
 	}
-	return transport.User{}, fmt.Errorf("%.70q: %w", name, errNoUser)
+	return transport.User{}, down, fmt.Errorf("%.70q: %w", name, errNoUser)
+}
+
+// noteDown tells of the broker names that a change has not reached, unless it has failed.
+func noteDown(cmd *cobra.Command, down []string, failure error) error {
+	if failure == nil && len(down) > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "out of touch, and to adopt this change when back: %s\n", printable(strings.Join(down, ", ")))
+	}
+	return failure
 }
 
 func newUserListCommand(servers *serverFlag) *cobra.Command {
@@ -103,7 +113,7 @@ func describeUsers(p *page, users []listedUser) {
 	}
 	for _, u := range users {
 		if len(u.Differs) > 0 {
-			p.line(`warning: %s is missing or has other rights in %s; see "tminus user sync"`, u.Name, joined(u.Differs))
+			p.line(`warning: %s is missing or has other rights in %s; if that lasts, see "tminus user sync"`, u.Name, joined(u.Differs))
 		}
 	}
 }
@@ -186,12 +196,13 @@ this once. On an open cluster the first user must be an admin, and locks it.
 	}
 	flags := addUserFlags(cmd)
 	cmd.RunE = servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
-		if _, err := findUser(ctx, c, args[0]); err == nil {
+		_, down, err := findUser(ctx, c, args[0])
+		if err == nil {
 			return fmt.Errorf(`the user %q exists; "tminus user set" changes it`, args[0])
 		} else if !errors.Is(err, errNoUser) {
 			return err
 		}
-		return flags.put(ctx, c, cmd, transport.User{Name: args[0]}, true)
+		return noteDown(cmd, down, flags.put(ctx, c, cmd, transport.User{Name: args[0]}, true))
 	})
 	return cmd
 }
@@ -212,11 +223,11 @@ others stay. An empty list takes a right away.
 	makeSecret := cmd.Flags().Bool("new-secret", false, "make up a new secret, and print it")
 	cmd.MarkFlagsMutuallyExclusive("new-secret", "new-secret-file")
 	cmd.RunE = servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
-		user, err := findUser(ctx, c, args[0])
+		user, down, err := findUser(ctx, c, args[0])
 		if err != nil {
 			return err
 		}
-		return flags.put(ctx, c, cmd, user, *makeSecret)
+		return noteDown(cmd, down, flags.put(ctx, c, cmd, user, *makeSecret))
 	})
 	return cmd
 }
@@ -230,10 +241,12 @@ locked, so the last admin can go only if the nodes have --admin-secret-file.`,
 		Example: "  tminus user remove shop",
 		Args:    takes("NAME"),
 		RunE: servers.run(func(ctx context.Context, c *client.Client, cmd *cobra.Command, args []string) error {
-			if _, err := findUser(ctx, c, args[0]); err != nil {
+			_, down, err := findUser(ctx, c, args[0])
+			mayBeInDown := errors.Is(err, errNoUser) && len(down) > 0
+			if err != nil && !mayBeInDown {
 				return err
 			}
-			if err := c.DeleteUser(ctx, args[0]); err != nil {
+			if err := noteDown(cmd, down, c.DeleteUser(ctx, args[0])); err != nil {
 				return err
 			}
 			return confirm(cmd, done{"removed", args[0]}, "removed the user %s", args[0])
@@ -246,7 +259,8 @@ func newUserSyncCommand(servers *serverFlag) *cobra.Command {
 		Use:   "sync [flags] BROKER",
 		Short: "Give every broker name the users of one",
 		Long: `Give every broker name the users of BROKER, with their secrets and rights, and
-remove any others. Run it when "tminus user list" warns that they differ.`,
+remove any others. Broker names agree by themselves, so this is only for differences
+that they had before the upgrade from version 1. "tminus user list" warns of those.`,
 		Example: "  tminus user sync broker-a",
 		Args:    takes("BROKER"),
 		RunE: func(cmd *cobra.Command, args []string) error {
