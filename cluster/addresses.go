@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 )
 
@@ -50,20 +51,18 @@ func (a Address) At(p Port) string { return net.JoinHostPort(a.host, strconv.Ito
 // listened on but not told to others.
 func (a Address) IsWildcard() bool { return net.ParseIP(a.host).IsUnspecified() }
 
-// resolve prefers IPv4, as listening on a host name does.
-func (a Address) resolve(ctx context.Context, p Port) (netip.AddrPort, error) {
+// lookUp returns at least one address. IPv4 comes first, as when listening on a host name.
+func (a Address) lookUp(ctx context.Context) ([]netip.Addr, error) {
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", a.host)
-	if err != nil {
-		return netip.AddrPort{}, err
+	for i, ip := range ips {
+		ips[i] = ip.Unmap()
 	}
-	chosen := ips[0]
-	for _, ip := range ips {
-		if ip.Unmap().Is4() {
-			chosen = ip.Unmap()
-			break
-		}
-	}
-	return netip.AddrPortFrom(chosen, uint16(a.port+int(p))), nil
+	slices.SortStableFunc(ips, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
+	return ips, err
+}
+
+func (a Address) withIP(ip netip.Addr, p Port) netip.AddrPort {
+	return netip.AddrPortFrom(ip, uint16(a.port+int(p)))
 }
 
 // portsOf turns nodes' peer addresses into those of another of their ports.

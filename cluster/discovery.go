@@ -37,10 +37,10 @@ func (n *Node) gossipLoop(ctx context.Context) {
 	var joined time.Time
 	for {
 		if time.Since(joined) > settledRejoinInterval {
-			n.pool.Join(n.gossipAddresses(nil))
+			n.pool.Join(ctx, n.gossipAddresses(nil))
 			joined = time.Now()
 		} else {
-			n.pool.Join(n.gossipAddresses(n.directory.Nodes()))
+			n.pool.Join(ctx, n.gossipAddresses(n.directory.Nodes()))
 		}
 		if !ctxtime.Sleep(ctx, rejoinInterval) {
 			return

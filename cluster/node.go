@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -62,6 +61,8 @@ type Node struct {
 	clock     *clock.Clock
 	warnings  warnings
 
+	clientAddress, gossipAddress *ownAddress
+
 	savedStep time.Duration                      // what the step's file says; used by probeLoop alone
 	unread    atomic.Pointer[[]transport.Unread] // set while it serves
 
@@ -69,6 +70,7 @@ type Node struct {
 	bootstrapper atomic.Pointer[string] // who should bootstrap the group, by this node's list
 	serving      atomic.Bool
 	draining     atomic.Bool
+	caughtUp     atomic.Bool // with a leader that serves, at some time since the start
 
 	// listedInOtherGroups counts the nodes in Join that answered with another broker name.
 	listedInOtherGroups atomic.Int32
@@ -81,24 +83,26 @@ type Node struct {
 }
 
 func open(ctx context.Context, config Config) (*Node, error) {
-	host, hostErr := config.Advertise.resolve(ctx, PortClient)
-	gossipListen, listenErr := config.Listen.resolve(ctx, PortGossip)
-	gossipAdvertise, peerErr := config.AdvertisePeer.resolve(ctx, PortGossip)
-	if err := cmp.Or(hostErr, listenErr, peerErr); err != nil {
+	listen, err := config.Listen.lookUp(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("find this node's address: %w", err)
 	}
+	n := &Node{
+		config: config, clock: clock.New(clock.Uptime), warnings: warnings{logger: config.Logger},
+		clientAddress: newOwnAddress(ctx, config.Advertise, PortClient, listen[0]),
+		gossipAddress: newOwnAddress(ctx, config.AdvertisePeer, PortGossip, listen[0]),
+	}
+	gossipAdvertise := n.gossipAddress.get()
 	// Debian maps a machine's own name to 127.0.1.1.
 	if config.Listen.IsWildcard() && gossipAdvertise.Addr().IsLoopback() && len(config.Join) > 1 {
 		config.Logger.Warn("this node's name resolves to loopback here, so other machines cannot gossip with it; "+
 			"correct /etc/hosts or give --advertise-peer", zap.Stringer("address", gossipAdvertise))
 	}
-	n := &Node{config: config, clock: clock.New(clock.Uptime), warnings: warnings{logger: config.Logger}}
 	n.lastRound.Store(newProbeRound())
 	n.bootstrapper.Store(new(string))
 	n.routes = routing.New(routing.Config{BrokerName: config.BrokerName, Directory: &n.directory, Dial: n.dialTable, Logger: config.Logger})
 
-	err := n.resumeStep()
-	if err != nil {
+	if err := n.resumeStep(); err != nil {
 		return nil, err
 	}
 	n.raft, err = raftnode.Open(raftnode.Config{
@@ -106,7 +110,7 @@ func open(ctx context.Context, config Config) (*Node, error) {
 		Listen:        config.Listen.At(PortPeer),
 		Advertise:     config.AdvertisePeer.At(PortPeer),
 		TLS:           config.PeerTLS,
-		Host:          host,
+		Host:          n.clientAddress.get,
 		Now:           n.clock.Now,
 		Locate:        n.directory.Locate,
 		SnapshotBytes: config.SnapshotBytes,
@@ -117,7 +121,7 @@ func open(ctx context.Context, config Config) (*Node, error) {
 		return nil, err
 	}
 	n.pool, err = gossip.Start(gossip.Config{
-		Listen:    gossipListen,
+		Listen:    config.Listen.withIP(listen[0], PortGossip),
 		Advertise: gossipAdvertise,
 		Key:       config.GossipKey,
 		NodeMeta:  n.meta,
@@ -137,6 +141,7 @@ func (n *Node) Run(ctx context.Context, serve func(*raftnode.Term)) {
 	workers.Go(func() { n.answerProbes(ctx) })
 	workers.Go(func() { n.probeLoop(ctx) })
 	workers.Go(func() { n.holdWarningLoop(ctx) })
+	workers.Go(func() { n.followOwnNames(ctx) })
 	workers.Go(func() { n.gossipLoop(ctx) })
 	workers.Go(func() { n.pool.Announce(ctx) })
 	workers.Go(func() { n.routes.Run(ctx) })

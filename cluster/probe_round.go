@@ -88,8 +88,15 @@ func (n *Node) probeLoop(ctx context.Context) {
 		n.warnings.set(warnNeighbours, n.checkNeighbours())
 		n.gossipDraining.Store(next.reports[n.raft.ID()].Draining)
 		next.readyAt = previous.readyAt
-		if next.reports[n.raft.Leadership().LeaderID].Serving {
+		if leader := next.reports[n.raft.Leadership().LeaderID]; leader.Serving {
 			next.readyAt = time.Now()
+			// Under load a follower is always a little behind, so the round before counts too.
+			if before := previous.reports[leader.NodeID]; before.Serving {
+				leader = before
+			}
+			if next.reports[n.raft.ID()].AppliedIndex >= leader.AppliedIndex {
+				n.caughtUp.Store(true)
+			}
 		}
 
 		n.lastRound.Store(next)

@@ -47,6 +47,10 @@ func (n *Node) Ready() bool {
 	return n.lastRound.Load().reports[leaderID].Serving
 }
 
+// CaughtUp reports whether this node has drawn level with a leader since it started.
+// Until then, the group may stall if another node is stopped.
+func (n *Node) CaughtUp() bool { return n.caughtUp.Load() }
+
 func (n *Node) servesAndCommits() bool {
 	return n.serving.Load() && n.raft.Health().CannotCommit == nil
 }

@@ -14,6 +14,7 @@ type warningKind int
 
 const (
 	warnBootstrap warningKind = iota
+	warnAddress
 	warnMembership
 	warnForeignNode
 	warnClock

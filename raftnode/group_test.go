@@ -39,11 +39,12 @@ func newGroup(t *testing.T) *group {
 func (g *group) config(dir string) Config {
 	return Config{
 		Dir: dir, Listen: "127.0.0.1:0", Advertise: "127.0.0.1:1",
-		Host: netip.MustParseAddrPort("127.0.0.1:9876"), Now: time.Now,
-		Locate: func(id string) string {
-			address, _ := g.addresses.Load(id)
-			text, _ := address.(string)
-			return text
+		Host: func() netip.AddrPort { return netip.MustParseAddrPort("127.0.0.1:9876") }, Now: time.Now,
+		Locate: func(id string) []string {
+			if address, known := g.addresses.Load(id); known {
+				return []string{address.(string)}
+			}
+			return nil
 		},
 		SnapshotBytes: 64 << 10, TrailingBytes: 1,
 		Logger: g.logger,

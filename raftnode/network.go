@@ -1,7 +1,6 @@
 package raftnode
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,16 +53,28 @@ func (n *Node) listen() (err error) {
 // Listener returns the connections that peers make to a service.
 func (n *Node) Listener(service Service) net.Listener { return n.mux.Listener(string(service)) }
 
-// Dial connects to a peer's service. Except for [ServiceProbe] and [ServiceTable],
-// it fails unless the node at that address has that id and, except for [ServiceRelay], is in
-// this node's Raft group.
+// Dial connects to a peer's service. It fails unless the node that answers has the peer's
+// id. That may be empty for [ServiceProbe] and [ServiceTable], and a probe makes do with
+// whichever node has the peer's name. Except for those and [ServiceRelay], the node must
+// also be in this node's Raft group.
 func (n *Node) Dial(ctx context.Context, service Service, peer Member) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	address := cmp.Or(n.config.Locate(peer.ID), peer.Address)
-	conn, err := peernet.Dial(ctx, address, n.config.TLS, peernet.Greeting{Service: string(service), NodeID: peer.ID, ClusterID: n.ClusterID()})
+	addresses := n.config.Locate(peer.ID)
+	if len(addresses) == 0 {
+		addresses = []string{peer.Address}
+	}
+	attempts := make([]peernet.Attempt, len(addresses))
+	for i, address := range addresses {
+		greeting := peernet.Greeting{Service: string(service), NodeID: peer.ID, ClusterID: n.ClusterID()}
+		if service == ServiceProbe && i == len(addresses)-1 {
+			greeting.NodeID = ""
+		}
+		attempts[i] = func(ctx context.Context) (net.Conn, error) { return peernet.Dial(ctx, address, n.config.TLS, greeting) }
+	}
+	conn, err := peernet.DialFirst(ctx, attempts...)
 	if mismatch, ok := errors.AsType[peernet.VersionError](err); ok {
-		n.incompatiblePeer.raise(fmt.Errorf("the node at %s is refused: %w", address, mismatch))
+		n.incompatiblePeer.raise(fmt.Errorf("the node at %s is refused: %w", addresses[len(addresses)-1], mismatch))
 	}
 	return conn, err
 }
@@ -72,16 +83,18 @@ func (n *Node) Dial(ctx context.Context, service Service, peer Member) (net.Conn
 // target, and an empty node grants any vote: a wiped node that took calls meant
 // for its predecessor could elect a leader that lacks acknowledged messages.
 func (n *Node) admit(g peernet.Greeting) error {
-	if s := Service(g.Service); s == ServiceProbe || s == ServiceTable || s == serviceRefill {
+	s := Service(g.Service)
+	forAnyGroup := s == ServiceProbe || s == ServiceTable
+	if s == serviceRefill || forAnyGroup && g.NodeID == "" {
 		return nil
 	}
 	if g.NodeID != n.ID() {
 		return fmt.Errorf("this is node %s, not %.20s", n.ID(), g.NodeID)
 	}
-	if Service(g.Service) == ServiceRelay {
+	if forAnyGroup || s == ServiceRelay {
 		return nil
 	}
-	if n.ClusterID() == "" && Service(g.Service) == serviceRaft {
+	if n.ClusterID() == "" && s == serviceRaft {
 		if err := n.dir.log.JoinCluster(g.ClusterID); err != nil {
 			return err
 		}

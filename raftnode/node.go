@@ -44,12 +44,12 @@ type Config struct {
 	TLS *tls.Config
 
 	// Host and Now are stamped on the entries that this node proposes.
-	Host netip.AddrPort
+	Host func() netip.AddrPort
 	Now  func() time.Time
 
-	// Locate returns the address at which a node was last seen, or "". It lets
-	// a group find itself again after its addresses have changed.
-	Locate func(nodeID string) string
+	// Locate returns the addresses at which a node was last seen, best first, if any.
+	// It lets a group find itself again after its addresses have changed.
+	Locate func(nodeID string) []string
 
 	SnapshotBytes int64 // how much is written between snapshots
 	TrailingBytes int64 // how much log is kept for followers that lag

@@ -152,7 +152,7 @@ func (t *Term) takeEntry() (taken []proposal, data []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// The time is read after the last proposal was made, so no delay starts too soon.
-	taken, data = t.waiting.take(command.Entry{Version: t.node.state.Version(), Time: t.node.config.Now(), Host: t.node.config.Host})
+	taken, data = t.waiting.take(command.Entry{Version: t.node.state.Version(), Time: t.node.config.Now(), Host: t.node.config.Host()})
 	if t.waiting.count > 0 {
 		t.signal()
 	}

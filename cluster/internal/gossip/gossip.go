@@ -3,21 +3,18 @@ package gossip
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
+	"net"
 	"net/netip"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/memberlist"
 	"go.uber.org/zap"
 )
 
 const (
 	streamTimeout    = time.Second
+	lookupTimeout    = 2 * time.Second
 	broadcastTimeout = 250 * time.Millisecond
 
 	// Routes follow metadata, so news goes out twice as often as memberlist's
@@ -48,6 +45,10 @@ type NodeMeta struct {
 	// group's table of topics.
 	Term  uint64 `json:"term,omitempty"`
 	Table uint64 `json:"table,omitempty"`
+
+	// The pool fills these in: where the node gossips, and since when, in Unix milliseconds.
+	IP    string `json:"-"`
+	Since int64  `json:"since"`
 }
 
 // Config describes this node's place in the pool.
@@ -62,88 +63,56 @@ type Config struct {
 	Logger  *zap.Logger
 }
 
-// Directory lists the nodes that are alive. Its zero value is empty.
-type Directory struct {
-	mu      sync.Mutex
-	metas   map[string]NodeMeta
-	changed chan struct{}
-}
-
-// Changed returns a channel that is closed at the next change. Take it before reading.
-func (d *Directory) Changed() <-chan struct{} {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.changed == nil {
-		d.changed = make(chan struct{})
-	}
-	return d.changed
-}
-
-// raise signals a change. The caller holds d.mu.
-func (d *Directory) raise() {
-	if d.changed != nil {
-		close(d.changed)
-		d.changed = nil
-	}
-}
-
-// Nodes returns the live nodes, this one included, in no order.
-func (d *Directory) Nodes() []NodeMeta {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Collect(maps.Values(d.metas))
-}
-
-// Locate returns a live node's peer address, or "".
-func (d *Directory) Locate(nodeID string) string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.metas[nodeID].PeerAddress
-}
-
 // Pool is this node's membership of the gossip pool.
 type Pool struct {
-	list *memberlist.Memberlist
-	meta func() NodeMeta
+	member atomic.Pointer[member]
 }
 
 // Start begins to gossip, and keeps directory up to date.
 func Start(config Config, directory *Directory) (*Pool, error) {
-	d := &delegate{config, directory}
-	// memberlist panics at metadata that is too long, so this allows for all that may be added.
-	const laterBytes = 128
-	if size, room := len(d.NodeMeta(0)), memberlist.MetaMaxSize-laterBytes; size > room {
-		return nil, fmt.Errorf("the broker name and this node's addresses are too long to gossip: %d bytes of %d", size, room)
-	}
-	c := memberlist.DefaultLANConfig()
-	c.Name = config.NodeMeta().NodeID
-	c.BindAddr, c.BindPort = config.Listen.Addr().String(), int(config.Listen.Port())
-	c.AdvertiseAddr, c.AdvertisePort = config.Advertise.Addr().String(), int(config.Advertise.Port())
-	c.SecretKey = config.Key
-	c.TCPTimeout, c.GossipInterval, c.RetransmitMult = streamTimeout, gossipInterval, retransmitMult
-	c.PushPullInterval = exchangeInterval
-	c.DeadNodeReclaimTime = time.Millisecond // or a node whose address has changed is refused
-	c.Delegate, c.Events, c.Alive = d, d, d
-
-	var err error
-	if c.Logger, err = zap.NewStdLogAt(config.Logger, zap.DebugLevel); err != nil {
+	m, err := startMember(config, directory)
+	if err != nil {
 		return nil, err
 	}
-	if c.Transport, err = listen(config.Listen, c.Logger); err != nil {
-		return nil, fmt.Errorf("listen for gossip: %w", err)
-	}
-	list, err := memberlist.Create(c)
-	if err != nil {
-		return nil, fmt.Errorf("start gossip: %w", err)
-	}
-	return &Pool{list, config.NodeMeta}, nil
+	p := new(Pool)
+	p.member.Store(m)
+	return p, nil
 }
 
-// Join exchanges views with whichever of the gossip addresses answer.
-func (p *Pool) Join(addresses []string) {
+// MoveTo has the node gossip under another address, unless it does already. The caller
+// then joins anew. After an error there is no gossip, until a later call succeeds.
+func (p *Pool) MoveTo(advertise netip.AddrPort) error {
+	old := p.member.Load()
+	if old.config.Advertise == advertise && !old.replaced {
+		return nil
+	}
+	old.forget()
+	if err := old.leave(); err != nil {
+		return err
+	}
+	config := old.config
+	config.Advertise = advertise
+	m, err := startMember(config, old.directory)
+	if err == nil {
+		p.member.Store(m)
+	}
+	return err
+}
+
+// Join exchanges views with whichever of the gossip addresses answer. The caller tries again.
+func (p *Pool) Join(ctx context.Context, addresses []string) {
+	// memberlist's own lookups have no limit, so one slow name would hold up the next round.
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
 	var joins sync.WaitGroup
 	for _, address := range addresses {
-		joins.Go(func() { _, _ = p.list.Join([]string{address}) }) // the caller tries again
+		joins.Go(func() {
+			host, port, _ := net.SplitHostPort(address)
+			ips, _ := net.DefaultResolver.LookupHost(ctx, host)
+			for _, ip := range ips {
+				joins.Go(func() { _, _ = p.member.Load().list.Join([]string{net.JoinHostPort(ip, port)}) })
+			}
+		})
 	}
 	joins.Wait()
 }
@@ -151,10 +120,12 @@ func (p *Pool) Join(addresses []string) {
 // Announce spreads each change to this node's metadata, until ctx ends.
 func (p *Pool) Announce(ctx context.Context) {
 	var announced NodeMeta
+	var announcer *member
 	for ticks := time.Tick(metaInterval); ; {
-		if meta := p.meta(); meta != announced {
-			announced = meta
-			_ = p.list.UpdateNode(gossipInterval) // it goes on spreading after the timeout
+		m := p.member.Load()
+		if meta := m.config.NodeMeta(); meta != announced || m != announcer {
+			announced, announcer = meta, m
+			_ = m.list.UpdateNode(gossipInterval) // it goes on spreading after the timeout
 		}
 		select {
 		case <-ticks:
@@ -165,60 +136,4 @@ func (p *Pool) Announce(ctx context.Context) {
 }
 
 // Close leaves the pool.
-func (p *Pool) Close() error {
-	_ = p.list.Leave(broadcastTimeout) // if nobody hears, they notice the silence
-	return p.list.Shutdown()
-}
-
-// delegate implements memberlist's Delegate, EventDelegate and AliveDelegate.
-type delegate struct {
-	config Config
-	*Directory
-}
-
-func (d *delegate) NodeMeta(int) []byte {
-	meta, _ := json.Marshal(d.config.NodeMeta()) // strings always encode
-	return meta
-}
-
-func (*delegate) NotifyMsg([]byte)                {}
-func (*delegate) GetBroadcasts(int, int) [][]byte { return nil }
-func (*delegate) LocalState(bool) []byte          { return nil }
-func (*delegate) MergeRemoteState([]byte, bool)   {}
-
-func metaOf(node *memberlist.Node) (NodeMeta, error) {
-	meta := NodeMeta{NodeID: node.Name}
-	err := json.Unmarshal(node.Meta, &meta)
-	return meta, err
-}
-
-func (d *delegate) NotifyAlive(node *memberlist.Node) error {
-	meta, err := metaOf(node)
-	own := d.config.NodeMeta()
-	if err == nil && meta.BrokerName == own.BrokerName &&
-		meta.ClusterID != "" && own.ClusterID != "" && meta.ClusterID != own.ClusterID {
-		d.config.Refused(meta)
-		return errors.New("it belongs to another cluster")
-	}
-	return err
-}
-
-func (d *delegate) NotifyJoin(node *memberlist.Node) { d.NotifyUpdate(node) }
-
-func (d *delegate) NotifyUpdate(node *memberlist.Node) {
-	meta, _ := metaOf(node) // NotifyAlive has read it
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.metas == nil {
-		d.metas = make(map[string]NodeMeta)
-	}
-	d.metas[meta.NodeID] = meta
-	d.raise()
-}
-
-func (d *delegate) NotifyLeave(node *memberlist.Node) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.metas, node.Name)
-	d.raise()
-}
+func (p *Pool) Close() error { return p.member.Load().leave() }

@@ -82,7 +82,7 @@ func (m *member) start(b *testing.B, join []string) string {
 		_, _ = pool.Close(), peers.Close()
 	})
 	b.Cleanup(closing.Wait)
-	pool.Join(join)
+	pool.Join(ctx, join)
 	return address.String()
 }
 

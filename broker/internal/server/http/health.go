@@ -21,6 +21,8 @@ func (s *Server) readiness(w http.ResponseWriter, _ *http.Request) {
 		say(w, http.StatusServiceUnavailable, "no leader is serving")
 	case s.Node.Draining():
 		say(w, http.StatusServiceUnavailable, "draining")
+	case !s.Node.CaughtUp():
+		say(w, http.StatusServiceUnavailable, "catching up")
 	default:
 		say(w, http.StatusOK, "ready")
 	}

@@ -33,7 +33,8 @@ const (
 
 // Node is what the server needs of its own node, beside the core.
 type Node interface {
-	Ready() bool // whether it knows of a leader that serves
+	Ready() bool    // whether it knows of a leader that serves
+	CaughtUp() bool // whether it has drawn level with a leader since it started
 	Draining() bool
 	Info() transport.ClusterInfo
 	Brokers() []transport.BrokerStatus
