@@ -142,6 +142,9 @@ func (b *broker) choose(c, previous *choice) {
 		candidates = distinct(own, n.seeds)
 	}
 	best := probeAll(n.ctx, candidates, hedgeDelay, func(address string) node {
+		if slices.Contains(own, address) {
+			return rank(b.probeOwn(address), master, own)
+		}
 		return rank(n.probe(address), master, own)
 	})
 

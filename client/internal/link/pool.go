@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tminusmq/tminus/internal/outcome"
@@ -39,9 +40,12 @@ type pool struct {
 
 // peer is one connection, which all callers share from the time it is dialled.
 type peer struct {
+	address string
 	dialled chan struct{} // closed once conn or err is set
 	conn    *remoting.Conn
 	err     error
+
+	broker atomic.Pointer[string] // the broker name of the node that answers, once it has been asked
 }
 
 func newPool(ctx context.Context, dialer remoting.Dialer, events Events) *pool {
@@ -52,38 +56,42 @@ func newPool(ctx context.Context, dialer remoting.Dialer, events Events) *pool {
 // denial. A node that lets timeout pass loses its connection: that may be dead with
 // no sign of it.
 func (p *pool) call(ctx context.Context, address string, request *remoting.Frame, timeout time.Duration) (*remoting.Frame, error) {
-	conn, err := p.connect(ctx, address)
+	known, err := p.connect(ctx, address)
 	if err != nil {
 		return nil, outcome.Mark(err, transport.ErrNotSent)
 	}
+	return known.call(ctx, request, timeout)
+}
+
+func (p *peer) call(ctx context.Context, request *remoting.Frame, timeout time.Duration) (*remoting.Frame, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	reply, err := conn.Call(limited, request)
+	reply, err := p.conn.Call(limited, request)
 	switch {
 	case err == nil && reply.Code == transport.ReplyNoPermission && transport.IsDenial(reply.Err()):
 		return nil, outcome.Mark(reply.Err(), ErrDenied)
 	case err == nil:
 		return reply, nil
 	case limited.Err() != nil && ctx.Err() == nil:
-		conn.Close()
+		p.conn.Close()
 		// The caller's deadline has not passed, so the error must not say so.
-		silence := fmt.Errorf("%s gave no reply for %s", address, timeout.Round(time.Second))
+		silence := fmt.Errorf("%s gave no reply for %s", p.address, timeout.Round(time.Second))
 		if errors.Is(err, transport.ErrNotSent) {
 			return nil, outcome.Mark(silence, transport.ErrNotSent)
 		}
 		return nil, silence
 	case ctx.Err() == nil:
-		return nil, fmt.Errorf("%s: %w", address, err)
+		return nil, fmt.Errorf("%s: %w", p.address, err)
 	default:
 		return nil, err
 	}
 }
 
-func (p *pool) connect(ctx context.Context, address string) (*remoting.Conn, error) {
+func (p *pool) connect(ctx context.Context, address string) (*peer, error) {
 	p.mu.Lock()
 	known := p.peers[address]
 	if known == nil || known.ended() {
-		known = &peer{dialled: make(chan struct{})}
+		known = &peer{address: address, dialled: make(chan struct{})}
 		p.peers[address] = known
 		go p.keep(address, known)
 	}
@@ -91,7 +99,7 @@ func (p *pool) connect(ctx context.Context, address string) (*remoting.Conn, err
 
 	select {
 	case <-known.dialled:
-		return known.conn, known.err
+		return known, known.err
 	case <-ctx.Done():
 		return nil, fmt.Errorf("connect to %s: %w", address, ctx.Err())
 	}

@@ -130,7 +130,13 @@ func (s *Session) call(ctx context.Context, b *broker, target *choice, r Request
 	})
 	defer watch.Stop()
 
-	reply, err := s.pool.call(watched, target.address, r.Frame, timeout)
+	var reply *remoting.Frame
+	var err error
+	if len(target.status.Brokers) > 1 {
+		reply, err = s.pool.callBroker(watched, target.address, target.status.BrokerName, r.Frame, timeout)
+	} else {
+		reply, err = s.pool.call(watched, target.address, r.Frame, timeout)
+	}
 	if err != nil && watched.Err() != nil && ctx.Err() == nil {
 		// The caller cancelled nothing, so the error must not say so.
 		left := fmt.Errorf("%s was slow to reply, and another node took over", target.address)
