@@ -38,7 +38,7 @@ run: build ## Start a three-node cluster on loopback
 # would be reported. So does fsm, but for its readers: Apply has one goroutine.
 # -count=1 is needed because go's test cache cannot see the binary that a test runs.
 LOAD_TESTS := $(addprefix ./e2e/,usertest groups)
-PLAIN_TESTS := $(addprefix ./e2e/,interop release scale security console) ./jepsen/replication ./fsm ./cmd/tminus/internal/benchcmd ./bench
+PLAIN_TESTS := $(addprefix ./e2e/,deploy interop release scale security console) ./jepsen/replication ./fsm ./cmd/tminus/internal/benchcmd ./bench
 FAULT_TESTS := ./jepsen
 OTHER_TESTS = $(filter-out $(shell go list $(LOAD_TESTS) $(PLAIN_TESTS) $(FAULT_TESTS)),$(shell go list ./...))
 

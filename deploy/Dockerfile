@@ -9,6 +9,8 @@ RUN make build && mkdir /empty
 
 FROM scratch
 COPY --from=build /src/bin/tminus /usr/local/bin/tminus
+# Without these, no webhook could be posted to an https URL.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 # A new volume takes its owner from the folder that it is mounted on.
 COPY --from=build --chown=65532:65532 /empty /var/lib/tminus
 COPY --from=build --chown=65532:65532 /empty /etc/tminus

@@ -26,7 +26,8 @@ x-node: &node
     TMINUS_USER: admin
     TMINUS_SECRET_FILE: /etc/tminus/admin.secret
   healthcheck:
-    test: [CMD, tminus, status]
+    # This needs a leader that commits. "tminus status" succeeds without one.
+    test: [CMD, tminus, user, list]
     interval: 10s
     timeout: 15s
 

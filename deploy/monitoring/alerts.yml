@@ -1,5 +1,5 @@
 # Prometheus alert rules for tminus. Scrape every node, with one job for each
-# cluster. The job's name must start with "tminus".
+# Raft group. The job's name must start with "tminus".
 groups:
   - name: tminus-cluster
     rules:

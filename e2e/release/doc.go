@@ -1,10 +1,9 @@
 // Package release tests what leaves the repository: the archives of "make dist",
-// an install from a clone, the files under deploy, and the data that an
-// earlier release has written.
+// an install from a clone, and the data that an earlier release has written.
 //
-// The tests read the README and the deployment files and run the commands that
-// they find there, so those cannot go stale. The commands name fixed ports and
-// host names, so they run in a sandbox, which needs root.
+// The tests read the README and run the commands that they find there, so those
+// cannot go stale. The commands name fixed ports, so they run in a sandbox, which
+// needs root.
 //
 // Each folder under testdata is a fixture: data directories or a backup, and a list
 // of what was acknowledged to their writer. The nodes that open one have their clocks

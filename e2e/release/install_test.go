@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tminusmq/tminus/e2e/internal/daemon"
 	"github.com/tminusmq/tminus/internal/rig"
 )
 
@@ -74,9 +75,9 @@ var exampleBlock = regexp.MustCompile("(?s)```sh\n(bin/tminus send .*?)```")
 // runExample does in dir what the README tells a new user to, on a host of its
 // own, where the default ports are free.
 func runExample(t *testing.T, dir, readme string) {
-	_, hosts := newHosts(t, 1)
+	host := newHost(t)
 	shell := func(line string) *exec.Cmd {
-		words := hosts[0].Command("sh", "-c", "exec "+line)
+		words := host.Command("sh", "-c", "exec "+line)
 		cmd := exec.CommandContext(patiently(t), words[0], words[1:]...)
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH")}
 		return cmd
@@ -84,17 +85,17 @@ func runExample(t *testing.T, dir, readme string) {
 	block := exampleBlock.FindStringSubmatch(readme)
 	require.NotNil(t, block, "the README has no example")
 
-	cluster := startDaemon(t, shell("bin/tminus dev"))
-	cluster.await("The cluster is ready")
+	cluster := daemon.Start(t, shell("bin/tminus dev"))
+	cluster.Await("The cluster is ready")
 	printed := make(map[string]string) // by command
 	for line := range strings.Lines(block[1]) {
 		switch words := strings.Fields(line); {
 		case len(words) == 0:
 		case words[1] == "consume":
-			consumer := startDaemon(t, shell(line))
-			consumer.await("hello")
-			consumer.stop(os.Interrupt)
-			printed["consume"] = readFile(t, consumer.log)
+			consumer := daemon.Start(t, shell(line))
+			consumer.Await("hello")
+			consumer.Stop(os.Interrupt)
+			printed["consume"] = consumer.Output()
 		default:
 			printed[words[1]] += succeed(t, shell(line)) + "\n"
 		}
@@ -103,7 +104,7 @@ func runExample(t *testing.T, dir, readme string) {
 	assert.Contains(t, printed["status"], "is ready")
 	assert.Contains(t, printed["pending"], "order-7")
 	assert.Contains(t, succeed(t, shell("bin/tminus message --json order-7")), `"state":"cancelled"`)
-	cluster.stop(os.Interrupt)
+	cluster.Stop(os.Interrupt)
 }
 
 func TestAnotherModuleImportsTheClient(t *testing.T) {

@@ -112,18 +112,15 @@ func readFile(t *testing.T, path ...string) string {
 	return string(content)
 }
 
-// newHosts returns so many hosts on a network of their own.
-func newHosts(t *testing.T, count int) (*sandbox.Network, []*sandbox.Host) {
+// newHost returns a host on a network of its own.
+func newHost(t *testing.T) *sandbox.Host {
 	t.Helper()
 	sandbox.Require(t)
 	dir := t.TempDir()
 	network, err := sandbox.NewNetwork()
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, network.Close()) })
-	hosts := make([]*sandbox.Host, count)
-	for i := range hosts {
-		hosts[i], err = network.AddHost(filepath.Join(dir, fmt.Sprint(i)))
-		require.NoError(t, err)
-	}
-	return network, hosts
+	host, err := network.AddHost(filepath.Join(dir, "host"))
+	require.NoError(t, err)
+	return host
 }

@@ -37,7 +37,7 @@ func NewNetwork() (*Network, error) {
 	n := &Network{subnet: lastID.Add(1)}
 	return n, runAll(
 		[]string{"ip", "link", "add", n.bridge(), "up", "type", "bridge"},
-		[]string{"ip", "address", "add", n.ip(254) + "/24", "dev", n.bridge()},
+		[]string{"ip", "address", "add", n.OwnIP() + "/24", "dev", n.bridge()},
 	)
 }
 
@@ -46,6 +46,9 @@ func (n *Network) bridge() string { return fmt.Sprintf("net%d", n.subnet) }
 func (n *Network) ip(host int) string {
 	return fmt.Sprintf("10.%d.%d.%d", n.subnet/256, n.subnet%256, host)
 }
+
+// OwnIP returns the address at which the hosts reach the test process.
+func (n *Network) OwnIP() string { return n.ip(254) }
 
 // NewIP returns an address that no host of the network has had.
 func (n *Network) NewIP() string {

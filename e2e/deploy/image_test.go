@@ -1,4 +1,4 @@
-package release
+package deploy
 
 import (
 	"encoding/json"
@@ -7,12 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 )
-
-// These readers know only as much of each format as the files under deploy use.
-
-const deployDir = "deploy"
 
 // image is the last stage of the Dockerfile.
 type image struct {
@@ -24,8 +19,9 @@ type image struct {
 	command    []string
 }
 
-func readImage(t *testing.T, a archive) (im image) {
-	_, stage, found := strings.Cut(readFile(t, a.unpacked, deployDir, "Dockerfile"), "\nFROM scratch\n")
+// readImage knows only as much of the format as the Dockerfile uses.
+func readImage(t *testing.T) (im image) {
+	_, stage, found := strings.Cut(readFile(t, deployDir, "Dockerfile"), "\nFROM scratch\n")
 	require.True(t, found, "the image has a base, which these tests cannot stand in for")
 	for line := range strings.Lines(stage) {
 		instruction, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -35,7 +31,7 @@ func readImage(t *testing.T, a archive) (im image) {
 			target := words[len(words)-1]
 			if strings.Contains(rest, "--chown") {
 				im.owned = append(im.owned, target)
-			} else {
+			} else if strings.HasSuffix(target, "/tminus") {
 				im.program = target
 			}
 		case "USER":
@@ -54,29 +50,4 @@ func readImage(t *testing.T, a archive) (im image) {
 	}
 	require.NotZero(t, im.user, "the image runs as root")
 	return im
-}
-
-// service is a service of the Compose file.
-type service struct {
-	Command     []string
-	Environment map[string]string
-	Volumes     []string
-	Healthcheck struct{ Test []string }
-}
-
-func readServices(t *testing.T, a archive) map[string]service {
-	var file struct{ Services map[string]service }
-	require.NoError(t, yaml.Unmarshal([]byte(readFile(t, a.unpacked, deployDir, "compose.yaml")), &file))
-	return file.Services
-}
-
-// readUnit returns the settings of the systemd unit, by name.
-func readUnit(t *testing.T, a archive) map[string]string {
-	settings := make(map[string]string)
-	for line := range strings.Lines(strings.ReplaceAll(readFile(t, a.unpacked, deployDir, "tminus.service"), "\\\n", " ")) {
-		if name, value, found := strings.Cut(strings.TrimSpace(line), "="); found {
-			settings[name] = value
-		}
-	}
-	return settings
 }
