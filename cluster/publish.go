@@ -67,6 +67,9 @@ func (n *Node) publish(stage routing.Stage) error {
 		return err
 	}
 	profile.Access = access
+	if access.HasUsers {
+		profile.Stage = routing.StageHasUsers // stage is as old as the last round of probes
+	}
 	topics, err := state.View().SharedTopics()
 	if err == nil {
 		n.table.Store(routing.NewTable(profile, topics))

@@ -67,6 +67,10 @@ func TestUsersChangeWhileAGroupIsDown(t *testing.T) {
 	}
 	eventually(t, func(c *assert.CollectT) { assert.NoError(c, sendAs(t.Context(), "removed", b)) })
 
+	// A topic that is made after the users shows that the second group has a table with both.
+	require.NoError(t, a.CreateTopic(t.Context(), "later", 1))
+	eventually(t, func(c *assert.CollectT) { assert.True(c, holds(t.Context(), b, "later")) })
+
 	// The first group is the one that goes, since changes would go to it.
 	a.Kill()
 	awaitRoutes(t, topic, []string{nameB}, b)
