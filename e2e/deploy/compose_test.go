@@ -92,7 +92,7 @@ func TestComposeSurvivesNewAddresses(t *testing.T) {
 	nodes.requireServes(leader, "moved-running")
 
 	assert.Equal(t, before.ClusterID, first.status(t).ClusterID)
-	first.succeed("tminus", "pending", "move", "--now", "--key", "waiting", "orders")
+	first.releaseNow("waiting")
 	consumed := first.succeed("tminus", "consume", "--count", "5", "orders")
 	for _, body := range []string{"formed", "one-moved", "all-moved", "moved-running", "waited"} {
 		assert.Equal(t, 1, strings.Count(consumed, body), "%s in:\n%s", body, consumed)

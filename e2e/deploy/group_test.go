@@ -57,6 +57,7 @@ func (g group) killAndRotate() {
 	for i, m := range g {
 		require.NoError(g.t(), m.Host.Move(addresses[(i+1)%len(addresses)]))
 	}
+	g[0].site.forgetNeighbours()
 }
 
 func (m *machine) status(t require.TestingT) (status transport.Status) {
@@ -94,6 +95,19 @@ func (g group) requireServes(from *machine, body string) (leader *machine) {
 	g.t().Helper()
 	from.succeed("tminus", "send", "--idempotency-key", body, "orders", body)
 	return g.awaitWhole()
+}
+
+// releaseNow moves a pending message of "orders". An attempt whose outcome is unknown may have done that.
+func (m *machine) releaseNow(key string) {
+	var inDoubt bool
+	eventually(m.site.t, func(c *assert.CollectT) {
+		_, err := m.run("tminus", "pending", "move", "--now", "--key", key, "orders")
+		if err != nil && (!inDoubt || !strings.Contains(err.Error(), "has been delivered")) {
+			m.site.t.Log(err)
+			inDoubt = inDoubt || strings.Contains(err.Error(), "unknown")
+			c.Errorf("%v", err)
+		}
+	})
 }
 
 // trusting returns what a client needs to check a machine's certificate.

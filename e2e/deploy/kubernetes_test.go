@@ -80,7 +80,7 @@ func TestTheChartsPodsSurviveKubernetes(t *testing.T) {
 	k.b.startPods(k.b.group...)
 	k.a.startPods(k.a.group...)
 	k.publishAndAwait(k.a, k.b)
-	k.app.succeed("tminus", "pending", "move", "--now", "--key", "waiting", "orders")
+	k.app.releaseNow("waiting")
 	for _, body := range append(sent, "<waited>") {
 		consumer.Await(body)
 	}

@@ -24,6 +24,7 @@ type site struct {
 	program string // the path of tminus on each machine
 	network *sandbox.Network
 	zone    *zone
+	hosts   []*sandbox.Host
 }
 
 // machine stands for a container or a server.
@@ -52,6 +53,7 @@ func (s *site) newMachine(name string) *machine {
 	require.NoError(s.t, err)
 	host, err := s.network.AddHost(filepath.Join(s.dir, name+".net"))
 	require.NoError(s.t, err)
+	s.hosts = append(s.hosts, host)
 	container, err := sandbox.NewContainer(host, s.user, filepath.Join(s.dir, name))
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { require.NoError(s.t, container.Close()) })
@@ -60,6 +62,16 @@ func (s *site) newMachine(name string) *machine {
 	m.mount("/proc", "/proc", false)
 	m.mount(filepath.Join(s.dir, "resolv.conf"), "/etc/resolv.conf", false)
 	return m
+}
+
+// forgetNeighbours empties the ARP caches, which would send an address's packets to its last
+// owner for half a minute. A container network announces such a change.
+func (s *site) forgetNeighbours() {
+	succeed(s.t, tool(s.t, "ip", "neighbour", "flush", "to", s.network.OwnIP()+"/24"))
+	for _, host := range s.hosts {
+		line := host.Command("ip", "neighbour", "flush", "all")
+		succeed(s.t, tool(s.t, line[0], line[1:]...))
+	}
 }
 
 // volume returns the folder of that name, which belongs to the site's user.

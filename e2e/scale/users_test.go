@@ -38,6 +38,20 @@ func TestANewGroupEntersRoutesWithTheUsers(t *testing.T) {
 	assert.Equal(t, nameB, send(t, shop, topic, "x", client.After(time.Hour), keyOn(t, shop, topic, nameB)).Broker)
 }
 
+// callAs makes one request of a group's first node.
+func callAs(ctx context.Context, user remoting.Credentials, group *rig.Cluster, request *remoting.Frame) error {
+	conn, err := remoting.Dialer{Credentials: user}.Dial(ctx, group.Nodes[0].Addr(), nil)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	reply, err := conn.Call(ctx, request)
+	if err != nil {
+		return err
+	}
+	return reply.Err()
+}
+
 func TestUsersChangeWhileAGroupIsDown(t *testing.T) {
 	t.Parallel()
 	const topic, secret = "orders", "a secret for this test"
@@ -49,16 +63,13 @@ func TestUsersChangeWhileAGroupIsDown(t *testing.T) {
 	a := rig.Start(t, options)
 	b := addGroup(t, a, options)
 	sendAs := func(ctx context.Context, user string, group *rig.Cluster) error {
-		conn, err := (&remoting.Dialer{Credentials: remoting.Credentials{User: user, Secret: secret}}).Dial(ctx, group.Nodes[0].Addr(), nil)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		reply, err := conn.Call(ctx, rig.SendRequest(remoting.QueueHeader{Topic: topic}, "id", 0, []byte("x")))
-		if err != nil {
-			return err
-		}
-		return reply.Err()
+		request := rig.SendRequest(remoting.QueueHeader{Topic: topic}, "id", 0, []byte("x"))
+		return callAs(ctx, remoting.Credentials{User: user, Secret: secret}, group, request)
+	}
+	asAdmin := func(group *rig.Cluster, code transport.Code, header remoting.Header) {
+		eventually(t, func(c *assert.CollectT) {
+			assert.NoError(c, callAs(t.Context(), admin, group, remoting.NewRequest(code, header, nil)))
+		})
 	}
 	root := connect(t, a, client.WithCredentials(admin.User, string(admin.Secret)))
 	require.NoError(t, root.CreateTopic(t.Context(), topic, 1))
@@ -68,8 +79,8 @@ func TestUsersChangeWhileAGroupIsDown(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) { assert.NoError(c, sendAs(t.Context(), "removed", b)) })
 
 	// A topic that is made after the users shows that the second group has a table with both.
-	require.NoError(t, a.CreateTopic(t.Context(), "later", 1))
-	eventually(t, func(c *assert.CollectT) { assert.True(c, holds(t.Context(), b, "later")) })
+	asAdmin(a, remoting.RequestUpdateTopic, &remoting.UpdateTopicHeader{Topic: "later", ReadQueues: 1, WriteQueues: 1, Perm: transport.PermRead})
+	asAdmin(b, remoting.RequestTopics, &remoting.OverviewHeader{Name: "later"})
 
 	// The first group is the one that goes, since changes would go to it.
 	a.Kill()
@@ -100,8 +111,7 @@ func TestUsersChangeWhileAGroupIsDown(t *testing.T) {
 	assert.NotRegexp(t, "removed|warning", user(0, "list"))
 
 	t.Log("a change that reaches only one group spreads by itself")
-	_, err := b.Call(t.Context(), remoting.NewRequest(remoting.RequestDeleteUser, &remoting.UserHeader{Name: "added"}, nil))
-	require.NoError(t, err)
+	asAdmin(b, remoting.RequestDeleteUser, &remoting.UserHeader{Name: "added"})
 	eventually(t, func(c *assert.CollectT) { assert.True(c, transport.IsDenial(sendAs(t.Context(), "added", a))) })
 
 	t.Log("an admin removes itself, which holds in both groups at once")
