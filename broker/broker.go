@@ -84,11 +84,14 @@ func Run(ctx context.Context, config Config) (err error) {
 		Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Brokers: node.Brokers, Cluster: node.Info,
 		MaxBodyBytes: int(file.MaxMessageBytes), Logger: logger,
 	})
+	stock := remoting.Config{
+		BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Cluster: node.Info, Logger: logger,
+	}
+	if file.StandbyRoute {
+		stock.Standby = node.Standby
+	}
 	port := server.Port{
-		TLS: cmp.Or(keys.forClients(), keys.selfSigned), RequireTLS: keys.public != nil, Logger: logger, GRPC: sdks,
-		Remoting: remoting.New(remoting.Config{
-			BrokerName: file.BrokerName, Core: rules, Forwarder: forwarder, Guard: guard, Ready: node.Ready, Cluster: node.Info, Logger: logger,
-		}),
+		TLS: cmp.Or(keys.forClients(), keys.selfSigned), RequireTLS: keys.public != nil, Logger: logger, GRPC: sdks, Remoting: remoting.New(stock),
 	}
 	site := http.Server{
 		BrokerName: file.BrokerName, Node: clusterNode{node}, Core: rules, Forwarder: forwarder, Guard: guard, Metrics: meter.Handler(logger),

@@ -28,6 +28,7 @@ func TestUnderLoad(t *testing.T) {
 		"mixed-group-skips-nothing":     mixedGroupSkipsNothing,
 		"mixed-group-keeps-order":       mixedGroupKeepsOrder,
 		"failover-behind-haproxy":       failoverBehindHAProxy,
+		"failover-without-balancer":     failoverWithoutBalancer,
 		"rolling-restart":               rollingRestart,
 		"transactions-through-failover": transactionsThroughFailover,
 	})
@@ -44,19 +45,7 @@ func failoverBehindHAProxy(t *testing.T) {
 	for range kills {
 		leader, err := on.cluster.Leader(t.Context())
 		require.NoError(t, err)
-		d := death{signalled: time.Now()}
-		leader.Kill()
-		d.gone = time.Now()
-		deaths = append(deaths, d)
-
-		for _, s := range streams {
-			sends := s.awaitSends(d.gone)
-			succeeded := slices.DeleteFunc(slices.Clone(sends), func(send timedSend) bool { return send.err != nil })
-			require.NotEmpty(t, succeeded)
-			first := slices.MinFunc(succeeded, func(a, b timedSend) int { return a.ended.Compare(b.ended) })
-			t.Logf("%s: first success %v after the kill; slowest send %v; %d of %d failed",
-				s.client.name, first.ended.Sub(d.signalled), slowest(succeeded), len(sends)-len(succeeded), len(sends))
-		}
+		deaths = append(deaths, killUnder(t, leader, streams))
 		require.NoError(t, on.cluster.Start(t.Context()))
 	}
 	for _, s := range streams {
@@ -68,7 +57,23 @@ func failoverBehindHAProxy(t *testing.T) {
 	}
 }
 
-// death is the span in which a leader's process ended.
+// killUnder kills a node, waits for the sends of the next seconds, and logs how they went.
+func killUnder(t *testing.T, node *rig.Node, streams []*stream) death {
+	d := death{signalled: time.Now()}
+	node.Kill()
+	d.gone = time.Now()
+	for _, s := range streams {
+		sends := s.awaitSends(d.gone)
+		succeeded := slices.DeleteFunc(slices.Clone(sends), func(send timedSend) bool { return send.err != nil })
+		require.NotEmpty(t, succeeded)
+		first := slices.MinFunc(succeeded, func(a, b timedSend) int { return a.ended.Compare(b.ended) })
+		t.Logf("%s: first success %v after the kill; slowest send %v; %d of %d failed",
+			s.client.name, first.ended.Sub(d.signalled), slowest(succeeded), len(sends)-len(succeeded), len(sends))
+	}
+	return d
+}
+
+// death is the span in which a node's process ended.
 type death struct{ signalled, gone time.Time }
 
 // caughtBy reports whether a send was in flight at a death, or began before the

@@ -37,8 +37,11 @@ type timedSend struct {
 
 // startStockStreams starts a stream for Go and one for Java, and waits until both flow.
 func startStockStreams(t *testing.T, on target) []*stream {
-	var streams []*stream
-	for _, with := range []client{stockGoClient(t), javaClient(t, "java-5", java5)} {
+	return startStreams(t, on, stockGoClient(t), javaClient(t, "java-5", java5))
+}
+
+func startStreams(t *testing.T, on target, clients ...client) (streams []*stream) {
+	for _, with := range clients {
 		s := &stream{scene: newScene(t, on, with, with.launch(t, on))}
 		s.warmUp()
 		s.consumer = s.join("a", driver.Subscription{})

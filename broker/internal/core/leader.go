@@ -24,6 +24,9 @@ type leader struct {
 	absent    *absentProducers
 	webhooks  webhooks
 
+	duplicateQueries duplicates[KeyRequest]
+	duplicateResets  duplicates[ResetRequest]
+
 	// groupSettings is held from the reading of a group's settings until their change is applied.
 	groupSettings sync.Mutex
 

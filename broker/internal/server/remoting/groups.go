@@ -88,16 +88,23 @@ func consumeStats(r *request, h *wire.ConsumeStatsHeader) {
 }
 
 func resetOffset(r *request, h *wire.ResetOffsetHeader) {
-	call(r, core.Reset, core.ResetRequest{
+	reset := core.ResetRequest{
 		GroupTopic: core.GroupTopic{Group: h.Group, Topic: h.Topic}, Millis: h.Millis, ToEnd: h.Millis == wire.ResetToEnd, Force: h.Force,
 		QueueID: unlessNegative(h.QueueID), Offset: unlessNegative(h.Offset),
-	}, func(r *request, offsets []core.QueueOffset) {
-		reply := wire.ResetOffsets{Queues: wire.QueueTable[int64]{}}
-		for _, at := range offsets {
-			reply.Queues[r.wireQueue(at.Queue)] = at.Offset
-		}
-		asJSON(r, reply)
-	})
+	}
+	if r.mayAskTwice() && reset.QueueID == nil {
+		call(r, core.ResetOnce, core.Numbered[core.ResetRequest]{Request: reset, Number: r.frame.Opaque}, asResetOffsets)
+	} else {
+		call(r, core.Reset, reset, asResetOffsets)
+	}
+}
+
+func asResetOffsets(r *request, offsets []core.QueueOffset) {
+	reply := wire.ResetOffsets{Queues: wire.QueueTable[int64]{}}
+	for _, at := range offsets {
+		reply.Queues[r.wireQueue(at.Queue)] = at.Offset
+	}
+	asJSON(r, reply)
 }
 
 func unlessNegative[T int32 | int64](n *T) *T {

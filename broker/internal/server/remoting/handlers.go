@@ -16,7 +16,7 @@ func handlerOf(code transport.Code) handler {
 // localHandlers need no leader.
 var localHandlers = map[transport.Code]handler{
 	wire.RequestRoute:       withHeader(route),
-	wire.RequestClusterInfo: func(r *request) { callLocally(r, core.ClusterInfo, core.None{}, asJSON) },
+	wire.RequestClusterInfo: func(r *request) { callLocally(r, core.ClusterInfo, core.None{}, asClusterInfo) },
 	wire.RequestStatus:      func(r *request) { callLocally(r, core.Status, core.None{}, asJSON) },
 	wire.RequestSettings:    func(r *request) { callLocally(r, core.Settings, core.None{}, asJSON) },
 	wire.RequestGetConfig:   func(r *request) { callLocally(r, core.Settings, core.None{}, asConfigLines) },

@@ -11,10 +11,16 @@ func viewMessage(r *request, h *wire.ViewMessageHeader) {
 }
 
 func queryByKey(r *request, h *wire.QueryByKeyHeader) {
-	call(r, core.FindByKey, core.KeyRequest(*h), func(r *request, found core.KeyReply) {
-		indexed := wire.QueryByKeyReply{IndexedMillis: found.IndexedMillis, IndexedPosition: found.IndexedPosition}
-		r.succeed(&wire.PartialQueryReply{QueryByKeyReply: indexed, Omitted: found.Omitted}, found.Records)
-	})
+	if r.mayAskTwice() {
+		call(r, core.FindByKeyOnce, core.Numbered[core.KeyRequest]{Request: core.KeyRequest(*h), Number: r.frame.Opaque}, asKeyReply)
+	} else {
+		call(r, core.FindByKey, core.KeyRequest(*h), asKeyReply)
+	}
+}
+
+func asKeyReply(r *request, found core.KeyReply) {
+	indexed := wire.QueryByKeyReply{IndexedMillis: found.IndexedMillis, IndexedPosition: found.IndexedPosition}
+	r.succeed(&wire.PartialQueryReply{QueryByKeyReply: indexed, Omitted: found.Omitted}, found.Records)
 }
 
 func pendingOf(h *wire.PendingHeader) core.PendingRequest {

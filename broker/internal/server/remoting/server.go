@@ -37,6 +37,9 @@ type Config struct {
 	Ready      func() bool // whether this node knows of a leader that serves
 	Cluster    func() transport.ClusterInfo
 	Logger     *zap.Logger
+
+	// Standby names a second node for stock producers; see standby.go. If it is nil, they get none.
+	Standby func() (address string, isOwn bool)
 }
 
 // Server implements [server.Protocol].

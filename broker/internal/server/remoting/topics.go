@@ -18,6 +18,10 @@ func route(r *request, h *wire.TopicHeader) {
 		}
 		known, exists = r.Core.KnownRoute(h.Topic)
 	}
+	asRoute := func(r *request, route transport.Route) {
+		standby, _ := r.standby()
+		asJSON(r, wire.Route{Route: withStandby(route, h.Topic, standby)})
+	}
 	switch {
 	case exists:
 		asRoute(r, known)
@@ -27,8 +31,6 @@ func route(r *request, h *wire.TopicHeader) {
 		r.fail(core.ErrNoTopic(h.Topic))
 	}
 }
-
-func asRoute(r *request, route transport.Route) { asJSON(r, wire.Route{Route: route}) }
 
 func asTopicList(r *request, names []string) { asJSON(r, wire.TopicList{Topics: names}) }
 

@@ -23,6 +23,10 @@ const (
 	TLSVariable       = "DRIVER_TLS"
 )
 
+// ResendsVariable, if it is set, leaves a stock producer its own repeats of a failed send.
+// Otherwise they are off: a resend is a second message, and the scenarios count messages.
+const ResendsVariable = "DRIVER_RESENDS"
+
 // command sets ID and one other field.
 type command struct {
 	ID        int64         `json:"id"`

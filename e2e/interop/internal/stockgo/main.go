@@ -42,15 +42,18 @@ var (
 func main() {
 	rlog.SetLogLevel("warn")
 	nameServers := strings.Split(os.Args[1], ";")
-	sender, err := rocketmq.NewProducer(
+	options := []producer.Option{
 		producer.WithNameServer(nameServers),
 		producer.WithCredentials(credentials),
 		producerTLS,
 		producer.WithGroupName("interop"),
 		producer.WithQueueSelector(selector{producer.NewHashQueueSelector(), producer.NewRoundRobinQueueSelector()}),
 		producer.WithSendMsgTimeout(sendTimeout),
-		producer.WithRetry(0), // a resend is a second message, and the scenarios count messages
-	)
+	}
+	if os.Getenv(driver.ResendsVariable) == "" {
+		options = append(options, producer.WithRetry(0))
+	}
+	sender, err := rocketmq.NewProducer(options...)
 	if err == nil {
 		err = sender.Start()
 	}

@@ -37,9 +37,10 @@ public record StockClient(String nameServers, Producer producer, Transactions tr
         producer.setNamesrvAddr(args[0]);
         producer.setSendMsgTimeout(Producer.TIMEOUT_MILLIS);
         producer.setMqClientApiTimeout(Producer.TIMEOUT_MILLIS);
-        // A resend is a second message, and the scenarios count messages.
-        producer.setRetryTimesWhenSendFailed(0);
-        producer.setRetryTimesWhenSendAsyncFailed(0);
+        if (System.getenv("DRIVER_RESENDS") == null) {
+            producer.setRetryTimesWhenSendFailed(0);
+            producer.setRetryTimesWhenSendAsyncFailed(0);
+        }
         producer.start();
         driver.serve(new StockClient(args[0], new Producer(producer), new Transactions(args[0])));
     }
