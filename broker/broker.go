@@ -71,6 +71,10 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return errors.Join(fmt.Errorf("listen for HTTP: %w", err), clients.Close())
 	}
+	clientPorts := []net.Listener{clients}
+	if file.VIPChannel {
+		clientPorts = append(clientPorts, listenForVIP(ctx, clusterConfig)...)
+	}
 	logger.Info("started", zap.String("node", node.Replica().ID()), zap.Stringer("clients", clients.Addr()),
 		zap.Stringer("http", operators.Addr()), zap.String("data", config.DataDir))
 
@@ -108,7 +112,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	defer start(ctx, func(ctx context.Context) { forwarder.Serve(ctx, node.Replica().Listener(raftnode.ServiceRelay)) })()
 	defer start(ctx, func(ctx context.Context) {
 		defer start(ctx, func(context.Context) { sdks.Run(ctx) })() // it closes the connections that the port waits for
-		port.Serve(ctx, clients)
+		port.Serve(ctx, clientPorts...)
 	})()
 	defer start(ctx, func(ctx context.Context) { site.Serve(ctx, operators) })()
 

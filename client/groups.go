@@ -79,7 +79,8 @@ func (c *Client) DeleteGroup(ctx context.Context, group string) error {
 // that is there. Running members follow once their running handlers have returned.
 //
 // If the group or the topic does not exist, the error matches [ErrNotFound].
-// A broadcast cannot be reset, since each member keeps its own offsets.
+// Of a broadcast, only the running members are moved, since each keeps its own offsets.
+// A [Broadcast] consumer of this package joins no group, and is not moved.
 func (c *Client) ResetGroup(ctx context.Context, group, topic string, to time.Time) error {
 	header := &remoting.ResetOffsetHeader{Group: group, Topic: topic, Millis: max(millis.Ceil(to), 0), Force: true}
 	return c.changeGroup(ctx, "reset", group, remoting.NewRequest(remoting.RequestResetOffset, header, nil))

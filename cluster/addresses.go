@@ -19,6 +19,9 @@ const (
 	PortPeer
 	PortGossip
 	PortHTTP
+
+	// PortVIP is where RocketMQ's Java programs look for a broker if their VIP channel is on.
+	PortVIP Port = -2
 )
 
 // Address is a node's HOST:PORT for clients, from which its other ports follow.
@@ -46,6 +49,12 @@ func ParseAddress(text string) (Address, error) {
 
 // At returns HOST:PORT for one of the node's ports.
 func (a Address) At(p Port) string { return net.JoinHostPort(a.host, strconv.Itoa(a.port+int(p))) }
+
+// Overlaps reports whether one of a's ports is one of the four that a node at b must have.
+func (a Address) Overlaps(p Port, b Address) bool {
+	offset := Port(a.port + int(p) - b.port)
+	return a.host == b.host && PortClient <= offset && offset <= PortHTTP
+}
 
 // IsWildcard reports whether the address means every interface, and so can be
 // listened on but not told to others.

@@ -180,7 +180,7 @@ func TestAResetOutlastsCommitsAndAFailover(t *testing.T) {
 	d = d.about("screens")
 	assert.ErrorContains(t, d.reset(remoting.ResetOffsetHeader{}), "group not found")
 	d.join(transport.ModelBroadcasting)
-	assert.ErrorContains(t, d.reset(remoting.ResetOffsetHeader{}), "keeps its own offsets")
+	assert.NoError(t, d.reset(remoting.ResetOffsetHeader{}), "a broadcast that is running")
 }
 
 func TestASlowGroupIsSwitchedOffAndGetsAFairSecondChance(t *testing.T) {

@@ -5,24 +5,33 @@ package interop
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/e2e/interop/internal/driver"
 	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-const clusterName = "DefaultCluster"
+const (
+	clusterName = "DefaultCluster"
+
+	// viaVIPChannel is how RocketMQ Dashboard runs the same library.
+	viaVIPChannel = "-Dcom.rocketmq.sendMessageWithVIPChannel=true"
+)
 
 // TestMqadmin takes each line of mqadmin through the life of a topic and a group,
 // beside a client of its own line. Each has a cluster to itself, so that the
 // figures that it prints are known.
 func TestMqadmin(t *testing.T) {
 	together(t, map[string]func(*testing.T){
-		"5":   func(t *testing.T) { administer(t, "admin5", javaClient(t, "java-5", java5), `V5_5_0`) },
+		"5":   func(t *testing.T) { administer(t, "admin5", javaClient(t, "java-5", java5), `V5_5_0`, viaVIPChannel) },
 		"4.9": func(t *testing.T) { administer(t, "admin4", javaClient(t, "java-4.9", java4), `V4_9_8`) },
 	})
 }
@@ -33,10 +42,12 @@ type administration struct {
 	*mqadmin
 }
 
-func administer(t *testing.T, module string, with client, release string) {
+func administer(t *testing.T, module string, with client, release string, flags ...string) {
 	on := startTminus(t)
-	a := administration{newScene(t, on, with, with.launch(t, on)), startMqadmin(t, on, module)}
+	a := administration{newScene(t, on, with, with.launch(t, on)), startMqadmin(t, on, module, flags...)}
 	newScene(t, on, with, a.process).warmUp()
+	// On a busy machine, a cold JVM spends its first command's time before it has connected.
+	a.eventually("mqadmin to warm up", func() bool { return !strings.Contains(a.try("topicList"), "Exception") })
 
 	a.createsTopic()
 	receipts := a.produce(driver.Sync,
@@ -55,6 +66,9 @@ func administer(t *testing.T, module string, with client, release string) {
 	}, nil)
 	a.describesGroup(consumer, release)
 	a.findsMessages(receipts)
+	a.countsTraffic()
+	a.asksClients(consumer, receipts[0], release)
+	a.exportsMetadata()
 	assert.Contains(t, a.try("deleteSubGroup", "-c", clusterName, "-g", a.group), "stop its consumers first")
 	consumer.leave()
 	a.resetsStoppedGroup()
@@ -67,6 +81,10 @@ func (a administration) createsTopic() {
 	a.run("updateTopic", "-c", clusterName, "-t", a.topic, "-r", "1", "-w", "1").has(`create topic to \S+ success\.`)
 	a.eventually("the route", func() bool { return a.queues(a.topic) == 1 })
 	assert.Contains(a.scene.t, a.try("updateTopic", "-c", clusterName, "-t", "huge", "-r", "5000"), "must be 1 to 1024")
+	assert.Contains(a.scene.t, a.try("updateTopic", "-c", clusterName, "-t", a.topic, "-o", "true"), "does not support order=true")
+	if a.client.family == java5 {
+		a.run("updateTopic", "-c", clusterName, "-t", a.topic, "-r", "1", "-w", "1", "-a", "+message.type=DELAY")
+	}
 }
 
 func (a administration) describesTopic() {
@@ -98,19 +116,55 @@ func (a administration) describesGroup(consumer member, release string) {
 	a.run("topicList", "-c").has(`%s %s %s`, clusterName, a.topic, a.group)
 }
 
+func (a administration) byID(sent driver.Receipt) []string {
+	if a.client.family == java5 {
+		return []string{"-i", sent.OffsetID, "-t", a.topic}
+	}
+	return []string{"-i", sent.OffsetID}
+}
+
 func (a administration) findsMessages(receipts []driver.Receipt) {
 	for _, r := range receipts { // mqadmin leaves each body that it shows in a file
 		a.scene.t.Cleanup(func() { assert.NoError(a.scene.t, os.RemoveAll("/tmp/rocketmq/msgbodys/"+r.ID)) })
 	}
 	const track = `MessageTrack \[consumerGroup=%s, trackType=%s,.*`
-	byID := []string{"-i", receipts[0].OffsetID}
-	if a.client.family == java5 {
-		byID = append(byID, "-t", a.topic)
-	}
-	a.run("queryMsgById", byID...).has(`Keys: \[order-1\]`).has(`Queue Offset: 0`).has(track, a.group, "CONSUMED")
-	a.run("queryMsgByKey", "-t", a.topic, "-k", "order-1").has(`%s 0 0.*`, receipts[0].ID).has(`%s 0 1.*`, receipts[1].ID)
+	a.run("queryMsgById", a.byID(receipts[0])...).has(`Keys: \[order-1\]`).has(`Queue Offset: 0`).has(track, a.group, "CONSUMED")
+	byKey := a.run("queryMsgByKey", "-t", a.topic, "-k", "order-1").has(`%s 0 0.*`, receipts[0].ID).has(`%s 0 1.*`, receipts[1].ID)
+	assert.Len(a.scene.t, regexp.MustCompile(`(?m)^ *`+receipts[0].ID).FindAllString(byKey.text, -1), 1, "though it asks both broker names")
 	a.run("queryMsgByUniqueKey", "-t", a.topic, "-i", receipts[1].ID).has(`Tags: \[done\]`).has(track, a.group, "CONSUMED_BUT_FILTERED")
 	assert.Contains(a.scene.t, a.try("queryMsgByKey", "-t", a.topic, "-k", "order-2"), "no message")
+}
+
+func (a administration) countsTraffic() {
+	// The rates are those of the last minute, which a busy machine may have spent since the sends.
+	// Out have gone one message to the pull that tried the switch, and two to the consumer: three, if its pull overtook its filter.
+	a.run("statsAll", "-t", a.topic).has(`%s %s 0 \d+\.\d\d \d+\.\d\d 3 [34]`, a.topic, a.group)
+	a.run("brokerConsumeStats", "-b", a.target.broker).has(`%s %s broker-a 0 3 3 0 .*`, a.topic, a.group).has(`Diff Total: 0`)
+}
+
+func (a administration) asksClients(consumer member, sent driver.Receipt, release string) {
+	a.eventually("the producer's heartbeat", func() bool {
+		return a.call(remoting.RequestProducerConnections, &remoting.ProducerGroupHeader{Group: "interop"}, nil).Err() == nil
+	})
+	a.run("producerConnection", "-g", "interop", "-t", a.topic).has(`0001 \S+@\S+ 127\.0\.0\.1:\d+ JAVA %s`, release).lacks("0002 ")
+	a.run("producer", "-b", a.target.broker).has(`producer group \(interop\) instance : clientId=\S+@.*language=JAVA.*`)
+
+	id := a.members(a.group)[0]
+	// It prints a setting that has "Exception" in its name.
+	printout{a.scene.t, a.try("consumerStatus", "-g", a.group, "-i", id)}.has(`#Consumer Offset#`).has(`%s broker-a 0 \d+`, a.topic)
+	assert.Contains(a.scene.t, a.try("consumerStatus", "-g", a.group, "-i", "nobody"), "is not online")
+	a.run("queryMsgById", append(a.byID(sent), "-g", a.group, "-d", id)...).has(`.*consumeResult=CR_SUCCESS.*`)
+	assert.ElementsMatch(a.scene.t, []string{"placed", "remind", "placed"}, bodies(consumer.await(3)))
+}
+
+func (a administration) exportsMetadata() {
+	dir := a.scene.t.TempDir()
+	a.run("exportMetadata", "-c", clusterName, "-f", dir)
+	exported, err := os.ReadFile(filepath.Join(dir, "metadata.json"))
+	require.NoError(a.scene.t, err)
+	assert.Regexp(a.scene.t, `"topicName":\s*"`+a.topic, string(exported))
+	assert.Regexp(a.scene.t, `"groupName":\s*"`+a.group, string(exported))
+	assert.NotContains(a.scene.t, string(exported), transport.ScheduleTopic)
 }
 
 func (a administration) resetsStoppedGroup() {

@@ -32,7 +32,7 @@ type scenario struct {
 
 var scenarios = slices.Concat(
 	sendScenarios, timerScenarios, transactionScenarios, groupScenarios, retryScenarios, filterScenarios, lookupScenarios, rawScenarios,
-	resendScenarios, resetScenarios, startScenarios, pullScenarios, routeScenarios, cppScenarios,
+	resendScenarios, resetScenarios, startScenarios, pullScenarios, routeScenarios, cppScenarios, replyScenarios,
 )
 
 // play runs every scenario that a client can play.

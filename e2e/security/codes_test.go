@@ -21,6 +21,7 @@ import (
 var harmless = []transport.Code{
 	remoting.RequestRoute, remoting.RequestClusterInfo, remoting.RequestStatus, remoting.RequestGetConfig, remoting.RequestSettings,
 	remoting.RequestCheckFilter, remoting.RequestUploadFilter, remoting.RequestDeleteKeyValue,
+	remoting.RequestSystemTopics, remoting.RequestBrokerSystemTopics,
 	remoting.RequestLookUpSchedule,                       // for a name that is free
 	remoting.RequestTopicList, remoting.RequestGroupList, // which list only what is the user's
 }
@@ -28,6 +29,7 @@ var harmless = []transport.Code{
 // anyRequest has every field that some request needs, and names the topic t and the group g.
 func anyRequest(t *testing.T, code transport.Code) *remoting.Frame {
 	fields := `"topic":"t","b":"t","name":"t","consumerGroup":"g","group":"g","groupName":"g","extraInfo":"0 0 0 0 0"`
+	fields += `,"clientId":"c","statsName":"TOPIC_PUT_NUMS","statsKey":"t","msgId":"7F000001000026940000000000000000"`
 	for name := range strings.FieldsSeq(`a c d e f g h producerGroup defaultTopic defaultTopicQueueNums queueId sysFlag bornTimestamp flag
 		offset delayLevel readQueueNums writeQueueNums perm key maxNum beginTimestamp endTimestamp queueOffset maxMsgNums commitOffset
 		suspendTimeoutMillis subVersion timestamp clientID commitLogOffset commitOrRollback recallHandle word id stepMillis buckets maxAgeMillis

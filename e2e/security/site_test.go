@@ -40,6 +40,7 @@ func TestLockedCluster(t *testing.T) {
 	t.Run("rights go by pattern", s.rightsGoByPattern)
 	t.Run("there is no way round to another's messages", s.noWayRound)
 	t.Run("a half message goes only to who may send it", s.checksGoToSenders)
+	t.Run("a reply goes only to the user who asked", s.repliesGoToTheRequester)
 	t.Run("a right ends at once", s.rightsEndAtOnce)
 	t.Run("a denied heartbeat claims nothing", s.deniedHeartbeatsClaimNothing)
 	t.Run("watching needs only the topic", s.watchingNeedsOnlyTheTopic)

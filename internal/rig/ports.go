@@ -13,14 +13,15 @@ import (
 // outgoing connections. One of those could take a killed node's port.
 const (
 	lowestPort   = 12000
-	blockCount   = 4000
+	blockCount   = 2900
 	portsPerNode = 4
+	vipDistance  = 2 // a node also listens that far below its first port
 )
 
-// Ports is a block of four loopback ports that no other rig will use.
+// Ports is a block of loopback ports that no other rig will use.
 type Ports struct {
 	First int
-	// Listening on a fifth port is the lock: it works across processes, holds
+	// Listening on one more port is the lock: it works across processes, holds
 	// while the node is down, and ends with its owner.
 	lock io.Closer
 }
@@ -29,7 +30,7 @@ type Ports struct {
 func ReservePorts() (*Ports, error) {
 	var err error
 	for range 100 {
-		first := lowestPort + rand.IntN(blockCount)*(portsPerNode+1)
+		first := lowestPort + rand.IntN(blockCount)*(vipDistance+portsPerNode+1)
 		var lock net.Listener
 		if lock, err = net.Listen("tcp", loopback(first+portsPerNode)); err != nil {
 			continue
@@ -46,7 +47,7 @@ func ReservePorts() (*Ports, error) {
 func (p *Ports) Close() error { return p.lock.Close() }
 
 func checkFree(first int) error {
-	for port := first; port < first+portsPerNode; port++ {
+	for port := first - vipDistance; port < first+portsPerNode; port++ {
 		tcp, err := net.Listen("tcp", loopback(port))
 		if err != nil {
 			return err

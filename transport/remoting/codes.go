@@ -155,6 +155,27 @@ const RequestResetNotice transport.Code = 220
 // of its consumers.
 const RequestRunningInfo transport.Code = 307
 
+// The requests of request-reply. The first two have a [SendHeader], like [RequestSend] and [RequestSendCompact].
+const (
+	RequestReply        transport.Code = 324
+	RequestReplyCompact transport.Code = 325
+	RequestPushReply    transport.Code = 326 // from server to client; [PushReplyHeader]
+)
+
+// The requests that only RocketMQ's tools make. They also ask the server for a client's [RequestRunningInfo].
+const (
+	RequestTopicConfigs        transport.Code = 21   // answered with [TopicConfigs]
+	RequestProducerConnections transport.Code = 204  // [ProducerGroupHeader], answered with [ProducerConnections]
+	RequestSystemTopics        transport.Code = 304  // answered with a [TopicList]
+	RequestBrokerSystemTopics  transport.Code = 305  // likewise
+	RequestConsumeNow          transport.Code = 309  // [ConsumeNowHeader]; the server passes it on, with the record for its body
+	RequestStats               transport.Code = 315  // [StatsHeader], answered with [Stats]
+	RequestAllConsumeStats     transport.Code = 317  // answered with [AllConsumeStats]
+	RequestProducers           transport.Code = 328  // answered with [Producers]
+	RequestListAccounts        transport.Code = 3005 // [AccountFilterHeader], answered with a list of [Account]
+	RequestListACLs            transport.Code = 3010 // [ACLFilterHeader], answered with a list of [ACL]
+)
+
 // The requests that manage the users of one broker name.
 const (
 	RequestPutUser    transport.Code = 9070 // the body is one user, from [transport.SealUsers]

@@ -18,9 +18,9 @@ const (
 
 	prefixBytes = 8
 
-	// protocolVersion is RocketMQ 5.3.3. Java refuses SQL92 filters to old brokers.
+	// ProtocolVersion is RocketMQ 5.3.3. Java refuses SQL92 filters to old brokers.
 	// [Frame.IsFromTminus] knows released clients by it.
-	protocolVersion = 479
+	ProtocolVersion = 479
 
 	flagReply  = 1
 	flagOneWay = 2
@@ -55,7 +55,7 @@ type Frame struct {
 func NewRequest(code transport.Code, header Header, body []byte) *Frame {
 	return &Frame{
 		Form: FormBinary, Code: code, Body: body,
-		language: ownLanguage, version: protocolVersion, fields: encodeHeader(code, header),
+		language: ownLanguage, version: ProtocolVersion, fields: encodeHeader(code, header),
 	}
 }
 
@@ -63,7 +63,7 @@ func NewRequest(code transport.Code, header Header, body []byte) *Frame {
 func (f *Frame) Reply(code transport.Code, header Header, body []byte) *Frame {
 	return &Frame{
 		Form: f.Form, Code: code, Opaque: f.Opaque, Body: body,
-		flags: flagReply, language: ownLanguage, version: protocolVersion, fields: encodeHeader(code, header),
+		flags: flagReply, language: ownLanguage, version: ProtocolVersion, fields: encodeHeader(code, header),
 	}
 }
 

@@ -38,7 +38,7 @@ func (f *Frame) Version() int32 { return f.version }
 
 // IsFromTminus reports whether one of this project's programs first sent f. The
 // stock Go client has the same language, and the version 317.
-func (f *Frame) IsFromTminus() bool { return f.language == ownLanguage && f.version == protocolVersion }
+func (f *Frame) IsFromTminus() bool { return f.language == ownLanguage && f.version == ProtocolVersion }
 
 // The JSON form is read and written token by token. Stock clients use it for
 // every send, where encoding/json would cost more than storing the message.

@@ -15,6 +15,25 @@ type GroupConfig struct {
 	Reason string `json:"disabledReason,omitempty"`
 }
 
+// GroupUpdate is all that RocketMQ's tools may put in the body of [RequestUpdateGroup].
+type GroupUpdate struct {
+	GroupConfig
+	Broadcast      bool              `json:"consumeBroadcastEnable"`
+	RetryQueues    int32             `json:"retryQueueNums"`
+	BrokerID       int64             `json:"brokerId"`
+	SlowBrokerID   int64             `json:"whichBrokerWhenConsumeSlowly"`
+	Notify         bool              `json:"notifyConsumerIdsChangedEnable"`
+	SysFlag        int32             `json:"groupSysFlag"`
+	TimeoutMinutes int32             `json:"consumeTimeoutMinute"`
+	Subscriptions  []struct{}        `json:"subscriptionDataSet"`
+	Attributes     map[string]string `json:"attributes"`
+}
+
+// DefaultGroupUpdate returns what RocketMQ takes for the fields that a body leaves out.
+func DefaultGroupUpdate() GroupUpdate {
+	return GroupUpdate{GroupConfig: GroupConfig{Enabled: true}, Broadcast: true, RetryQueues: 1, SlowBrokerID: 1, Notify: true, TimeoutMinutes: 15}
+}
+
 // GroupList answers [RequestGroupList].
 type GroupList struct {
 	Groups map[string]GroupConfig `json:"subscriptionGroupTable"`

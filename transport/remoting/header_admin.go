@@ -20,6 +20,12 @@ type UpdateTopicHeader struct {
 
 	// These make the values above count only for a new topic. RocketMQ ignores them.
 	KeepQueues, KeepPerm bool
+
+	// These are RocketMQ's alone.
+	FilterType string // empty for [SingleTag]
+	SysFlag    int32
+	Ordered    bool
+	Attributes string // as in "+name=value,-name"
 }
 
 func (h *UpdateTopicHeader) bind(b *binder) {
@@ -30,9 +36,18 @@ func (h *UpdateTopicHeader) bind(b *binder) {
 	bindBool(b, "keepQueues", &h.KeepQueues)
 	bindBool(b, "keepPerm", &h.KeepPerm)
 	bindConstant(b, "defaultTopic", transport.TemplateTopic)
-	bindConstant(b, "topicFilterType", "SINGLE_TAG")
-	bindConstant(b, "order", "false")
+	if b.decoding || h.FilterType != "" {
+		bindText(b, "topicFilterType", &h.FilterType, optional)
+	} else {
+		bindConstant(b, "topicFilterType", SingleTag)
+	}
+	bindInt(b, "topicSysFlag", &h.SysFlag, optional)
+	bindBool(b, "order", &h.Ordered)
+	bindText(b, "attributes", &h.Attributes, optional)
 }
+
+// SingleTag is the usual [UpdateTopicHeader.FilterType].
+const SingleTag = "SINGLE_TAG"
 
 // ViewMessageHeader heads [RequestViewMessage]. The reply's body is one record.
 type ViewMessageHeader struct {

@@ -29,7 +29,7 @@ type SendHeader struct {
 
 func (h *SendHeader) bind(b *binder) {
 	name := func(long, letter string) string {
-		if b.code == RequestSend {
+		if b.code == RequestSend || b.code == RequestReply || b.code == RequestPushReply {
 			return long
 		}
 		return letter
@@ -70,6 +70,20 @@ func (h *SendReply) bind(b *binder) {
 	bindText(b, "recallHandle", &h.RecallHandle, optional)
 	bindConstant(b, record.PropertyRegion, record.Region)
 	bindConstant(b, record.PropertyTraceOn, "true")
+}
+
+// PushReplyHeader heads [RequestPushReply]. The body is that of the reply.
+type PushReplyHeader struct {
+	SendHeader
+	BornHost, StoreHost string
+	StoreMillis         int64
+}
+
+func (h *PushReplyHeader) bind(b *binder) {
+	h.SendHeader.bind(b)
+	bindText(b, "bornHost", &h.BornHost, required)
+	bindText(b, "storeHost", &h.StoreHost, required)
+	bindInt(b, "storeTimestamp", &h.StoreMillis, required)
 }
 
 // SendBackHeader heads [RequestSendBack], by which a consumer asks for a retry.

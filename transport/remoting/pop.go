@@ -112,6 +112,8 @@ type ConsumeMode struct {
 	Group string `json:"consumerGroup"`
 	Topic string `json:"topic"`
 	Mode  string `json:"mode"`
+
+	SharedQueues int32 `json:"popShareQueueNum,omitempty"` // if positive, limits the queues that one member pops from
 }
 
 // AssignmentQuery is the body of [RequestAssignment].

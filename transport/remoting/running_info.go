@@ -10,12 +10,14 @@ import (
 type RunningInfoHeader struct {
 	Group    string
 	ClientID string
+
+	WithStacks bool
 }
 
 func (h *RunningInfoHeader) bind(b *binder) {
 	bindText(b, "consumerGroup", &h.Group, required)
 	bindText(b, "clientId", &h.ClientID, required)
-	bindConstant(b, "jstackEnable", "false")
+	bindBool(b, "jstackEnable", &h.WithStacks)
 }
 
 // RunningInfo is what tminus reads of the answer to [RequestRunningInfo].

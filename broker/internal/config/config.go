@@ -42,6 +42,7 @@ type File struct {
 	TemplateQueues   int64
 	MaxPullMessages  int64 // for a stock client
 	StandbyRoute     bool
+	VIPChannel       bool
 
 	TransactionTimeout       time.Duration // until the first check
 	TransactionCheckInterval time.Duration
@@ -93,6 +94,7 @@ func (f *File) options() []option {
 		{"defaultTopicQueueNums", "8", number(&f.TemplateQueues, 1, command.MaxQueues)},
 		{"maxTransferCountOnMessageInMemory", "32", number(&f.MaxPullMessages, 1, math.MaxInt32)},
 		{"standbyRouteEnable", "true", boolean(&f.StandbyRoute)},
+		{"vipChannelEnable", "true", boolean(&f.VIPChannel)},
 		{"transactionTimeOut", "6000", millis(&f.TransactionTimeout)},
 		{"transactionCheckInterval", "30000", millis(&f.TransactionCheckInterval)},
 		{"transactionCheckMax", "15", number(&f.TransactionCheckMax, 1, math.MaxInt32)},

@@ -11,6 +11,7 @@ type Membership struct {
 // Claims are what a connection's last heartbeat said that it is. Its node keeps them, so
 // that a new leader knows at once, without waiting for the next heartbeat.
 type Claims struct {
+	ClientID       string
 	Memberships    []Membership
 	ProducerGroups []string
 	Library        Library
@@ -61,7 +62,7 @@ func (n *Node) claimant(heartbeat Request) (name string, allowed bool) {
 }
 
 func claimsOf(beat HeartbeatRequest, user string, holders []Membership) Claims {
-	claims := Claims{ProducerGroups: beat.ProducerGroups, Library: beat.Library, User: user, Holders: holders}
+	claims := Claims{ClientID: beat.ClientID, ProducerGroups: beat.ProducerGroups, Library: beat.Library, User: user, Holders: holders}
 	for _, consumer := range beat.Consumers {
 		claims.Memberships = append(claims.Memberships, Membership{consumer.Group, beat.ClientID})
 	}

@@ -2,12 +2,14 @@ package core
 
 import (
 	"cmp"
+	"slices"
 
 	"go.uber.org/zap"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/transport"
 )
 
 const maxReasonBytes = 512
@@ -19,6 +21,10 @@ type GroupConfig struct {
 	Reason  string // why it is switched off
 
 	Policy *GroupPolicy // nil makes [PutGroup] leave it as it is
+
+	// NoBroadcast asks for what cannot be had. RocketMQ's tool says it unless it is told
+	// otherwise, so [PutGroup] refuses it only where it would matter at once.
+	NoBroadcast bool
 }
 
 func configOf(g fsm.Group) GroupConfig {
@@ -56,6 +62,10 @@ func (c *call) putGroup(g GroupConfig) (_ None, err error) {
 	}
 	if len(g.Reason) > maxReasonBytes {
 		return None{}, invalidf("the reason has %d bytes; the limit is %d", len(g.Reason), maxReasonBytes)
+	}
+	isBroadcast := func(m command.Member) bool { return m.Model == transport.ModelBroadcasting }
+	if g.NoBroadcast && slices.ContainsFunc(c.state.View().Members(g.Name), isBroadcast) {
+		return None{}, invalidf("consumeBroadcastEnable is false, but the group %q broadcasts, and tminus cannot forbid that; give mqadmin -d true", g.Name)
 	}
 	if g.Policy != nil {
 		if err := g.Policy.Delays.Check(); err != nil {

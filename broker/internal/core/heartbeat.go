@@ -78,6 +78,7 @@ func (c *call) heartbeat(beat HeartbeatRequest, _ *None) error {
 		return err
 	}
 	c.session.library.Store(new(beat.Library))
+	c.clients.add(c.session, beat.ClientID)
 	c.producers.add(c.session, beat.ProducerGroups...)
 	var joins []command.Join
 	var refusal error

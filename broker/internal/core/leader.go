@@ -21,9 +21,12 @@ type leader struct {
 	holders   *holders
 	receivers *receivers
 	producers *producers
+	clients   *sessionIndex // by client id
 	absent    *absentProducers
 	webhooks  webhooks
 
+	broadcastResets  broadcastResets
+	flows            flows
 	duplicateQueries duplicates[KeyRequest]
 	duplicateResets  duplicates[ResetRequest]
 
@@ -60,6 +63,8 @@ func (n *Node) Lead(log Log) {
 		holders:      newHolders(holders, log, time.Now()),
 		receivers:    &receivers{since: n.cluster.Now(), sets: make(map[GroupTopic]*pollSet)},
 		producers:    newProducers(),
+		clients:      newSessionIndex(),
+		flows:        flows{since: time.Now()},
 		absent:       &absentProducers{byGroup: make(map[string]absence)},
 		webhooks:     webhooks{byGroup: make(map[string]*webhookWorker)},
 		waitingKeys:  semaphore.NewWeighted(maxWaitingKeys),

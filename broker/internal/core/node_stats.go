@@ -2,17 +2,20 @@ package core
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/schedule"
 )
 
 // NodeStatsReply has figures about one node.
 type NodeStatsReply struct {
 	Leads            bool
 	DiskPercent      int
+	Disk             schedule.Disk // of the voter that has the least room
 	LogStart, LogEnd int64
 	OldestStored     time.Time // zero if nothing is
 	In, Out          Throughput
@@ -48,6 +51,9 @@ func (n *Node) stats(*auth.User, None) (NodeStatsReply, error) {
 		DiskPercent: n.cluster.DiskPercent(), LogStart: n.state.View().Storage().Start, LogEnd: n.state.View().Progress().LogEnd, OldestStored: oldest,
 		In: throughputOf(traffic.In), Out: throughputOf(traffic.Out),
 		WaterMarks: n.meter.WaterMarks(), IndexLag: n.meter.IndexLag(), PendingTimers: n.state.View().TimerBacklog().Pending,
+	}
+	if disks := n.cluster.Disks(); len(disks) > 0 {
+		stats.Disk = slices.MinFunc(disks, func(a, b schedule.Disk) int { return cmp.Compare(a.FreeBytes, b.FreeBytes) })
 	}
 	if l := n.serving(); l != nil {
 		stats.Leads = true

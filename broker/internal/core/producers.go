@@ -1,68 +1,54 @@
 package core
 
 import (
+	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-// producers knows which connections can be asked about a group's transactions.
-type producers struct {
-	mu        sync.Mutex
-	byGroup   map[string]map[*Session]struct{}
-	bySession map[*Session][]string
-}
+// producers knows the connections of each producer group, which can be asked about its transactions.
+type producers struct{ *sessionIndex }
 
-func newProducers() *producers {
-	return &producers{byGroup: make(map[string]map[*Session]struct{}), bySession: make(map[*Session][]string)}
-}
-
-func (p *producers) add(s *Session, groups ...string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, group := range groups {
-		if _, known := p.byGroup[group][s]; known || s.ctx.Err() != nil || len(p.bySession[s]) >= maxClientGroups {
-			continue
-		}
-		if p.byGroup[group] == nil {
-			p.byGroup[group] = make(map[*Session]struct{})
-		}
-		p.byGroup[group][s], p.bySession[s] = struct{}{}, append(p.bySession[s], group)
-	}
-}
-
-// remove forgets that a connection produces for the groups that gone accepts.
-func (p *producers) remove(s *Session, gone func(group string) bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.bySession[s] = slices.DeleteFunc(p.bySession[s], func(group string) bool {
-		if !gone(group) {
-			return false
-		}
-		delete(p.byGroup[group], s)
-		if len(p.byGroup[group]) == 0 {
-			delete(p.byGroup, group)
-		}
-		return true
-	})
-	if len(p.bySession[s]) == 0 {
-		delete(p.bySession, s)
-	}
-}
+func newProducers() *producers { return &producers{newSessionIndex()} }
 
 // checkBack asks one producer about a half message, and reports whether there
-// was one. The map's order varies, so one that never answers is not always it.
+// was one. Their order varies, so one that never answers is not always it.
 func (p *producers) checkBack(half record.Record) bool {
 	notice := Notice{HalfMessage: half.Append(nil)}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for s := range p.byGroup[half.Properties.Get(record.PropertyProducerGroup)] {
+	for _, s := range p.sessions(half.Properties.Get(record.PropertyProducerGroup)) {
 		// The notice carries the message, so it is not for anyone who names the group.
 		if s.may((*auth.User).MaySend, half.Topic) && s.notifier.Notify(notice) == nil {
 			return true
 		}
 	}
 	return false
+}
+
+// ListProducers returns the connected clients of a producer group, or of all if it is given no name.
+var ListProducers = declare(Spec{Name: "list producers", Class: Repeatable}, monitors, background((*call).listProducers))
+
+func (c *call) listProducers(only string) (map[string][]Connection, error) {
+	groups := []string{only}
+	if only == "" {
+		groups = c.producers.names()
+	}
+	byGroup := make(map[string][]Connection)
+	for _, group := range groups {
+		var all []Connection
+		for _, s := range c.producers.sessions(group) {
+			// One that has only sent a half message has yet to give its id.
+			id := cmp.Or(c.clients.firstName(s), s.address.String())
+			all = append(all, Connection{ClientID: id, Address: s.address.String(), Library: *s.library.Load()})
+		}
+		// A client has a connection to each node that it uses.
+		slices.SortFunc(all, func(a, b Connection) int {
+			return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Address, b.Address))
+		})
+		if len(all) > 0 {
+			byGroup[group] = slices.CompactFunc(all, func(a, b Connection) bool { return a.ClientID == b.ClientID })
+		}
+	}
+	return byGroup, nil
 }

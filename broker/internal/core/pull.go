@@ -117,7 +117,7 @@ func (p *pull) run() error {
 
 	page := fsm.Page{Next: p.Offset, Bounds: fsm.Bounds{Max: p.Offset}}
 	for deep := false; ; deep = page.Next < page.Max {
-		grown := p.state.WatchQueue(p.queue)
+		grown, reset := p.state.WatchQueue(p.queue), p.broadcastResets.watch()
 		if answered, err := p.look(searching, &page, deep); answered || err != nil {
 			return err
 		}
@@ -129,6 +129,8 @@ func (p *pull) run() error {
 			if holding.Err() == nil {
 				continue
 			}
+		case <-reset:
+			continue
 		case <-holding.Done():
 		}
 		// Passing on how far the search came lets the group's offset move on too.
@@ -149,6 +151,9 @@ func (p *pull) look(ctx context.Context, page *fsm.Page, deep bool) (answered bo
 		return false, err
 	}
 	if answered, err := p.checkPaused(); answered || err != nil {
+		return answered, err
+	}
+	if answered, err := p.checkBroadcastReset(); answered || err != nil {
 		return answered, err
 	}
 	defer p.meter.BeginRead().Done()
@@ -210,6 +215,6 @@ func (p *pull) answer(outcome PullOutcome, page fsm.Page) error {
 	if err := p.adaptReply(); err != nil {
 		return err
 	}
-	p.countOut(page.Records)
+	p.countOut(GroupTopic{p.Group, p.Queue.Topic}, page.Records)
 	return nil
 }

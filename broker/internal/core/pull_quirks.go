@@ -24,6 +24,10 @@ type Quirks struct {
 	// one but goes on committing the old. It needs a notice to follow a reset.
 	CommitsOldOffset bool
 
+	// RereadsOffsetFile is for one that, as a member of a broadcast, drops a queue whose offset has
+	// moved, and takes it up again from a file that may lack the move. It is told only where to pull next.
+	RereadsOffsetFile bool
+
 	// These are for one that sends a failed message back to the host in its record, always
 	// or as an orderly consumer. The node that led when it was stored may be gone for
 	// good, so the record is made to name the present leader.

@@ -286,7 +286,7 @@ func (r *receive) carryOut(p *plan) (progressed bool, _ error) {
 			}
 		}
 		if raw != nil {
-			r.countOut(raw)
+			r.countOut(GroupTopic{r.Group, r.Topic}, raw)
 			r.reply.Deliveries = append(r.reply.Deliveries, Delivery{raw, Receipt{Queue(m.Queue), m.Offset, result.Grant.Token}, m.Attempt})
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/auth"
 	"github.com/tminusmq/tminus/fsm"
 	"github.com/tminusmq/tminus/fsm/command"
-	"github.com/tminusmq/tminus/transport"
 )
 
 // ResetRequest moves a group in a topic.
@@ -32,7 +31,7 @@ type QueueOffset struct {
 
 // Reset moves a group, whether or not its consumers are running, and returns the offsets now
 // in force. A running consumer's pulls and commits are told so until it has followed.
-// The group's leases end in each queue that is moved.
+// The group's leases end in each queue that is moved. Of a broadcast, only the running members are moved.
 var Reset = declare(Spec{Name: "reset", Class: Change},
 	func(u *auth.User, r ResetRequest) error { return cmp.Or(u.MayManageGroup(r.Group), u.MayRead(r.Topic)) }, afterBarrier((*call).reset))
 
@@ -40,6 +39,9 @@ func (c *call) reset(r ResetRequest) (inForce []QueueOffset, _ error) {
 	lags, err := c.queuesToReset(r)
 	if err != nil {
 		return nil, err
+	}
+	if c.broadcasts(r.GroupTopic) {
+		return c.resetBroadcast(r, lags)
 	}
 	reset := &command.Reset{Group: r.Group, Topic: r.Topic}
 	for _, lag := range lags {
@@ -70,9 +72,6 @@ func (r ResetRequest) isExact() bool { return r.QueueID != nil && r.Offset != ni
 func (c *call) queuesToReset(r ResetRequest) ([]fsm.Lag, error) {
 	if _, err := c.state.View().Group(r.Group); err != nil {
 		return nil, err
-	}
-	if last, err := c.state.View().LastSubscriber(r.Group, r.Topic); err == nil && last.Model == transport.ModelBroadcasting {
-		return nil, invalidf("the group %q broadcasts, so each of its consumers keeps its own offsets; remove them there", r.Group)
 	}
 	lags, err := c.state.View().Lags(r.Group, r.Topic)
 	if err != nil || r.QueueID == nil {

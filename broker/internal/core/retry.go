@@ -77,7 +77,10 @@ func (c *call) sendBack(back SendBackRequest, _ *None) error {
 	if err := c.checkRoom(); err != nil {
 		return err
 	}
-	return c.propose(send, nil)
+	return c.propose(send, func(command.Result) error {
+		c.flows.add(FlowKey{FlowBack, GroupTopic{back.Group, properties.Get(record.PropertyRetryTopic)}}, 1, len(raw))
+		return nil
+	})
 }
 
 // routeFallback addresses a plain send to a retry topic, which is what Java

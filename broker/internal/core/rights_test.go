@@ -79,7 +79,7 @@ func TestADeniedHeartbeatClaimsNothing(t *testing.T) {
 		return Heartbeat.New(Envelope{Signature: auth.Login("member", testSecret)}, HeartbeatRequest{ClientID: "a", Consumers: []Consumer{{Group: group}}})
 	}
 	claims := b.node.ClaimsAfter(Claims{}, beat("billing"))
-	assert.Equal(t, Claims{Memberships: []Membership{{"billing", "a"}}, User: "member"}, claims)
+	assert.Equal(t, Claims{ClientID: "a", Memberships: []Membership{{"billing", "a"}}, User: "member"}, claims)
 	assert.Equal(t, claims, b.node.ClaimsAfter(claims, beat("audit")))
 	assert.False(t, b.node.ClaimsAfter(claims, Unregister.New(Envelope{}, UnregisterRequest{Membership: claims.Memberships[0]})).Any())
 }

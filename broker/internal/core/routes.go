@@ -32,6 +32,9 @@ func (n *Node) routedTopic(name string) (command.Topic, error) {
 		template.Perm |= transport.PermTemplate
 		return template, nil
 	}
+	if name == n.ReplyTopic() {
+		return command.NewTopic(name, 1), nil
+	}
 	// A consumer asks for its retry topic before the heartbeat that creates it.
 	// Told "no such topic", it would miss its first retries until its next poll.
 	if group, isRetry := strings.CutPrefix(name, transport.RetryPrefix); isRetry && transport.CheckGroup(group) == nil {

@@ -203,7 +203,7 @@ func (c *call) runSchedule(r transport.ScheduleRun) (receipt transport.ScheduleR
 	if err != nil {
 		return receipt, err
 	}
-	c.meter.Accepted(1)
+	c.countIn(send)
 	return transport.ScheduleReceipt{ID: record.MessageID(result.Receipt.Host, result.Receipt.Positions[0])}, nil
 }
 

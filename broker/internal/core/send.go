@@ -97,6 +97,7 @@ func (c *call) send(r SendRequest, reply *SendReply) error {
 	if err := cmp.Or(c.checkWritable(r.Queue.Topic), c.checkSend(&r)); err != nil {
 		return err
 	}
+	r.Properties = c.withReplyAddress(r.Properties)
 	messages, err := c.messages(&r)
 	if err != nil {
 		return err
@@ -125,7 +126,7 @@ func (c *call) send(r SendRequest, reply *SendReply) error {
 	}
 	sentKey := r.Properties.Get(record.PropertyUniqueKey)
 	return c.propose(send, func(result command.Result) error {
-		c.meter.Accepted(len(result.Receipt.Positions))
+		c.countIn(send)
 		*reply = c.sendReply(send, sentKey, send.Messages[0].Properties.Get(record.PropertyUniqueKey), result.Receipt)
 		return nil
 	})

@@ -122,7 +122,7 @@ func (c *call) sendOnce(send *command.Send, reply *SendReply) error {
 			c.done(withReplyCode(err))
 			return
 		}
-		c.meter.Accepted(len(result.Receipt.Positions))
+		c.countIn(send)
 		go func() {
 			firstKey := send.Messages[0].Properties.Get(record.PropertyUniqueKey)
 			// If it cannot be read, it is gone, or the node is stopping. The send has succeeded all the same.

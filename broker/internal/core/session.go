@@ -93,6 +93,9 @@ func (n *Node) Open(hello Hello, notifier Notifier) (Link, error) {
 		_, _ = l.holders.attach(s, who, true) // it fails only if the term has ended
 	}
 	l.producers.add(s, hello.ProducerGroups...)
+	if hello.ClientID != "" {
+		l.clients.add(s, hello.ClientID)
+	}
 	return s, nil
 }
 
@@ -106,6 +109,7 @@ func (s *Session) Close() {
 	s.leader.members.detach(s, graceAfterLoss)
 	s.leader.holders.lose(s, time.Now())
 	s.leader.producers.remove(s, func(string) bool { return true })
+	s.leader.clients.remove(s, func(string) bool { return true })
 }
 
 // Handle implements [Handler].

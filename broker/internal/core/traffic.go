@@ -11,14 +11,15 @@ import (
 )
 
 // countOut counts the records of a pull's reply. Each begins with its size.
-func (l *leader) countOut(records []byte) {
-	count := 0
+func (l *leader) countOut(to GroupTopic, records []byte) {
+	count, bytes := 0, len(records)
 	for ; len(records) > 0; count++ {
 		records = records[binary.BigEndian.Uint32(records):]
 	}
 	if count > 0 {
 		l.uncountedOut.Add(int64(count))
 		l.meter.Pulled(count)
+		l.flows.add(FlowKey{FlowOut, to}, count, bytes)
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	codeCall                 // the remark names the operation
 	codeNotice
 	codeSubscriptions
+	codeQuestion
 )
 
 // Both fail only for bad options. Users' text need not be UTF-8, and a frame's size bounds its lists.

@@ -69,6 +69,7 @@ func (l *remoteLink) Close() {
 func (l *remoteLink) passToClient(frame *remoting.Frame) {
 	var notice core.Notice
 	var member core.Membership
+	var question core.Question
 	switch {
 	case frame.IsReply(): // to a request that has been given up
 	case frame.Code == codeNotice && decoding.Unmarshal(frame.Body, &notice) == nil:
@@ -79,6 +80,13 @@ func (l *remoteLink) passToClient(frame *remoting.Frame) {
 			defer cancel()
 			subscriptions, err := l.notifier.Subscriptions(ctx, member)
 			answer(l.conn, frame, subscriptions, err)
+		}()
+	case frame.Code == codeQuestion && decoding.Unmarshal(frame.Body, &question) == nil:
+		go func() {
+			ctx, cancel := context.WithTimeout(l.ctx, callTimeout)
+			defer cancel()
+			said, err := core.Ask(ctx, l.notifier, question)
+			answer(l.conn, frame, said, err)
 		}()
 	}
 }
@@ -129,6 +137,11 @@ func (n remoteNotifier) Notify(notice core.Notice) error {
 func (n remoteNotifier) Subscriptions(ctx context.Context, member core.Membership) (subscriptions []core.Subscription, _ error) {
 	err := ask(ctx, n.conn, codeSubscriptions, member, &subscriptions)
 	return subscriptions, err
+}
+
+func (n remoteNotifier) Ask(ctx context.Context, question core.Question) (said []byte, _ error) {
+	err := ask(ctx, n.conn, codeQuestion, question, &said)
+	return said, err
 }
 
 func (n remoteNotifier) WaitWritable(ctx context.Context) error { return n.conn.WaitWritable(ctx) }

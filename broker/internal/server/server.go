@@ -54,13 +54,22 @@ type Port struct {
 	Logger         *zap.Logger
 }
 
-// Serve serves until ctx ends, and then waits for the connections. It closes a surplus
-// connection before it accepts the next, so a flood of them takes one descriptor.
-func (p Port) Serve(ctx context.Context, listener net.Listener) {
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
+// Serve serves until ctx ends, and then waits for the connections. The listeners share one limit.
+func (p Port) Serve(ctx context.Context, listeners ...net.Listener) {
 	p.TLS = p.TLS.Clone()
 	p.TLS.NextProtos = []string{http2}
-	slots, failures := newClientSlots(filelimit.Current(), p.Logger), rate.Sometimes{Interval: time.Second}
+	slots := newClientSlots(filelimit.Current(), p.Logger)
+	var accepting sync.WaitGroup
+	for _, listener := range listeners {
+		accepting.Go(func() { p.accept(ctx, listener, slots) })
+	}
+	accepting.Wait()
+}
+
+// accept closes a surplus connection before it accepts the next, so a flood of them takes one descriptor.
+func (p Port) accept(ctx context.Context, listener net.Listener, slots *clientSlots) {
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	failures := rate.Sometimes{Interval: time.Second}
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	for {

@@ -13,6 +13,10 @@ func setConsumeMode(r *request, body wire.ConsumeMode) {
 		r.refuse(transport.Errorf(transport.ReplyInvalidParameter, "the mode is %.20q; it must be %s or %s", body.Mode, wire.ModePull, wire.ModePop))
 		return
 	}
+	if err := unless(body.SharedQueues <= 0, "popShareQueueNum", body.SharedQueues, "every member pops from every queue, so leave -q out"); err != nil {
+		r.refuse(err)
+		return
+	}
 	call(r, core.SetConsumeMode, core.ConsumeModeRequest{GroupTopic: core.GroupTopic{Group: body.Group, Topic: body.Topic}, Pop: body.Mode == wire.ModePop}, noReply)
 }
 

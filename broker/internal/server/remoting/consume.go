@@ -42,6 +42,7 @@ func quirksOf(request *wire.Frame) core.Quirks {
 	isCPP := language == wire.LanguageCPP
 	return core.Quirks{
 		ExpectsFewMessages: true,
+		RereadsOffsetFile:  !isCPP,
 		DropsHeartbeats:    language == wire.LanguageJava,
 		SkipsAfterTimeout:  isCPP, CommitsOldOffset: isCPP,
 		UsesStoreHost:          isCPP,                       // it would drop the message

@@ -1,6 +1,8 @@
 package remoting
 
 import (
+	"cmp"
+
 	"github.com/tminusmq/tminus/broker/internal/core"
 	"github.com/tminusmq/tminus/transport"
 	wire "github.com/tminusmq/tminus/transport/remoting"
@@ -26,8 +28,9 @@ func groupConfig(r *request, h *wire.GroupConfigHeader) {
 }
 
 func updateGroup(r *request) {
-	config := wire.GroupConfig{Enabled: true}
-	if err := r.frame.DecodeBody(&config); err != nil {
+	config := wire.DefaultGroupUpdate()
+	err := r.frame.DecodeBody(&config)
+	if err := cmp.Or(err, checkGroupFields(config)); err != nil {
 		r.refuse(err)
 		return
 	}
@@ -36,7 +39,7 @@ func updateGroup(r *request) {
 		r.refuse(transport.Errorf(transport.ReplyInvalidParameter, "groupRetryPolicy: %v", err))
 		return
 	}
-	group := core.GroupConfig{Name: config.Name, Enabled: config.Enabled, Reason: config.Reason}
+	group := core.GroupConfig{Name: config.Name, Enabled: config.Enabled, Reason: config.Reason, NoBroadcast: !config.Broadcast}
 	if config.MaxRetries != nil { // RocketMQ's tools send every field, and ours only what is to change
 		group.Policy = &core.GroupPolicy{FIFO: config.FIFO, MaxRetries: *config.MaxRetries, Delays: delays}
 	}
@@ -65,9 +68,9 @@ func unsubscribe(r *request, h *wire.UnsubscribeHeader) {
 
 func consumerConnections(r *request, h *wire.GroupHeader) {
 	call(r, core.Members, h.Group, func(r *request, members core.MembersReply) {
-		reply := wire.ConsumerConnections{Subscriptions: map[string]wire.Subscription{}, Type: members.Type, Model: members.Model, From: members.From}
-		for _, c := range members.Connections {
-			reply.Connections = append(reply.Connections, wire.Connection{ClientID: c.ClientID, Address: c.Address, Library: wire.Library(c.Library)})
+		reply := wire.ConsumerConnections{
+			Connections: wireConnections(members.Connections), Subscriptions: map[string]wire.Subscription{},
+			Type: members.Type, Model: members.Model, From: members.From,
 		}
 		for topic, s := range members.Subscriptions {
 			// mqadmin tells "consumed" from "filtered out" by the tags.
@@ -77,14 +80,23 @@ func consumerConnections(r *request, h *wire.GroupHeader) {
 	})
 }
 
+func wireConnections(connections []core.Connection) (all []wire.Connection) {
+	for _, c := range connections {
+		all = append(all, wire.Connection{ClientID: c.ClientID, Address: c.Address, Library: wire.Library(c.Library)})
+	}
+	return all
+}
+
 func consumeStats(r *request, h *wire.ConsumeStatsHeader) {
-	call(r, core.Progress, core.GroupTopic(*h), func(r *request, progress core.ProgressReply) {
-		stats := wire.ConsumeStats{Queues: wire.QueueTable[wire.QueueProgress]{}, PerSecond: progress.PerSecond}
-		for _, q := range progress.Queues {
-			stats.Queues[r.wireQueue(q.Queue)] = wire.QueueProgress{End: q.End, Next: q.Next, Pulled: q.Next, LastMillis: q.LastMillis}
-		}
-		asJSON(r, stats)
-	})
+	call(r, core.Progress, core.GroupTopic(*h), func(r *request, progress core.ProgressReply) { asJSON(r, r.wireProgress(progress)) })
+}
+
+func (r *request) wireProgress(progress core.ProgressReply) wire.ConsumeStats {
+	stats := wire.ConsumeStats{Queues: wire.QueueTable[wire.QueueProgress]{}, PerSecond: progress.PerSecond}
+	for _, q := range progress.Queues {
+		stats.Queues[r.wireQueue(q.Queue)] = wire.QueueProgress{End: q.End, Next: q.Next, Pulled: q.Next, LastMillis: q.LastMillis}
+	}
+	return stats
 }
 
 func resetOffset(r *request, h *wire.ResetOffsetHeader) {

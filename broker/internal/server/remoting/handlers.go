@@ -23,6 +23,9 @@ var localHandlers = map[transport.Code]handler{
 	wire.RequestRuntimeInfo: func(r *request) { callLocally(r, core.NodeStats, core.None{}, asRuntimeInfo) },
 	wire.RequestDrain:       withHeader(drain),
 
+	wire.RequestSystemTopics:       systemTopics,
+	wire.RequestBrokerSystemTopics: systemTopics,
+
 	// RocketMQ's tools ask this of the name server after they have deleted a topic. No key and value are stored here.
 	wire.RequestDeleteKeyValue: func(r *request) { r.succeed(nil, nil) },
 }
@@ -111,6 +114,19 @@ var leaderHandlers = map[transport.Code]handler{
 	wire.RequestDeleteTopic: withHeader(deleteTopic),
 	wire.RequestDeleteRoute: withHeader(deleteRoute),
 	wire.RequestSetMaxAge:   withHeader(setMaxAge),
+
+	wire.RequestReply:        withHeader(reply),
+	wire.RequestReplyCompact: withHeader(reply),
+
+	wire.RequestTopicConfigs:        withoutArgument(core.ListTopicConfigs, asTopicConfigs),
+	wire.RequestProducerConnections: withHeader(producerConnections),
+	wire.RequestProducers:           func(r *request) { call(r, core.ListProducers, "", asProducers) },
+	wire.RequestRunningInfo:         withHeader(consumerStatus),
+	wire.RequestConsumeNow:          withHeader(consumeNow),
+	wire.RequestStats:               withHeader(stats),
+	wire.RequestAllConsumeStats:     withoutArgument(core.AllProgress, asAllConsumeStats),
+	wire.RequestListAccounts:        withHeader(listAccounts),
+	wire.RequestListACLs:            withHeader(listACLs),
 
 	wire.RequestUpdateConfig:  func(r *request) { call(r, core.Configure, r.frame.Body, noReply) },
 	wire.RequestRemoveNode:    withHeader(removeNode),

@@ -3,8 +3,10 @@ package remoting
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/tminusmq/tminus/broker/internal/core"
+	"github.com/tminusmq/tminus/transport"
 	"github.com/tminusmq/tminus/transport/record"
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
@@ -44,6 +46,42 @@ func (n notifier) Subscriptions(ctx context.Context, member core.Membership) ([]
 		return nil, err
 	}
 	return subscriptionsOf(info.Subscriptions), nil
+}
+
+// Ask implements [core.Asker].
+func (n notifier) Ask(ctx context.Context, question core.Question) ([]byte, error) {
+	request, err := n.requestFor(question)
+	if err != nil {
+		return nil, err
+	}
+	request.Form = wire.FormJSON // which every client reads
+	reply, err := n.conn.Call(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Body, reply.Err()
+}
+
+func (n notifier) requestFor(q core.Question) (*wire.Frame, error) {
+	switch {
+	case q.Status != nil:
+		header := &wire.RunningInfoHeader{Group: q.Status.Group, ClientID: q.Status.ClientID, WithStacks: q.Status.WithStacks}
+		return wire.NewRequest(wire.RequestRunningInfo, header, nil), nil
+	case q.Consume != nil:
+		m, _, err := record.Decode(q.Consume.Record)
+		header := &wire.ConsumeNowHeader{Group: q.Consume.Group, ClientID: q.Consume.ClientID, OffsetID: m.ID(), Broker: n.broker}
+		return wire.NewRequest(wire.RequestConsumeNow, header, q.Consume.Record), err
+	case q.Reply != nil:
+		m := q.Reply
+		return wire.NewRequest(wire.RequestPushReply, &wire.PushReplyHeader{
+			SendHeader: wire.SendHeader{
+				ProducerGroup: m.ProducerGroup, Topic: m.Queue.Topic, Template: transport.TemplateTopic, TemplateQueues: m.CreateQueues, QueueID: m.Queue.ID,
+				SysFlag: m.SysFlag, BornMillis: m.BornMillis, Flag: m.Flag, Properties: m.Properties, ReconsumeTimes: m.ReconsumeTimes,
+			},
+			BornHost: m.BornHost.String(), StoreHost: m.StoreHost.String(), StoreMillis: m.StoreMillis,
+		}, m.Body), nil
+	}
+	return nil, errors.ErrUnsupported // a later release's
 }
 
 func (n notifier) WaitWritable(ctx context.Context) error { return n.conn.WaitWritable(ctx) }

@@ -8,12 +8,16 @@ import (
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
 
-func send(r *request, h *wire.SendHeader) {
-	send := core.SendRequest{
+func sendOf(r *request, h *wire.SendHeader) core.SendRequest {
+	return core.SendRequest{
 		Queue: core.Queue{Topic: h.Topic, ID: h.QueueID}, CreateQueues: h.TemplateQueues, ProducerGroup: h.ProducerGroup, IdempotencyKey: h.IdempotencyKey,
 		SysFlag: h.SysFlag, BornMillis: h.BornMillis, Flag: h.Flag, Properties: h.Properties, Body: r.frame.Body, Batch: h.Batch,
 		ReconsumeTimes: h.ReconsumeTimes, MaxReconsumeTimes: h.MaxReconsumeTimes,
 	}
+}
+
+func send(r *request, h *wire.SendHeader) {
+	send := sendOf(r, h)
 	// The leader refuses bad keys, once it has checked the rights. And tminus's client, which
 	// alone sets that header, goes to the other Raft groups itself.
 	if keys, err := send.Keys(); err == nil && keys.Any() && h.IdempotencyKey == "" && multigroup.HasSeveral(r.Cluster()) {
@@ -32,6 +36,11 @@ func asSendReply(r *request, sent core.SendReply) {
 		reply.DueMillis = new(sent.Due.UnixMilli())
 	}
 	r.succeed(reply, nil)
+}
+
+// reply answers as RocketMQ does for a reply that it has not stored.
+func reply(r *request, h *wire.SendHeader) {
+	call(r, core.Reply, sendOf(r, h), func(r *request, _ core.None) { r.succeed(&wire.SendReply{MessageIDs: "0", QueueID: h.QueueID}, nil) })
 }
 
 func endTransaction(r *request, h *wire.EndTransactionHeader) {

@@ -53,6 +53,10 @@ func topicGroups(r *request, h *wire.TopicHeader) {
 }
 
 func updateTopic(r *request, h *wire.UpdateTopicHeader) {
+	if err := checkTopicFields(h); err != nil {
+		r.refuse(err)
+		return
+	}
 	call(r, core.PutTopic, core.PutTopicRequest{
 		TopicConfig: core.TopicConfig{Name: h.Topic, ReadQueues: h.ReadQueues, WriteQueues: h.WriteQueues, Perm: h.Perm},
 		KeepQueues:  h.KeepQueues, KeepPerm: h.KeepPerm,

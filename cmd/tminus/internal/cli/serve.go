@@ -24,7 +24,8 @@ func newServeCommand() *cobra.Command {
 		Long: `Run one node, as name server and broker at once.
 
 It takes four ports: PORT for clients, PORT+1 for other nodes, PORT+2 for gossip
-and PORT+3 for HTTP. With no flags it is a cluster of one.
+and PORT+3 for HTTP. If PORT-2 is free, that is RocketMQ's VIP channel. With no
+flags it is a cluster of one.
 
 To listen beyond loopback it needs --certs and --admin-secret-file, which
 "tminus certs" makes, or else --insecure.

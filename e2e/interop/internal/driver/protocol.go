@@ -61,6 +61,10 @@ const (
 	OneWay Mode = "ONE_WAY" // gives no receipts
 	Batch  Mode = "BATCH"
 
+	// Request waits for a reply, whose body is the receipt's ID. The push consumers
+	// of drivers that have this mode reply with "re: " and the request's body.
+	Request Mode = "REQUEST"
+
 	// Transactional decides each message by its properties [Decision] and [DecisionOnCheck].
 	Transactional Mode = "TRANSACTIONAL"
 )

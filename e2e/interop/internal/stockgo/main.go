@@ -109,6 +109,12 @@ func (s stock) sendOne(mode driver.Mode, m *primitive.Message) ([]driver.Receipt
 		return nil, s.sender.SendOneWay(ctx, m)
 	case driver.Transactional:
 		return s.sendInTransaction(m)
+	case driver.Request:
+		reply, err := s.sender.Request(ctx, sendTimeout, m)
+		if err != nil {
+			return nil, err
+		}
+		return []driver.Receipt{{ID: string(reply.Body)}}, nil
 	case driver.Async:
 		var result *primitive.SendResult
 		done := make(chan error, 1)
@@ -169,6 +175,9 @@ func (s stock) Subscribe(sub driver.Subscription, report func(driver.Delivery)) 
 	}
 	err = c.Subscribe(sub.Topic, filter, func(_ context.Context, messages ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
 		m := messages[0] // the client passes one at a time unless it is asked for more
+		if err := s.replyTo(m); err != nil {
+			return failure, err
+		}
 		d := describe(m)
 		report(d)
 		if sub.BreakSendBack {
@@ -190,6 +199,19 @@ func (s stock) Subscribe(sub driver.Subscription, report func(driver.Delivery)) 
 		<-settled
 		return c.Shutdown()
 	}, nil
+}
+
+// replyTo replies if the message is a request.
+func (s stock) replyTo(m *primitive.MessageExt) error {
+	if consumer.GetReplyToClient(m) == "" {
+		return nil
+	}
+	reply, err := consumer.CreateReplyMessage(m, nil)
+	if err == nil {
+		reply.Body = append([]byte("re: "), m.Body...) // the call above would drop it
+		_, err = s.sender.SendSync(context.Background(), reply)
+	}
+	return err
 }
 
 func (s stock) consumerOptions(sub driver.Subscription) []consumer.Option {

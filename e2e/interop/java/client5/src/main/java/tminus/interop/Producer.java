@@ -11,6 +11,7 @@ import org.apache.rocketmq.client.producer.SendCallback;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.client.producer.selector.SelectMessageQueueByHash;
+import org.apache.rocketmq.client.utils.MessageUtil;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
 import tminus.interop.Protocol.Delivery;
@@ -48,6 +49,7 @@ public record Producer(DefaultMQProducer producer) {
             Message message = message(send.topic(), outgoing);
             switch (send.mode()) {
                 case ONE_WAY -> producer.sendOneway(message);
+                case REQUEST -> receipts.add(new Receipt(new String(producer.request(message, TIMEOUT_MILLIS).getBody(), UTF_8), null, 0, null));
                 case ASYNC -> {
                     var pending = new Pending();
                     producer.send(message, pending);
@@ -59,6 +61,18 @@ public record Producer(DefaultMQProducer producer) {
             }
         }
         return receipts;
+    }
+
+    /** Replies if the message is a request, and otherwise does nothing. A failure fails the handler. */
+    void replyTo(MessageExt message) {
+        if (MessageUtil.getReplyToClient(message) == null) {
+            return;
+        }
+        try {
+            producer.send(MessageUtil.createReplyMessage(message, ("re: " + new String(message.getBody(), UTF_8)).getBytes(UTF_8)));
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     /** Finds messages. Given an id, the client itself tells an offset id from a unique key. */

@@ -19,7 +19,7 @@ public final class Protocol {
     /** The properties that say what a transaction's producer decides, at once and when the broker asks. */
     public static final String DECISION = "decision", DECISION_ON_CHECK = "decisionOnCheck";
 
-    public enum Mode { SYNC, ASYNC, ONE_WAY, BATCH, TRANSACTIONAL }
+    public enum Mode { SYNC, ASYNC, ONE_WAY, BATCH, REQUEST, TRANSACTIONAL }
 
     public enum Style { PUSH, ORDERLY, BROADCAST, LITE_PULL, CLASSIC_PULL, POP, SIMPLE }
 

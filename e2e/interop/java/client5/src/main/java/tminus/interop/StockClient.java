@@ -114,6 +114,7 @@ public record StockClient(String nameServers, Producer producer, Transactions tr
                     : ConsumeOrderlyStatus.SUSPEND_CURRENT_QUEUE_A_MOMENT);
         } else {
             consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
+                producer.replyTo(messages.get(0));
                 LostHeartbeats.resubscribeIfAsked(consumer, messages.get(0));
                 return handler.handle(messages.get(0))
                         ? ConsumeConcurrentlyStatus.CONSUME_SUCCESS
