@@ -19,7 +19,7 @@ ENV PATH=/usr/local/bin
 ENV TMINUS_DATA=/var/lib/tminus
 ENV TMINUS_LISTEN=0.0.0.0:9876
 VOLUME /var/lib/tminus
-# Clients and HTTP. Other nodes also need 9877, and 9878 over TCP and UDP.
-EXPOSE 9876 9879
+# Clients, on two ports, and HTTP. Other nodes also need 9877, and 9878 over TCP and UDP.
+EXPOSE 9874 9876 9879
 ENTRYPOINT ["/usr/local/bin/tminus"]
 CMD ["serve"]

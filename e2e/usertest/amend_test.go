@@ -75,7 +75,7 @@ func TestAMovedMessageKeepsItsIDAndComesOnce(t *testing.T) {
 		later := nextYear()
 		assert.Equal(t, client.Moved{Count: 1, Due: later}, move(t, c, topic, which, client.At(later)))
 		assert.Equal(t, client.Pending{
-			ID: sent.ID, OffsetID: sent.OffsetID, State: transport.StatePending, Due: later, Keys: []string{"customer-7", "order-1"}, BodyBytes: 1,
+			Topic: topic, ID: sent.ID, OffsetID: sent.OffsetID, State: transport.StatePending, Due: later, Keys: []string{"customer-7", "order-1"}, BodyBytes: 1,
 		}, lookupPending(t, c, topic, sent.OffsetID))
 
 		soon := move(t, c, topic, which, client.After(100*time.Millisecond))

@@ -116,7 +116,7 @@ func TestAPendingMessageCanBeReadWhole(t *testing.T) {
 	for level, delay := range map[int]client.SendOption{0: client.After(time.Hour), 6: client.Level(6)} {
 		sent := send(t, c, topic, "hello", delay, client.Tag("a"), client.Keys("k"), client.Property("region", "eu"), client.OrderKey("a"))
 		assert.Equal(t, client.Pending{
-			ID: sent.ID, OffsetID: sent.OffsetID, State: transport.StatePending, Due: sent.Due,
+			Topic: topic, ID: sent.ID, OffsetID: sent.OffsetID, State: transport.StatePending, Due: sent.Due,
 			Level: level, Queue: 1, Tag: "a", Keys: []string{"k"}, BodyBytes: 5,
 		}, lookupPending(t, c, topic, sent.ID))
 

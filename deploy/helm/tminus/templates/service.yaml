@@ -13,4 +13,5 @@ spec:
   selector: {{- include "tminus.selector" . | nindent 4 }}
   ports:
     - {name: client, port: 9876, targetPort: client}
+    - {name: vip, port: 9874, targetPort: vip}
     - {name: http, port: 9879, targetPort: http}

@@ -86,6 +86,7 @@ spec:
             - {name: TMINUS_TLS_CA, value: /etc/tminus/keys/ca.crt}
             {{- end }}
           ports:
+            - {name: vip, containerPort: 9874}
             - {name: client, containerPort: 9876}
             - {name: peer, containerPort: 9877}
             - {name: gossip, containerPort: 9878}

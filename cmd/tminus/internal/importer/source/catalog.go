@@ -72,7 +72,7 @@ func (b *Broker) readTopics(ctx context.Context, c *Catalog) error {
 	all, err := ask[struct {
 		Topics map[string]Topic    `json:"topicConfigTable"`
 		Static map[string]struct{} `json:"topicQueueMappingDetailMap"`
-	}](ctx, b, requestTopicConfigs, nil)
+	}](ctx, b, remoting.RequestTopicConfigs, nil)
 	c.Topics = map[string]Topic{}
 	for name, t := range all.Topics {
 		if !b.ownsTopic(name) {

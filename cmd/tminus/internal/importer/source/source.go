@@ -18,12 +18,9 @@ import (
 
 // The requests that only RocketMQ is asked.
 const (
-	requestTopicConfigs    transport.Code = 21
 	requestConsumerOffsets transport.Code = 43
 	requestDelayOffsets    transport.Code = 45
 	requestTimerCheckpoint transport.Code = 60
-	requestUsers           transport.Code = 3005
-	requestPolicies        transport.Code = 3010
 )
 
 // nameServerTimeout is short, since the usual cause is a mistyped address.
