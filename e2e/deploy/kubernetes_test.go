@@ -103,9 +103,7 @@ func (k cluster) publishAndAwait(releases ...release) {
 		eventually(r.t(), func(c *assert.CollectT) {
 			status := r.group[0].status(c)
 			assert.Len(c, status.Brokers, len(releases))
-			for _, b := range status.Brokers {
-				assert.True(c, b.Up && !b.Waiting, "%+v", b)
-			}
+			assert.Empty(c, status.Warnings)
 		})
 	}
 }

@@ -34,6 +34,7 @@ type HeartbeatRequest struct {
 type Library struct {
 	Language string
 	Version  int32 // a position in RocketMQ's list of releases
+	IsTminus bool  // it is package client, whose ids are random
 }
 
 // Consumer is a client's part in one group.

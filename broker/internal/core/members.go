@@ -256,6 +256,9 @@ func (m *members) describe(who Membership) Connection {
 func (p *presence) clash(who Membership) string {
 	byNode := make(map[string]*Session, len(p.beats))
 	for _, s := range slices.SortedFunc(maps.Keys(p.beats), func(a, b *Session) int { return a.address.Compare(b.address) }) {
+		if s.library.Load().IsTminus {
+			return "" // it may reach one node under two names, and no other client has its id
+		}
 		if other := byNode[s.nodeID]; other != nil && other.address != s.address {
 			return fmt.Sprintf("the clients at %s and %s both claim the id %q in the group %q, "+
 				"so they consume the same queues; give each its own instance name", other.address, s.address, who.ClientID, who.Group)

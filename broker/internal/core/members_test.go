@@ -63,7 +63,9 @@ func (s *stage) listed() (ids []string) {
 }
 
 func (s *stage) connect(node string, port int) *Session {
-	return &Session{ctx: s.t.Context(), nodeID: node, notifier: s, address: netip.MustParseAddrPort(fmt.Sprint("10.0.0.1:", port))}
+	session := &Session{ctx: s.t.Context(), nodeID: node, notifier: s, address: netip.MustParseAddrPort(fmt.Sprint("10.0.0.1:", port))}
+	session.library.Store(new(Library))
+	return session
 }
 
 func (s *stage) heartbeat(c *Session, id string, version int64) bool {
@@ -128,5 +130,15 @@ func TestTwoConnectionsThroughOneNodeAreAClash(t *testing.T) {
 	assert.Contains(t, s.clashes(scope{})[0], "10.0.0.1:1 and 10.0.0.1:2")
 
 	s.detach(twin, 0)
+	assert.Empty(t, s.clashes(scope{}))
+}
+
+func TestOurClientMayReachANodeByTwoAddresses(t *testing.T) {
+	s := newStage(t)
+	for port := range 2 {
+		session := s.connect("n1", 1+port)
+		session.library.Store(&Library{IsTminus: true})
+		s.heartbeat(session, "a", 1)
+	}
 	assert.Empty(t, s.clashes(scope{}))
 }

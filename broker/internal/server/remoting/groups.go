@@ -82,7 +82,7 @@ func consumerConnections(r *request, h *wire.GroupHeader) {
 
 func wireConnections(connections []core.Connection) (all []wire.Connection) {
 	for _, c := range connections {
-		all = append(all, wire.Connection{ClientID: c.ClientID, Address: c.Address, Library: wire.Library(c.Library)})
+		all = append(all, wire.Connection{ClientID: c.ClientID, Address: c.Address, Library: libraryOf(c)})
 	}
 	return all
 }
@@ -140,4 +140,8 @@ func deleteDeadLetters(r *request, h *wire.DeleteDeadLettersHeader) {
 	}, func(r *request, deleted core.DeleteLettersReply) {
 		r.succeed(new(wire.DeleteDeadLettersReply(deleted)), nil)
 	})
+}
+
+func libraryOf(c core.Connection) wire.Library {
+	return wire.Library{Language: c.Library.Language, Version: c.Library.Version}
 }

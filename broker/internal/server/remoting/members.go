@@ -14,7 +14,8 @@ func heartbeat(r *request) {
 		return
 	}
 	withBody(func(r *request, body wire.Heartbeat) {
-		beat := core.HeartbeatRequest{ClientID: body.ClientID, Library: core.Library{Language: r.frame.Language(), Version: r.frame.Version()}}
+		library := core.Library{Language: r.frame.Language(), Version: r.frame.Version(), IsTminus: r.frame.IsFromTminus()}
+		beat := core.HeartbeatRequest{ClientID: body.ClientID, Library: library}
 		for _, c := range body.Consumers {
 			beat.Consumers = append(beat.Consumers,
 				core.Consumer{Group: c.Group, Type: c.Type, Model: c.Model, From: c.From, Subscriptions: subscriptionsOf(c.Subscriptions)})

@@ -35,7 +35,7 @@ func asProducers(r *request, byGroup map[string][]core.Connection) {
 	for group, connections := range byGroup {
 		for _, c := range connections {
 			all.ByGroup[group] = append(all.ByGroup[group],
-				wire.ProducerClient{ClientID: c.ClientID, Address: c.Address, SeenMillis: now, Library: wire.Library(c.Library)})
+				wire.ProducerClient{ClientID: c.ClientID, Address: c.Address, SeenMillis: now, Library: libraryOf(c)})
 		}
 	}
 	asJSON(r, all)
