@@ -35,6 +35,7 @@ func BenchmarkPages(b *testing.B) {
 	need(b, browser.Programs...)
 	s := sceneOf(b, rig.Start(b, rig.Options{}))
 	s.fill(b)
+	const duringBulkChange = "topic-changing"
 	for _, p := range []struct{ name, address, text string }{
 		{"overview", "/", "Pending 1,000,000"},
 		{"overview-day", "/?span=day", "in the next day"},
@@ -47,9 +48,13 @@ func BenchmarkPages(b *testing.B) {
 		{"schedules", "/schedules", "Next page"},
 		{"message", "/messages?q=order-0-7", "It is due"},
 		{"cluster", "/cluster", "Active version"},
+		{duringBulkChange, "/topics/topic-0", "is running. So far,"},
 	} {
 		b.Run(p.name, func(b *testing.B) {
 			page := s.browser.Open(b, "about:blank")
+			if p.name == duringBulkChange {
+				decoded[struct{}](b, s.post(b, "/api/topics/topic-0/bulk-changes", `{"all": true, "by": "1h"}`))
+			}
 			var took []time.Duration
 			for i := range benchLoads {
 				page.Go(s.node.URL(fmt.Sprintf("/?%d#%s", i, p.address)))
