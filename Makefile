@@ -46,7 +46,7 @@ test: build ## Run all tests that need only Go
 	@$(RACE_TEST) $(OTHER_TESTS)
 	$(RACE_TEST) -run Read ./fsm
 	TMINUS_BINARY=$(CURDIR)/bin/tminus $(RACE_TEST) $(LOAD_TESTS)
-	TMINUS_BINARY=$(CURDIR)/bin/tminus go test -count=1 $(PLAIN_TESTS)
+	TMINUS_BINARY=$(CURDIR)/bin/tminus go test -count=1 -p 3 $(PLAIN_TESTS)
 	TMINUS_BINARY=$(CURDIR)/bin/tminus go -C bench/compare test -count=1 ./...
 	go test -count=1 -timeout 20m $(FAULT_TESTS)
 

@@ -25,7 +25,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(sandbox.Main(m)) }
 
 // smallSteps has a small bulk change take many steps, so that faults strike between them.
-var smallSteps = variant.Edit{File: "schedule/bulk.go", Old: "quotaOf(minBatchMessages)", New: "quotaOf(2)"}
+var smallSteps = variant.Edit{File: "schedule/bulk.go", Old: "quotaOf(minBatchMessages / 4)", New: "quotaOf(2)"}
 
 // product is the release binary, but for those steps and a clock that can be stepped.
 var product = sync.OnceValues(func() (string, error) {

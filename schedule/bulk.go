@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// bulkQuota is the least that a release gets, since timers wait behind each step.
-var bulkQuota = quotaOf(minBatchMessages)
+// bulkQuota is small, since timers wait behind each step, and a change costs more than a release.
+var bulkQuota = quotaOf(minBatchMessages / 4)
 
 // runBulkChanges gives the bulk changes a step each in turn, with one under way at most.
 func (s scheduler) runBulkChanges(ctx context.Context) {

@@ -78,9 +78,13 @@ func startAfterHistory(style driver.Style, start driver.Start) func(*scene) {
 		if s.target.isRocketMQ() {
 			s.t.Skip("RocketMQ replays a queue for as long as it is in memory")
 		}
+		if testing.Short() {
+			s.t.Skip("history takes two minutes to grow old")
+		}
 		s.topic = historyTopic
 		stored := time.UnixMilli(s.stored(historyTopic)[0].StoreMillis)
 		time.Sleep(time.Until(stored.Add(command.StartMargin + time.Second)))
+		s.inspector = inspect(s.t, s.target) // the node closes connections that are idle for that long
 		s.put(historyTopic, 0, s.group)
 
 		a := s.join("a", driver.Subscription{Style: style, Start: start})
