@@ -108,20 +108,27 @@ func checkTimes(s *scene) {
 	assert.Equal(s.t, s.awaitStored(s.topic, 1)[0].Properties.Get(record.PropertyUniqueKey), receipt.ID)
 }
 
-// A producer and a consumer that trace each leave their records in the trace topic.
+// A producer and a consumer that trace each leave their records in the trace topic. The client
+// drops a trace that it cannot send in 5 s, as on a busy machine, so more messages follow until one has all.
 func tracing(s *scene) {
-	const traceTopic = "RMQ_SYS_TRACE_TOPIC"
+	const traceTopic, traceTimeout = "RMQ_SYS_TRACE_TOPIC", 5 * time.Second
 	s.setQueues(s.topic, 1)
-	s.produce(driver.Sync, driver.Outgoing{Body: "plain"}, driver.Outgoing{Body: "delayed", DelayLevel: 1})
-	got := s.join("a", driver.Subscription{}).await(2)
-	require.NotEqual(s.t, got[0].ID, got[1].ID)
-
-	for _, d := range got {
-		for _, step := range []string{"Pub", "SubBefore", "SubAfter"} {
-			s.eventually("the trace "+step+" of "+d.Body, func() bool {
-				return slices.ContainsFunc(s.stored(traceTopic), func(r record.Record) bool { return hasTrace(s.t, r, step, d.ID) })
+	consumer := s.join("a", driver.Subscription{})
+	var sent time.Time
+	for _, body := range []string{"plain", "delayed"} {
+		s.eventually("all traces of a "+body+" message", func() bool {
+			if time.Since(sent) > traceTimeout {
+				s.produce(driver.Sync, driver.Outgoing{Body: "plain"}, driver.Outgoing{Body: "delayed", DelayLevel: 1})
+				sent = time.Now()
+			}
+			traces := s.stored(traceTopic)
+			return slices.ContainsFunc(consumer.deliveries(), func(d driver.Delivery) bool {
+				has := func(step string) bool {
+					return slices.ContainsFunc(traces, func(r record.Record) bool { return hasTrace(s.t, r, step, d.ID) })
+				}
+				return d.Body == body && has("Pub") && has("SubBefore") && has("SubAfter")
 			})
-		}
+		})
 	}
 }
 

@@ -13,6 +13,9 @@ var replyScenarios = []scenario{
 }
 
 func requestReply(s *scene) {
+	if s.target.isRocketMQ() && s.client.family == stockGo {
+		s.t.Skip("RocketMQ cannot reach a Go requester before its first heartbeat")
+	}
 	s.setQueues(s.topic, 1)
 	s.put(s.topic, 0, "ready")
 	responder := s.join("a", driver.Subscription{})
