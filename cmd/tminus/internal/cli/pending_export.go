@@ -30,16 +30,7 @@ would commit it.`,
 		Args: takes("[TOPIC]"),
 	}
 	flags := addQueryFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		query, err := flags.parse(cmd)
-		if err != nil {
-			return err
-		}
-		c, err := servers.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = flags.run(servers, func(c *client.Client, args []string, query client.PendingQuery) error {
 		var window []client.Pending
 		for p, err := range listPending(cmd.Context(), c, args, query) {
 			if err != nil {
@@ -56,7 +47,7 @@ would commit it.`,
 			}
 		}
 		return export(cmd, c, window)
-	}
+	})
 	return cmd
 }
 

@@ -47,6 +47,23 @@ func (q *queryFlags) parse(cmd *cobra.Command) (query client.PendingQuery, err e
 	return query, nil
 }
 
+// run returns a RunE that parses the flags and connects. It is not [serverFlag.run], which has a deadline:
+// a long list or a slow reader may take any time, and the client limits the wait for each page.
+func (q *queryFlags) run(servers *serverFlag, read func(*client.Client, []string, client.PendingQuery) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		query, err := q.parse(cmd)
+		if err != nil {
+			return err
+		}
+		c, err := servers.connect(cmd)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return read(c, args, query)
+	}
+}
+
 func newPendingCountCommand(servers *serverFlag) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "count [flags] TOPIC",
@@ -55,17 +72,7 @@ func newPendingCountCommand(servers *serverFlag) *cobra.Command {
 		Args:    takes("TOPIC"),
 	}
 	flags := addQueryFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		query, err := flags.parse(cmd)
-		if err != nil {
-			return err
-		}
-		// Not serverFlag.call: a count that reads the messages may take any time.
-		c, err := servers.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = flags.run(servers, func(c *client.Client, args []string, query client.PendingQuery) error {
 		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
 			count, err := c.CountPending(ctx, args[0], query)
 			if err != nil {
@@ -75,7 +82,7 @@ func newPendingCountCommand(servers *serverFlag) *cobra.Command {
 				Count int64 `json:"count"`
 			}{count}, "%d", count)
 		})
-	}
+	})
 	return cmd
 }
 
@@ -90,18 +97,7 @@ func newPendingListCommand(servers *serverFlag) *cobra.Command {
 	}
 	flags := addQueryFlags(cmd)
 	limit := cmd.Flags().UintP("limit", "n", 0, "stop after `N` messages (default all)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		query, err := flags.parse(cmd)
-		if err != nil {
-			return err
-		}
-		// Not serverFlag.call: a long list or a slow reader may take any time,
-		// and the client limits the wait for each page.
-		c, err := servers.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = flags.run(servers, func(c *client.Client, args []string, query client.PendingQuery) error {
 		return allowingPartial(cmd.Context(), func(ctx context.Context) error {
 			var printed uint
 			for p, err := range listPending(ctx, c, args, query) {
@@ -122,7 +118,7 @@ func newPendingListCommand(servers *serverFlag) *cobra.Command {
 			}
 			return nil
 		})
-	}
+	})
 	return cmd
 }
 
