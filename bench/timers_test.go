@@ -173,15 +173,11 @@ func load(b *testing.B, c *client.Client, topic string, count int, first time.Ti
 
 func queueLengths(ctx context.Context, cluster *rig.Cluster, topic string) (sum int, err error) {
 	for id := range int32(timerQueues) {
-		reply, err := cluster.Call(ctx, remoting.NewRequest(remoting.RequestMaxOffset, &remoting.QueueHeader{Topic: topic, QueueID: id}, nil))
+		end, err := cluster.MaxOffset(ctx, remoting.QueueHeader{Topic: topic, QueueID: id})
 		if err != nil {
 			return 0, err
 		}
-		var end remoting.OffsetReply
-		if err := reply.Decode(&end); err != nil {
-			return 0, err
-		}
-		sum += int(end.Offset)
+		sum += int(end)
 	}
 	return sum, nil
 }

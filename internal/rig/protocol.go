@@ -143,7 +143,7 @@ func (c *Cluster) ReadQueue(ctx context.Context, queue remoting.QueueHeader) ([]
 		}
 		// A relay also says "nothing new" when the leader changes under a pull.
 		if reply.Code == transport.ReplyNothingNew {
-			end, err := c.offset(ctx, remoting.NewRequest(remoting.RequestMaxOffset, &queue, nil))
+			end, err := c.MaxOffset(ctx, queue)
 			if err != nil || offset >= end {
 				return all, err
 			}
@@ -156,6 +156,11 @@ func (c *Cluster) ReadQueue(ctx context.Context, queue remoting.QueueHeader) ([]
 func (c *Cluster) CommittedOffset(ctx context.Context, group string, queue remoting.QueueHeader) (int64, error) {
 	header := &remoting.QueryOffsetHeader{QueueHeader: queue, Group: group, StoredOnly: true}
 	return c.offset(ctx, remoting.NewRequest(remoting.RequestQueryOffset, header, nil))
+}
+
+// MaxOffset returns where a queue ends.
+func (c *Cluster) MaxOffset(ctx context.Context, queue remoting.QueueHeader) (int64, error) {
+	return c.offset(ctx, remoting.NewRequest(remoting.RequestMaxOffset, &queue, nil))
 }
 
 func (c *Cluster) offset(ctx context.Context, request *remoting.Frame) (int64, error) {

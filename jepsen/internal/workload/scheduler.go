@@ -144,16 +144,12 @@ func (w *Workload) checkRead(ctx context.Context, topic string, read int) error 
 	if err != nil {
 		return err
 	}
-	reply, err := w.cluster.Call(ctx, remoting.NewRequest(remoting.RequestMaxOffset, &remoting.QueueHeader{Topic: topic}, nil))
+	end, err := w.cluster.MaxOffset(ctx, remoting.QueueHeader{Topic: topic})
 	if err != nil {
 		return err
 	}
-	var end remoting.OffsetReply
-	if err := reply.Decode(&end); err != nil {
-		return err
-	}
-	if pending > 0 || end.Offset != int64(read) {
-		return fmt.Errorf("%s has %d messages pending and %d stored, of which %d were read", topic, pending, end.Offset, read)
+	if pending > 0 || end != int64(read) {
+		return fmt.Errorf("%s has %d messages pending and %d stored, of which %d were read", topic, pending, end, read)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -56,7 +55,7 @@ func (p *process) ownSchedules(ctx context.Context) {
 			err = p.pauseSchedule(ctx, s, &life)
 		case turn == deleted && !ambiguous: // or an earlier attempt could add it again
 			time.Sleep(time.Duration(p.random.Int64N(int64(scheduleInterval / 3))))
-			_, _, err = s.insist(ctx, jsonRequest(remoting.RequestDeleteSchedule, p.refOf(life.Name)))
+			_, _, err = s.insist(ctx, remoting.NewRequest(remoting.RequestDeleteSchedule, nil, remoting.EncodeBody(p.refOf(life.Name))))
 			life.Deleted = p.recorder.Now()
 		}
 		p.recordSchedule(life)
@@ -66,7 +65,7 @@ func (p *process) ownSchedules(ctx context.Context) {
 
 func (w *Workload) addSchedule(ctx context.Context, s *session, schedule transport.Schedule) (_ history.Schedule, ambiguous bool, _ error) {
 	schedule.Topic, schedule.Body = w.jobsTopic(), []byte(schedule.Name)
-	_, ambiguous, err := s.insist(ctx, jsonRequest(remoting.RequestAddSchedule, schedule))
+	_, ambiguous, err := s.insist(ctx, remoting.NewRequest(remoting.RequestAddSchedule, nil, remoting.EncodeBody(schedule)))
 	return history.Schedule{
 		Name: schedule.Name, Added: w.recorder.Now(), Start: w.recorder.At(schedule.Start), Interval: scheduleInterval,
 		Count: schedule.Count, MaySkip: schedule.Missed == transport.MissedLatest,
@@ -115,10 +114,6 @@ func (w *Workload) refOf(name string) transport.ScheduleRef {
 }
 
 func (w *Workload) schedulePauseRequest(name string, paused bool) *remoting.Frame {
-	return jsonRequest(remoting.RequestPauseSchedule, transport.SchedulePause{ScheduleRef: w.refOf(name), Paused: paused})
-}
-
-func jsonRequest[A transport.Schedule | transport.ScheduleRef | transport.SchedulePause](code transport.Code, argument A) *remoting.Frame {
-	body, _ := json.Marshal(argument) // these types always encode
-	return remoting.NewRequest(code, nil, body)
+	pause := transport.SchedulePause{ScheduleRef: w.refOf(name), Paused: paused}
+	return remoting.NewRequest(remoting.RequestPauseSchedule, nil, remoting.EncodeBody(pause))
 }
