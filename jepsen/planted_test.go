@@ -66,9 +66,11 @@ var bugs = []variant.Edit{
 	{File: "fsm/internal/messages/pace.go", Old: "import (", New: `import (env "os"`},
 	{File: "fsm/internal/messages/pace.go", Old: "pace.Paused = p.Paused", New: `pace.Paused = p.Paused && env.Getenv("SCHEDULER_BUGS") == ""`},
 
-	{File: "raftnode/internal/logstore/open.go", Old: "BoltOptions: &bbolt.Options{", New: `
-		NoSync: os.Getenv("NO_FSYNC") != "",
-		BoltOptions: &bbolt.Options{NoGrowSync: os.Getenv("NO_FSYNC") != "",`},
+	{File: "raftnode/internal/logstore/wal/writer.go", Old: "	if err := durable.SyncData(w.file); err != nil {", New: `
+		if os.Getenv("NO_FSYNC") != "" {
+			return places, nil
+		}
+		if err := durable.SyncData(w.file); err != nil {`},
 }
 
 var planted = sync.OnceValues(func() (string, error) { return variant.Build("tminus-planted", bugs...) })

@@ -19,7 +19,7 @@ func TestShortPass(t *testing.T) {
 	}{
 		{"processes, clocks and files", 3, `
 			kill-leader pause-leader stop-all kill-in-snapshot clock-ahead+kill-in-recovery
-			flip-snapshot-segment remove-raft-log truncate-raft-payload rot-index wipe+stop-leader`},
+			flip-snapshot-segment remove-raft-db truncate-raft-log rot-index wipe+stop-leader`},
 		{"disks", 3, `
 			power-loss-all disk-nearly-full disk-errors lose-replies+kill-leader clock-back+torn-power-loss-all`},
 		{"partitions", 5, `

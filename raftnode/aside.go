@@ -40,7 +40,7 @@ func (d *dataDir) moveAside() error {
 	if err := errors.Join(os.RemoveAll(d.join(asideDir)), durable.MkdirAll(d.join(asideDraftDir))); err != nil {
 		return err
 	}
-	for _, name := range []string{formatFile, logFile, logFile + logstore.PayloadsSuffix, snapshotsDir} {
+	for _, name := range slices.Concat([]string{formatFile}, logstore.Names(logFile), []string{snapshotsDir}) {
 		err := durable.Rename(d.join(name), filepath.Join(d.join(asideDraftDir), name))
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err

@@ -19,7 +19,7 @@ const (
 	// eighth of the usual bytes. So only a crash under load has much to replay.
 	idleSnapshotDelay = 8 * time.Second
 
-	// trimPause leaves Bolt's only writer to appends between two steps.
+	// trimPause leaves the log to appends between two steps.
 	trimPause = 2 * time.Millisecond
 )
 

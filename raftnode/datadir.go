@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -35,7 +36,7 @@ const (
 	asideDraftDir = asideDir + ".tmp"
 )
 
-// What the format file may say. Format 2 only adds to format 1.
+// What the format file may say.
 const (
 	format  = "tminus data directory, format 2\n"
 	format1 = "tminus data directory, format 1\n"
@@ -120,10 +121,12 @@ func (d *dataDir) create() error {
 // a release which would misread it refuses the directory. Verifying a directory
 // does not upgrade it.
 func (d *dataDir) upgrade() error {
-	if !d.outdated {
-		return nil
+	if d.outdated {
+		if err := d.writeFormat(); err != nil {
+			return err
+		}
 	}
-	return d.writeFormat()
+	return d.log.Upgrade()
 }
 
 func (d *dataDir) writeFormat() error {
@@ -132,8 +135,9 @@ func (d *dataDir) writeFormat() error {
 
 // moveUp moves a closed data directory's content to its parent, the format file last.
 func moveUp(dir string) error {
-	for _, name := range []string{snapshotsDir, logFile, formatFile} {
-		if err := durable.Rename(filepath.Join(dir, name), filepath.Join(filepath.Dir(dir), name)); err != nil {
+	for _, name := range slices.Concat([]string{snapshotsDir}, logstore.Names(logFile), []string{formatFile}) {
+		err := durable.Rename(filepath.Join(dir, name), filepath.Join(filepath.Dir(dir), name))
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}

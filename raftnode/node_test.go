@@ -162,7 +162,7 @@ func TestANodeNeverStartsAsIfEmpty(t *testing.T) {
 	manifests, err := filepath.Glob(filepath.Join(dir, snapshotsDir, "*", "manifest.json"))
 	require.NoError(t, err)
 	require.Len(t, manifests, 1)
-	for _, name := range []string{filepath.Join(dir, formatFile), filepath.Join(dir, logFile), manifests[0], filepath.Dir(manifests[0])} {
+	for _, name := range []string{filepath.Join(dir, formatFile), filepath.Join(dir, logFile), filepath.Join(dir, logFile+"-log"), manifests[0], filepath.Dir(manifests[0])} {
 		away := filepath.Join(t.TempDir(), "away")
 		require.NoError(t, os.Rename(name, away))
 		_, err := Open(g.config(dir))

@@ -24,13 +24,15 @@ func TestALeaderCountsItsCopyOnlyOnceThatIsSynced(t *testing.T) {
 	g.form(2)
 	term, follower := g.term(), g.follower()
 
-	// To open a pipe for writing blocks until it has a reader; to write at an offset then fails.
-	pipe := filepath.Join(term.node.dir.join(logFile+"-payloads"), "000001")
-	require.NoError(t, os.Mkdir(filepath.Dir(pipe), 0o700))
+	// This fills the first segment, and the second is a pipe. To open that for writing blocks
+	// until it has a reader; to write at an offset then fails.
+	_, err := term.Apply(numbered(0, 8<<20))
+	require.NoError(t, err)
+	pipe := filepath.Join(term.node.dir.join(logFile+"-log"), "000002")
 	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
 
 	index, outcome := term.node.raft.LastIndex()+1, make(chan error, 1)
-	term.Propose(numbered(0, 100_000), func(_ command.Result, err error) { outcome <- err })
+	term.Propose(numbered(1, 100), func(_ command.Result, err error) { outcome <- err })
 	require.Eventually(t, func() bool { return follower.raft.LastIndex() >= index }, waitLimit, poll,
 		"the follower gets the entry while the leader's disk is busy")
 

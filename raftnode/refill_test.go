@@ -123,7 +123,7 @@ func TestOnlyItsOwnGroupAllowsARefill(t *testing.T) {
 
 func TestSettingAsideIsFinishedAfterACrash(t *testing.T) {
 	t.Parallel()
-	moved := []string{formatFile, logFile, snapshotsDir}
+	moved := []string{formatFile, logFile, logFile + "-log", snapshotsDir}
 	for done := range len(moved) + 2 {
 		g := newGroup(t)
 		old := g.form(1)[0]

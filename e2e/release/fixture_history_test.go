@@ -76,7 +76,7 @@ func (w writer) history(snapshot func()) contents {
 func (w writer) everyKind(name string) *topic {
 	to := w.createTopic(name)
 	w.send(to, "plain", 1)
-	w.send(to, "large", largeRepeats) // an entry over 8 KiB is kept beside raft.db, not in it
+	w.send(to, "large", largeRepeats) // format 1 keeps an entry over 8 KiB beside raft.db, not in it
 	w.awaitDelivery(to, w.send(to, "level-delivered", 1, client.Level(nearLevel)))
 	w.awaitDelivery(to, w.send(to, "timer-delivered", 1, client.After(10*time.Millisecond)))
 	w.fail(to, w.send(to, "retrying", 1), farLevel, transport.FateRetrying)

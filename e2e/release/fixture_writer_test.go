@@ -55,9 +55,6 @@ func writeKilled(t *testing.T, dir string) {
 	})
 	w.cluster.Kill()
 	require.Equal(t, snapshots, countSnapshots(others), "a snapshot has left less to replay")
-	for _, n := range others {
-		require.DirExists(t, filepath.Join(n.DataDir, "raft.db-payloads"))
-	}
 	w.save(dir, written, dataDirs, others[0].Name, others[1].Name, behind.Name)
 }
 

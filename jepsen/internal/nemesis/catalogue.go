@@ -86,7 +86,7 @@ func Catalogue() []*Fault {
 		{"wipe", takesNodes | losesData, on(anyNode, wipe)},
 		{"rot-under-leader", takesNodes | losesData | needsMajority, on(theLeader, rot("state/commitlog/*", 16<<10))},
 		{"rot-index", takesNodes | losesData | needsMajority, on(anyNode, rot(finishedSnapshots+"/index/*.sst", 0))},
-		{"rot-raft-payload", takesNodes | losesData | needsMajority, on(anyNode, rot("raft.db-payloads/*", 0))},
+		{"rot-raft-log", takesNodes | losesData | needsMajority, on(anyNode, rot("raft.db-log/*", 0))},
 	}
 	for _, file := range fileKinds {
 		for _, harm := range harms {

@@ -19,8 +19,8 @@ const finishedSnapshots = "snapshots/*[0-9]"
 
 var fileKinds = []struct{ name, pattern string }{
 	{"format", "FORMAT"},
-	{"raft-log", "raft.db"},
-	{"raft-payload", "raft.db-payloads/*"},
+	{"raft-db", "raft.db"},
+	{"raft-log", "raft.db-log/*"},
 	{"manifest", finishedSnapshots + "/manifest.json"},
 	{"snapshot-index", finishedSnapshots + "/index/*"},
 	{"snapshot-segment", finishedSnapshots + "/commitlog/*"},

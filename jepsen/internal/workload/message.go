@@ -16,7 +16,7 @@ import (
 const (
 	maxBodyBytes = 200
 
-	// One body in so many is large enough for its Raft entry to go to a payload file.
+	// One body in so many is large enough for its Raft entry to span several blocks of the disk.
 	largeBodyOdds  = 40
 	largeBodyBytes = 9000
 )

@@ -9,6 +9,8 @@ import (
 	"maps"
 
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/tminusmq/tminus/raftnode/internal/logstore/wal"
 )
 
 // Identity says whose log this is. It lives and dies with the log, so a node
@@ -23,9 +25,13 @@ type Identity struct {
 type stable struct {
 	Identity
 	Values map[string][]byte `json:"values"` // Raft's term and vote
+	Log    *wal.Manifest     `json:"log"`    // nil in format 1
 }
 
-var stableKey = []byte("stable")
+var (
+	stableKey  = []byte("stable")
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
 
 func (st stable) save(bolt *raftboltdb.BoltStore) error {
 	encoded, err := json.Marshal(st)
@@ -54,18 +60,26 @@ func (s *Store) current() stable {
 
 // update makes a change durable, and only then visible.
 func (s *Store) update(change func(*stable)) error {
-	return s.write(func() error {
-		next := stable{Identity: s.Identity(), Values: make(map[string][]byte)}
-		maps.Copy(next.Values, s.current().Values)
-		change(&next)
-		if err := next.save(s.bolt); err != nil {
-			return err
-		}
-		s.stableMu.Lock()
-		defer s.stableMu.Unlock()
-		s.stable = next
-		return nil
-	})
+	return s.write(func() error { return s.updateLocked(change) })
+}
+
+func (s *Store) updateLocked(change func(*stable)) error {
+	next := s.current()
+	next.Values = make(map[string][]byte)
+	maps.Copy(next.Values, s.current().Values)
+	change(&next)
+	if err := next.save(s.bolt); err != nil {
+		return err
+	}
+	s.stableMu.Lock()
+	defer s.stableMu.Unlock()
+	s.stable = next
+	return nil
+}
+
+// saveManifest is called by the log, within a write.
+func (s *Store) saveManifest(m wal.Manifest) error {
+	return s.updateLocked(func(st *stable) { st.Log = &m })
 }
 
 // Identity returns the ids of the node and its cluster.

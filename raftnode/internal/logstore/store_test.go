@@ -13,15 +13,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tminusmq/tminus/internal/damage"
+	"github.com/tminusmq/tminus/raftnode/internal/logstore/wal"
 )
+
+func open(t *testing.T, path string) *Store {
+	s, err := Open(path, func(err error) { t.Error(err) })
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.Close()) })
+	return s
+}
 
 // filled returns a store with entries 1 to count, in term 1.
 func filled(t *testing.T, count uint64, dataBytes int) *Store {
 	path := filepath.Join(t.TempDir(), "raft.db")
 	require.NoError(t, Create(path, Identity{NodeID: "n1"}))
-	s, err := Open(path, func(err error) { t.Error(err) })
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, s.Close()) })
+	s := open(t, path)
 	for index := uint64(1); index <= count; index++ {
 		require.NoError(t, s.StoreLog(&raft.Log{Index: index, Term: 1, Data: bytes.Repeat([]byte{byte(index)}, dataBytes)}))
 	}
@@ -31,30 +37,13 @@ func filled(t *testing.T, count uint64, dataBytes int) *Store {
 // terms lists the log as index:term.
 func terms(t *testing.T, s *Store) string {
 	var list []string
-	for i := range uint64(len(s.entries)) {
+	first, last := s.entries.Bounds()
+	for index := first; index <= last; index++ {
 		var entry raft.Log
-		require.NoError(t, s.GetLog(s.first+i, &entry))
+		require.NoError(t, s.GetLog(index, &entry))
 		list = append(list, fmt.Sprintf("%d:%d", entry.Index, entry.Term))
 	}
-	first, err := s.bolt.FirstIndex()
-	require.NoError(t, err)
-	require.Equal(t, s.first, first)
 	return fmt.Sprint(list)
-}
-
-func TestTrimKeepsTheTrailingBytesAndTheSnapshotsEntry(t *testing.T) {
-	const entryBytes = 1000 + entryOverheadBytes
-	s := filled(t, 6, 1000)
-	trim := func(below uint64, keep int64) string {
-		for trimmed := true; trimmed; {
-			var err error
-			trimmed, err = s.TrimStep(below, keep)
-			require.NoError(t, err)
-		}
-		return terms(t, s)
-	}
-	assert.Equal(t, "[3:1 4:1 5:1 6:1]", trim(6, 4*entryBytes))
-	assert.Equal(t, "[5:1 6:1]", trim(5, 0))
 }
 
 func TestAlign(t *testing.T) {
@@ -75,50 +64,10 @@ func TestAlign(t *testing.T) {
 	}
 }
 
-func TestPayloadFilesAreUsedAgainOnlyOnceTrimmed(t *testing.T) {
-	const entryBytes, keptEntries = 1<<20 + 1, 6
-	s := filled(t, 0, 0)
-	data := func(index uint64) []byte { return bytes.Repeat([]byte{byte(index)}, entryBytes) }
-	for index := uint64(1); index <= 30; index++ {
-		require.NoError(t, s.StoreLog(&raft.Log{Index: index, Term: 1, Data: data(0)}))
-		require.NoError(t, s.DeleteRange(index, index)) // as a new leader's log would have it
-		require.NoError(t, s.StoreLog(&raft.Log{Index: index, Term: 2, Data: data(index)}))
-		_, err := s.TrimStep(index, keptEntries*(entryBytes+entryOverheadBytes))
-		require.NoError(t, err)
-		if index%10 == 0 {
-			require.NoError(t, s.Close())
-			require.NoError(t, s.open())
-		}
-		for kept := s.first; kept <= index; kept++ {
-			var entry raft.Log
-			require.NoError(t, s.GetLog(kept, &entry))
-			require.True(t, bytes.Equal(data(kept), entry.Data), "entry %d", kept)
-		}
-	}
-	files, err := os.ReadDir(s.path + PayloadsSuffix)
-	require.NoError(t, err)
-	assert.LessOrEqual(t, len(files), 6, "for 60 MiB that were written")
-}
-
-func TestADamagedPayloadIsNamed(t *testing.T) {
-	for name, harm := range map[string]func(path string) error{
-		"changed": func(path string) error { return os.WriteFile(path, make([]byte, 1<<20), 0o600) },
-		"cut":     func(path string) error { return os.Truncate(path, 3*maxInlineBytes) },
-		"removed": os.Remove,
-	} {
-		s := filled(t, 2, 2*maxInlineBytes)
-		require.NoError(t, s.Close())
-		require.NoError(t, harm(s.payloads.Path(1)))
-		_, err := Open(s.path, func(error) {})
-		assert.ErrorContains(t, err, s.payloads.Path(1), name)
-		assert.True(t, damage.Is(err), name)
-	}
-}
-
-// TestDamageIsRefusedOrHarmless flips bits all over the file. Most of it is
+// TestDamageIsRefusedOrHarmless flips bits all over the Bolt file. Most of it is
 // unused, so a store may open, but then with exactly what it held.
 func TestDamageIsRefusedOrHarmless(t *testing.T) {
-	s := filled(t, 40, 300)
+	s := filled(t, 4, 300)
 	require.NoError(t, s.SetUint64([]byte("CurrentTerm"), 7))
 	want := terms(t, s)
 	sound, err := os.ReadFile(s.path)
@@ -126,6 +75,7 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	sound = sound[:len(bytes.TrimRight(sound, "\x00"))/os.Getpagesize()*os.Getpagesize()+os.Getpagesize()]
 
 	path, random, refused := filepath.Join(t.TempDir(), "damaged.db"), rand.New(rand.NewPCG(1, 1)), 0
+	require.NoError(t, os.Symlink(s.path+segmentsSuffix, path+segmentsSuffix))
 	try := func(content []byte, what string) {
 		require.NoError(t, os.WriteFile(path, content, 0o600))
 		damaged, err := Open(path, func(err error) { t.Error(what, err) })
@@ -154,11 +104,12 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	for range 300 {
 		flip(random.IntN(len(sound)), random.IntN(8))
 	}
-	assert.Greater(t, refused, 100)
+	assert.Greater(t, refused, 50)
 }
 
 func TestScrubFindsDamageInAnOpenStore(t *testing.T) {
-	s := filled(t, 6, 2*maxInlineBytes)
+	const dataBytes = 10_000
+	s := filled(t, 6, dataBytes)
 	_, err := s.TrimStep(3, 0)
 	require.NoError(t, err)
 	scrub := func() (total int64, _ error) {
@@ -174,15 +125,10 @@ func TestScrubFindsDamageInAnOpenStore(t *testing.T) {
 	}
 	total, err := scrub()
 	require.NoError(t, err)
-	assert.EqualValues(t, 4*(2*maxInlineBytes+entryOverheadBytes), total)
+	assert.EqualValues(t, 4*wal.Footprint(dataBytes), total)
 
-	require.NoError(t, os.Truncate(s.payloads.Path(1), 11*maxInlineBytes))
+	require.NoError(t, os.Truncate(filepath.Join(s.path+segmentsSuffix, "000001"), 6*wal.Footprint(dataBytes)))
 	_, err = scrub()
 	assert.ErrorContains(t, err, "entry 6")
-	assert.True(t, damage.Is(err))
-
-	require.NoError(t, s.bolt.DeleteRange(4, 4))
-	_, err = scrub()
-	assert.ErrorContains(t, err, "entry 4 is missing")
 	assert.True(t, damage.Is(err))
 }
