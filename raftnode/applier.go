@@ -25,7 +25,6 @@ const (
 // applier connects Raft to the state. It implements raft.BatchingFSM.
 type applier struct {
 	node   *Node
-	cache  *raft.LogCache
 	writes watchdog.Watchdog
 
 	untilSnapshot int64         // bytes to go
@@ -33,8 +32,8 @@ type applier struct {
 	unsaved       atomic.Int64  // the bytes since the last one began
 }
 
-func newApplier(n *Node, cache *raft.LogCache) *applier {
-	a := &applier{node: n, cache: cache, snapshotDue: make(chan struct{}, 1)}
+func newApplier(n *Node) *applier {
+	a := &applier{node: n, snapshotDue: make(chan struct{}, 1)}
 	a.startInterval()
 	return a
 }
@@ -59,6 +58,7 @@ func (a *applier) ApplyBatch(entries []*raft.Log) []any {
 	state, allowance := a.node.state, a.untilSnapshot
 	committed := make([]fsm.Committed, len(entries))
 	for i, entry := range entries {
+		a.node.noteCommitted(entry)
 		committed[i] = fsm.Committed{Index: entry.Index, Data: commandsOf(entry)}
 		a.untilSnapshot -= int64(len(entry.Data) + entryCostBytes)
 	}
@@ -110,9 +110,7 @@ func (a *applier) Restore(io.ReadCloser) error {
 	if err == nil {
 		err = n.dir.alignLog()
 	}
-	if err == nil {
-		err = a.cache.DeleteRange(math.MaxUint64, math.MaxUint64) // the only way to empty it
-	}
+	n.log.recent.clear()
 	if err == nil {
 		err = n.state.Restore(installed.Checkpoint)
 	}

@@ -31,7 +31,6 @@ const (
 
 	// maxAppendEntries bounds how many entries are in memory for one follower.
 	maxAppendEntries = 16
-	cachedEntries    = 2 * maxAppendEntries
 )
 
 // Config describes a [Node]. Every field but TLS is required.
@@ -71,6 +70,8 @@ type Node struct {
 	running    atomic.Bool // raft is set, and not yet shutting down
 	leadership atomic.Pointer[leadershipState]
 	publishMu  sync.Mutex // serialises changes to leadership
+
+	replicating atomic.Pointer[inFlightEntry] // proposed, and not known to be committed
 
 	counts    counts
 	followers followers
@@ -119,7 +120,7 @@ func (n *Node) open() error {
 	return n.startRaft()
 }
 
-func (n *Node) startRaft() error {
+func (n *Node) startRaft() (err error) {
 	c := raft.DefaultConfig()
 	c.LocalID = raft.ServerID(n.ID())
 	c.Logger = newRaftLogger(n.config.Logger.Named("raft"))
@@ -131,12 +132,8 @@ func (n *Node) startRaft() error {
 	c.SnapshotThreshold, c.TrailingLogs = math.MaxUint64, math.MaxUint64
 
 	n.log = &overlappingLog{Store: n.dir.log, node: n}
-	logs, err := raft.NewLogCache(cachedEntries, n.log)
-	if err != nil {
-		return err
-	}
-	n.applier = newApplier(n, logs)
-	if n.raft, err = raft.NewRaft(c, n.applier, logs, n.dir.log, n.dir.snapshots, n.newTransport(c.Logger)); err != nil {
+	n.applier = newApplier(n)
+	if n.raft, err = raft.NewRaft(c, n.applier, n.log, n.dir.log, n.dir.snapshots, n.newTransport(c.Logger)); err != nil {
 		return err
 	}
 	n.running.Store(true)

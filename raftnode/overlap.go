@@ -20,6 +20,7 @@ type overlappingLog struct {
 	node *Node
 
 	latest atomic.Pointer[backgroundWrite]
+	recent recentEntries
 }
 
 type backgroundWrite struct {
@@ -33,6 +34,7 @@ func (l *overlappingLog) StoreLogs(entries []*raft.Log) error {
 	if err := l.awaitSynced(entries[0].Index); err != nil {
 		return err
 	}
+	defer l.recent.add(entries) // a failed write ends the process
 	if !l.mayOverlap(entries) {
 		return l.Store.StoreLogs(entries)
 	}
@@ -69,6 +71,9 @@ func (l *overlappingLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]
 
 // GetLog implements raft.LogStore.
 func (l *overlappingLog) GetLog(index uint64, entry *raft.Log) error {
+	if l.recent.get(index, entry) {
+		return nil
+	}
 	if err := l.awaitSynced(index); err != nil {
 		return err
 	}
@@ -80,5 +85,6 @@ func (l *overlappingLog) DeleteRange(from, to uint64) error {
 	if err := l.awaitSynced(to); err != nil {
 		return err
 	}
+	l.recent.clear()
 	return l.Store.DeleteRange(from, to)
 }

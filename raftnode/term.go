@@ -26,8 +26,8 @@ const lazyDelay = 100 * time.Millisecond
 // Term is one period of this node's leadership. It gathers proposals into Raft
 // entries, and applies them in the order in which they were made.
 //
-// One entry is in flight at a time, and what arrives meanwhile makes the next. So
-// an idle node adds no wait, and a busy one syncs less often.
+// One entry is replicated at a time, while the one before it is applied, and what arrives
+// meanwhile makes the next. So an idle node adds no wait, and a busy one syncs less often.
 type Term struct {
 	node *Node
 	ctx  context.Context
@@ -105,17 +105,22 @@ func (t *Term) signal() {
 // run proposes until the term ends, then calls ended, and returns when every
 // proposal has its answer.
 func (t *Term) run(ended func()) {
+	submitted := make(chan *inFlightEntry)
+	var answering sync.WaitGroup
+	answering.Go(func() {
+		for e := range submitted {
+			t.awaitOutcome(e)
+			e.answer()
+		}
+	})
 	for t.awaitWork() {
-		for next := t.submit(); next != nil; {
-			finished := next
-			t.awaitOutcome(finished)
-			next = nil
-			if t.isSignalled() {
-				next = t.submit() // the disks work on it while the last is answered
-			}
-			finished.answer()
+		if e := t.submit(); e != nil {
+			submitted <- e
+			<-e.settled
 		}
 	}
+	close(submitted)
+	answering.Wait()
 
 	ended()
 	t.mu.Lock()
@@ -138,15 +143,6 @@ func (t *Term) awaitWork() bool {
 	return t.ctx.Err() == nil
 }
 
-func (t *Term) isSignalled() bool {
-	select {
-	case <-t.wake:
-		return true
-	default:
-		return false
-	}
-}
-
 // takeEntry makes an entry of the proposals that have waited longest.
 func (t *Term) takeEntry() (taken []proposal, data []byte) {
 	t.mu.Lock()
@@ -162,25 +158,35 @@ func (t *Term) takeEntry() (taken []proposal, data []byte) {
 // inFlightEntry is the proposals of one entry, on their way through Raft.
 type inFlightEntry struct {
 	proposals []proposal
+	data      []byte
 	future    raft.ApplyFuture
+	settled   chan struct{} // signalled when it is committed, or has ended the term
 	results   []command.Result
 	err       error
 }
 
-// submit makes an entry of what is waiting. It returns nil if nothing should go now.
+// submit makes an entry of what is waiting. It returns nil if nothing is.
 func (t *Term) submit() *inFlightEntry {
-	if t.ctx.Err() != nil {
-		return nil
-	}
 	proposals, data := t.takeEntry()
 	if len(proposals) == 0 {
 		return nil
 	}
-	return &inFlightEntry{proposals: proposals, future: t.node.raft.Apply(data, 0)}
+	e := &inFlightEntry{proposals: proposals, data: data, settled: make(chan struct{}, 2)}
+	t.node.replicating.Store(e)
+	e.future = t.node.raft.Apply(data, 0)
+	return e
+}
+
+// noteCommitted is called before an entry is applied. One that this node has proposed still has its buffer.
+func (n *Node) noteCommitted(entry *raft.Log) {
+	if e := n.replicating.Load(); e != nil && len(entry.Data) > 0 && &entry.Data[0] == &e.data[0] && n.replicating.CompareAndSwap(e, nil) {
+		e.settled <- struct{}{}
+	}
 }
 
 // awaitOutcome ends the term if the entry fails.
 func (t *Term) awaitOutcome(e *inFlightEntry) {
+	defer func() { e.settled <- struct{}{} }()
 	e.err = classify(e.future.Error())
 	if e.err != nil {
 		t.end(e.err) // nothing proposed after a failure may succeed, or order would be lost

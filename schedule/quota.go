@@ -6,7 +6,7 @@ import (
 	"github.com/tminusmq/tminus/fsm/command"
 )
 
-// A level, or the timers, have one batch under way at most, and then wait for the
+// A level, or the timers, have one or two batches under way, and then wait for the
 // others and for sends. Large batches drain a burst faster, since each costs a round
 // trip through Raft. Small ones hold the rest up less.
 const (

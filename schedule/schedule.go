@@ -116,6 +116,9 @@ const topicsPerRound = 64
 
 func (s scheduler) runTimers(ctx context.Context) {
 	quota := defaultQuota
+	var overlapping errgroup.Group
+	overlapping.SetLimit(2)
+	defer overlapping.Wait() //nolint:errcheck // they fail only when the term ends
 	for ctx.Err() == nil {
 		changed := s.state.WatchTimers()
 		dueTopics, next := s.state.View().TimerHeads(s.leader.Now())
@@ -123,6 +126,14 @@ func (s scheduler) runTimers(ctx context.Context) {
 			s.sleep(ctx, next, changed)
 		}
 		for topics := range slices.Chunk(dueTopics, topicsPerRound) {
+			// A burst of cheap timers gets a second batch, which is replicated while the first is applied.
+			if second := quota; second.Messages > defaultQuota.Messages {
+				overlapping.Go(func() error {
+					time.Sleep(targetBatchTime / 3)
+					_, err := s.fire(topics, second)
+					return err
+				})
+			}
 			start := time.Now()
 			released, err := s.fire(topics, quota)
 			if err != nil {

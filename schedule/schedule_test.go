@@ -129,7 +129,7 @@ func TestABurstOnOneTopicDoesNotHoldUpAnother(t *testing.T) {
 		l.send("burst", 3*defaultQuota.Messages, command.Delay{After: time.Second})
 		l.send("trickle", 1, command.Delay{After: time.Second})
 		lead(time.Minute)
-		require.Len(t, l.released, 4)
+		require.Len(t, slices.DeleteFunc(slices.Clone(l.released), func(count int) bool { return count == 0 }), 4)
 		assert.ElementsMatch(t, []int{defaultQuota.Messages / 2, 1}, l.released[:2])
 	})
 }
