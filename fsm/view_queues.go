@@ -1,9 +1,11 @@
 package fsm
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tminusmq/tminus/fsm/command"
+	"github.com/tminusmq/tminus/fsm/commitlog"
 	"github.com/tminusmq/tminus/fsm/internal/messages"
 	"github.com/tminusmq/tminus/fsm/internal/nanos"
 	"github.com/tminusmq/tminus/fsm/internal/store"
@@ -48,45 +50,55 @@ type Page struct {
 // with a filter the page may be empty although Next is below Max.
 func (v *View) Read(request ReadRequest) (Page, error) {
 	page := Page{Next: request.From}
-	hashes := make([]uint32, len(request.Tags))
-	for i, tag := range request.Tags {
-		hashes[i] = messages.HashTag(tag)
-	}
 	err := v.withQueue(request.Queue, func(st *store.ReadState, ref store.QueueRef, bounds Bounds) error {
 		page.Bounds = bounds
 		if request.From < bounds.Min || request.From >= bounds.Max {
 			return nil
 		}
-		var found, scannedBytes int
-		page.Next = min(bounds.Max, request.From+maxScanSlots)
-		return store.ScanSlots(st.Index, ref, request.From, page.Next, func(offset int64, at store.Slot) (bool, error) {
-			if len(hashes) > 0 && !slices.Contains(hashes, at.TagHash) {
-				return true, nil
-			}
-			if found > 0 && len(page.Records)+int(at.Size) > request.MaxBytes {
-				page.Next = offset
-				return false, nil
-			}
-			extended, err := st.ReadRaw(page.Records, at.Location)
-			if err != nil {
-				return false, err
-			}
-			if ok, err := request.matches(extended[len(page.Records):]); err != nil {
-				return false, err
-			} else if ok {
-				page.Records, found = extended, found+1
-			} else {
-				page.Records = extended[:len(page.Records)]
-			}
-			scannedBytes += int(at.Size)
-			if found >= request.MaxMessages || scannedBytes >= maxScanBytes {
-				page.Next = offset + 1
-				return false, nil
-			}
-			return true, nil
-		})
+		return st.Log.WithReader(func(reader *commitlog.Reader) error { return request.fill(&page, st, ref, reader) })
 	})
 	return page, err
+}
+
+func (r *ReadRequest) fill(page *Page, st *store.ReadState, ref store.QueueRef, reader *commitlog.Reader) error {
+	hashes := make([]uint32, len(r.Tags))
+	for i, tag := range r.Tags {
+		hashes[i] = messages.HashTag(tag)
+	}
+	var found, scannedBytes int
+	page.Next = min(page.Max, r.From+maxScanSlots)
+	return store.ScanSlots(st.Index, ref, r.From, page.Next, func(offset int64, at store.Slot) (bool, error) {
+		if len(hashes) > 0 && !slices.Contains(hashes, at.TagHash) {
+			return true, nil
+		}
+		if found > 0 && len(page.Records)+int(at.Size) > r.MaxBytes {
+			page.Next = offset
+			return false, nil
+		}
+		if page.Records == nil && r.Match == nil { // the rest are probably as large as the first
+			page.Records = make([]byte, 0, min(int(at.Size)*min(r.MaxMessages, int(page.Next-offset)), r.MaxBytes, maxScanBytes))
+		}
+		extended, err := reader.Append(page.Records, at.Location)
+		if errors.Is(err, commitlog.ErrDropped) {
+			extended, err = st.ReadRaw(page.Records, at.Location)
+		}
+		if err != nil {
+			return false, err
+		}
+		if ok, err := r.matches(extended[len(page.Records):]); err != nil {
+			return false, err
+		} else if ok {
+			page.Records, found = extended, found+1
+		} else {
+			page.Records = extended[:len(page.Records)]
+		}
+		scannedBytes += int(at.Size)
+		if found >= r.MaxMessages || scannedBytes >= maxScanBytes {
+			page.Next = offset + 1
+			return false, nil
+		}
+		return true, nil
+	})
 }
 
 func (r *ReadRequest) matches(raw []byte) (bool, error) {

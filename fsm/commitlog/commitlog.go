@@ -100,16 +100,20 @@ func open(dir string, end int64, maxOpen int) (*Log, error) {
 // End returns the position of the next record.
 func (l *Log) End() int64 { return l.end }
 
-// Append adds a record, in a new segment if the last would outgrow
-// segmentBytes. It can be read after the next Flush.
-func (l *Log) Append(record []byte, segmentBytes int64) (Location, error) {
+// Append adds the record that encode appends to a buffer, in a new segment if the
+// last would outgrow segmentBytes. It can be read after the next Flush.
+func (l *Log) Append(encode func(dst []byte) []byte, segmentBytes int64) (Location, error) {
+	extended := encode(l.pending)
+	record := extended[len(l.pending):]
 	if l.last == nil || l.end+int64(len(record))-l.lastBase > segmentBytes {
 		if err := l.roll(); err != nil {
 			return Location{}, err
 		}
+		extended = append(l.pending, record...) //nolint:gocritic // it becomes l.pending
+		record = extended
 	}
 	at := Location{Position: l.end, Size: int32(len(record)), Checksum: crc32.Checksum(record, castagnoli)}
-	l.pending = append(l.pending, record...)
+	l.pending = extended
 	l.end += int64(len(record))
 	if len(l.pending) >= flushBytes {
 		return at, l.Flush()

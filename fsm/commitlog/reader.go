@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 )
 
 const (
@@ -14,41 +15,75 @@ const (
 	maxAheadBytes = 128 << 10
 )
 
-// Reader reads records for the goroutine that appends. The longer they follow
-// each other in the log, the more of them it reads with one system call.
+// Reader reads records for one goroutine. The longer they follow each other in the
+// log, the more of them it reads with one system call.
 type Reader struct {
-	log    *Log
+	log        *Log
+	ofAppender bool // it belongs to the goroutine that appends
+
 	window []byte
 	start  int64 // the window's position
 	next   int64 // where the last record ended
-	inARow int64 // the bytes of the records that have followed each other
+	inARow int64 // the bytes that the records which have followed each other span
 }
 
-// NewReader returns a reader that also sees what has not been flushed.
-func (l *Log) NewReader() *Reader { return &Reader{log: l} }
+// NewReader returns a reader for the goroutine that appends. It also sees what has not been flushed.
+func (l *Log) NewReader() *Reader { return &Reader{log: l, ofAppender: true} }
+
+var readers = sync.Pool{New: func() any { return new(Reader) }}
+
+// WithReader lends a reader to any goroutine.
+func (l *Log) WithReader(use func(*Reader) error) error {
+	r := readers.Get().(*Reader)
+	*r = Reader{log: l, window: r.window[:0]}
+	defer readers.Put(r)
+	return use(r)
+}
 
 // Read returns a record, checked against its checksum, that lasts until the next call.
 func (r *Reader) Read(at Location) ([]byte, error) {
-	if gap := at.Position - r.next; gap < 0 || gap > nearBytes {
-		r.inARow = 0
-	}
-	r.next = at.Position + int64(at.Size)
-	if !r.covers(at) {
-		if err := r.fill(at); err != nil {
+	if r.ofAppender && at.Position+int64(at.Size) > r.log.written {
+		if err := r.log.Flush(); err != nil {
 			return nil, err
 		}
 	}
-	r.inARow += int64(at.Size)
-	if r.covers(at) {
-		if record := r.window[at.Position-r.start : r.next-r.start]; at.Holds(record) {
-			return record, nil
-		}
+	if record := r.readAhead(at); record != nil {
+		return record, nil
 	}
 	record, err := r.log.Read(nil, at) // which repairs it, or says what is wrong
 	if damaged, ok := errors.AsType[*DamagedRecordError](err); ok {
-		damaged.BlocksAppends = true
+		damaged.BlocksAppends = r.ofAppender
 	}
 	return record, err
+}
+
+// Append is [Log.Read].
+func (r *Reader) Append(dst []byte, at Location) ([]byte, error) {
+	if at.Size <= nearBytes { // a larger one is not worth a second copy
+		if record := r.readAhead(at); record != nil {
+			return append(dst, record...), nil
+		}
+	}
+	return r.log.Read(dst, at)
+}
+
+// readAhead returns nil unless the record is sound.
+func (r *Reader) readAhead(at Location) []byte {
+	gap := at.Position - r.next
+	if gap < 0 || gap > nearBytes {
+		r.inARow, gap = 0, 0
+	}
+	r.next = at.Position + int64(at.Size)
+	if !r.covers(at) {
+		r.fill(at)
+	}
+	r.inARow += gap + int64(at.Size)
+	if r.covers(at) {
+		if record := r.window[at.Position-r.start : r.next-r.start]; at.Holds(record) {
+			return record
+		}
+	}
+	return nil
 }
 
 func (r *Reader) covers(at Location) bool {
@@ -56,12 +91,7 @@ func (r *Reader) covers(at Location) bool {
 }
 
 // fill reads what it can. If the record is not in that, [Log.Read] will say why.
-func (r *Reader) fill(at Location) error {
-	if r.next > r.log.written {
-		if err := r.log.Flush(); err != nil {
-			return err
-		}
-	}
+func (r *Reader) fill(at Location) {
 	size := int(int64(at.Size) + min(r.inARow, maxAheadBytes))
 	r.start, r.window = at.Position, slices.Grow(r.window[:0], size)
 	_ = r.log.within(at, func(file *os.File, offset int64) error {
@@ -69,5 +99,4 @@ func (r *Reader) fill(at Location) error {
 		r.window = r.window[:n]
 		return err
 	})
-	return nil
 }

@@ -86,13 +86,23 @@ type Properties string
 // that lack a name or a value.
 func (p Properties) All() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
-		for pair := range strings.SplitSeq(string(p), valueEnd) {
-			name, value, _ := strings.Cut(pair, nameEnd)
+		for rest := string(p); rest != ""; {
+			var pair string
+			pair, rest = cutAt(rest, valueEnd[0])
+			name, value := cutAt(pair, nameEnd[0])
 			if name != "" && value != "" && !yield(name, value) {
 				return
 			}
 		}
 	}
+}
+
+// cutAt is [strings.Cut] for one byte, which is much quicker.
+func cutAt(s string, separator byte) (before, after string) {
+	if i := strings.IndexByte(s, separator); i >= 0 {
+		return s[:i], s[i+1:]
+	}
+	return s, ""
 }
 
 // Lookup returns a property's value. If the name repeats, the last one counts,
@@ -108,8 +118,8 @@ func (p Properties) Lookup(name string) (value string, ok bool) {
 		if from > 0 && p[from-1] != valueEnd[0] {
 			continue
 		}
-		pair, _, _ := strings.Cut(string(p[from:]), valueEnd)
-		if n, v, _ := strings.Cut(pair, nameEnd); n == name && v != "" {
+		pair, _ := cutAt(string(p[from:]), valueEnd[0])
+		if n, v := cutAt(pair, nameEnd[0]); n == name && v != "" {
 			value, ok = v, true
 		}
 	}
@@ -178,7 +188,14 @@ func (b *PropertiesBuilder) Properties() Properties { return Properties(b.out.St
 
 // Keys yields the business keys.
 func (p Properties) Keys() iter.Seq[string] {
-	return strings.FieldsFuncSeq(p.Get(PropertyKeys), func(c rune) bool { return c == ' ' })
+	return func(yield func(string) bool) {
+		for rest := p.Get(PropertyKeys); rest != ""; {
+			var key string
+			if key, rest = cutAt(rest, ' '); key != "" && !yield(key) {
+				return
+			}
+		}
+	}
 }
 
 // CountKeys returns how many business keys there are.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"hash/crc32"
 	"net/netip"
-	"strings"
 
 	"github.com/tminusmq/tminus/transport/internal/wire"
 )
@@ -62,8 +61,12 @@ func (r *Record) ID() string { return MessageID(r.StoreHost, r.Position) }
 
 // MessageID returns what RocketMQ calls an offset message id.
 func MessageID(storeHost netip.AddrPort, position int64) string {
-	id := binary.BigEndian.AppendUint64(appendHost(nil, storeHost), uint64(position))
-	return strings.ToUpper(hex.EncodeToString(id))
+	const digits = "0123456789ABCDEF"
+	id := make([]byte, 0, 56)
+	for _, b := range binary.BigEndian.AppendUint64(appendHost(make([]byte, 0, 28), storeHost), uint64(position)) {
+		id = append(id, digits[b>>4], digits[b&0xF])
+	}
+	return string(id)
 }
 
 // ParseMessageID undoes [MessageID].

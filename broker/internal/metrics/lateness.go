@@ -23,6 +23,22 @@ func levelLabel(level int) string {
 type lateness struct {
 	seconds *prometheus.HistogramVec
 	byLevel [command.MaxLevels + 1]prometheus.Observer // saves the lookup; only Apply uses it
+
+	// The agreed time as it was last read, and when that was. Only Apply uses them.
+	agreed time.Time
+	readAt time.Duration
+}
+
+// clockInterval is how long a reading of the agreed time is used. Each takes a system
+// call, which would be a sixth of the cost of a release.
+const clockInterval = time.Millisecond
+
+func (l *lateness) now(read func() time.Time) time.Time {
+	age := time.Since(epoch) - l.readAt
+	if age > clockInterval || l.agreed.IsZero() {
+		l.agreed, l.readAt, age = read(), l.readAt+age, 0
+	}
+	return l.agreed.Add(age)
 }
 
 func (m *Meter) registerLateness() {
@@ -45,7 +61,7 @@ func (m *Meter) released(level int, due time.Time) {
 	if m.leader.Load() == nil {
 		return
 	}
-	late := max(m.node.Now().Sub(due), 0)
+	late := max(m.lateness.now(m.node.Now).Sub(due), 0)
 	histogram := &m.lateness.byLevel[level]
 	if *histogram == nil {
 		*histogram = m.lateness.expose(level)

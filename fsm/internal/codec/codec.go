@@ -100,9 +100,14 @@ func Text[T ~string | ~[]byte](c *Codec, v *T) {
 
 // Host codes an address and port.
 func Host(c *Codec, v *netip.AddrPort) {
-	raw, _ := v.AppendBinary(make([]byte, 0, 32)) // it cannot fail
-	Text(c, &raw)
-	if c.decoding && v.UnmarshalBinary(raw) != nil {
+	if !c.decoding {
+		raw, _ := v.AppendBinary(make([]byte, 0, 32)) // it cannot fail
+		c.length(len(raw))
+		c.buf = append(c.buf, raw...)
+		return
+	}
+	var raw []byte
+	if Text(c, &raw); v.UnmarshalBinary(raw) != nil {
 		c.Fail()
 	}
 }

@@ -10,22 +10,19 @@ import (
 	"github.com/tminusmq/tminus/transport/record"
 )
 
-// deliverer returns what copies a parked record into the queue that it was sent to.
-func (b *Batch) deliverer(d *Delayed) func(*record.Record) commitlog.Location {
-	t, pending := b.TopicsByID.Get(d.topic), *d // d will have ended by the time of the call
-	return func(r *record.Record) commitlog.Location {
-		queue := RealQueue(r)
-		if pending.wasTimed(r) && b.showsDue(t) {
-			r.Properties = withDue(r.Properties, pending.dueMillis(), record.PropertyRealTopic, record.PropertyRealQueue)
-		} else {
-			r.Properties = r.Properties.Without(record.PropertyRealTopic, record.PropertyRealQueue)
-		}
-		if r.SysFlag&record.FlagTransaction != 0 {
-			r.SysFlag = r.SysFlag&^record.FlagTransaction | record.FlagCommitted
-		}
-		// The topic may have lost queues meanwhile, and nobody reads those.
-		return b.enqueueReleased(t, queue%t.ReadQueues, r)
+// deliver copies the parked record of a pending message into the queue that it was sent to.
+func (b *Batch) deliver(d Delayed, r *record.Record) commitlog.Location {
+	t, queue := b.TopicsByID.Get(d.topic), RealQueue(r)
+	if d.wasTimed(r) && b.showsDue(t) {
+		r.Properties = withDue(r.Properties, d.dueMillis(), record.PropertyRealTopic, record.PropertyRealQueue)
+	} else {
+		r.Properties = r.Properties.Without(record.PropertyRealTopic, record.PropertyRealQueue)
 	}
+	if r.SysFlag&record.FlagTransaction != 0 {
+		r.SysFlag = r.SysFlag&^record.FlagTransaction | record.FlagCommitted
+	}
+	// The topic may have lost queues meanwhile, and nobody reads those.
+	return b.enqueueReleased(t, queue%t.ReadQueues, r)
 }
 
 // releaseAtOnce enqueues a message that was scheduled but has nothing to wait
@@ -47,7 +44,7 @@ func RealQueue(parked *record.Record) int32 {
 // Cancel ends a pending message. Its tombstone keeps the keys, so that retention
 // can find all that still names the message.
 func (b *Batch) Cancel(d *Delayed) {
-	b.end(d, StageCancelled, func(r *record.Record) commitlog.Location {
+	b.end(d, StageCancelled, func(_ Delayed, r *record.Record) commitlog.Location {
 		keys := record.Properties("").
 			With(record.PropertyUniqueKey, r.Properties.Get(record.PropertyUniqueKey)).
 			With(record.PropertyKeys, r.Properties.Get(record.PropertyKeys))
@@ -55,16 +52,18 @@ func (b *Batch) Cancel(d *Delayed) {
 	})
 }
 
-// end takes a pending message to its last stage, ahead of its release order. record
-// stores what stands for that in the commit log, given the parked record.
-func (b *Batch) end(d *Delayed, last stage, record func(*record.Record) commitlog.Location) {
+// endRecorder stores what stands for a pending message's end in the commit log, given its parked record.
+type endRecorder func(Delayed, *record.Record) commitlog.Location
+
+// end takes a pending message to its last stage, ahead of its release order.
+func (b *Batch) end(d *Delayed, last stage, record endRecorder) {
 	b.unschedule(d)
 	b.finish(d, last, record)
 	b.Put(delayedKey(d.ID), d.Code)
 }
 
 // finish is end for a message that waits nowhere any more. It does not store d.
-func (b *Batch) finish(d *Delayed, last stage, record func(*record.Record) commitlog.Location) {
+func (b *Batch) finish(d *Delayed, last stage, record endRecorder) {
 	if last == StageDelivered {
 		b.noteTooLate(d)
 	}
@@ -80,8 +79,9 @@ func (b *Batch) finish(d *Delayed, last stage, record func(*record.Record) commi
 		b.Delete(store.WordKey(store.SpacePendingKey, d.topic, word).Add(d.ID))
 	}
 	r.Origin = d.ID
+	pending := *d
 	*d = Delayed{ID: d.ID, Host: r.StoreHost, topic: d.topic, Due: d.Due, Stage: last, Ended: b.Now}
-	d.At = record(r)
+	d.At = record(pending, r)
 	b.noteEnd(d, r)
 }
 

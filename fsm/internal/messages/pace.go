@@ -117,7 +117,7 @@ func (b *Batch) releaseDeferred(t *store.Topic, due []Delayed) []Delayed {
 	for len(due) > 0 && due[0].Due <= t.Options.Pace.LastDeferred && !t.Deleting && b.Err == nil {
 		d := &due[0]
 		b.observeRelease(d)
-		b.end(d, StageDelivered, b.deliverer(d))
+		b.end(d, StageDelivered, b.deliver)
 		due = due[1:]
 	}
 	return due

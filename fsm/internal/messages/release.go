@@ -104,7 +104,7 @@ func (b *Batch) releaseDue(due []Delayed) {
 		b.Each(messages, func(d *Delayed) {
 			b.observeRelease(d)
 			b.leave(d)
-			b.finish(d, StageDelivered, b.deliverer(d))
+			b.finish(d, StageDelivered, b.deliver)
 			run.releases = append(run.releases, release{d.ID, d.At})
 		})
 		b.Put(run.key, run.Code)

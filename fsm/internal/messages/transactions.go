@@ -27,7 +27,7 @@ func EndTransaction(b *Batch, e *command.EndTransaction) command.Result {
 	}
 	switch {
 	case e.Decision == command.Abandon:
-		b.end(&d, StageCancelled, func(r *record.Record) commitlog.Location {
+		b.end(&d, StageCancelled, func(_ Delayed, r *record.Record) commitlog.Location {
 			return b.Enqueue(b.TopicsByID.Get(store.AbandonedTopicID), 0, r)
 		})
 	case e.Decision != command.Commit || b.TopicsByID.Get(d.topic).Deleting:
@@ -38,7 +38,7 @@ func EndTransaction(b *Batch, e *command.EndTransaction) command.Result {
 		b.excuseLateArrival(b.TopicsByID.Get(d.topic))
 		b.deferRelease(&d)
 	default:
-		b.end(&d, StageDelivered, b.deliverer(&d))
+		b.end(&d, StageDelivered, b.deliver)
 	}
 	return command.Result{}
 }

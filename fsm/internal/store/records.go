@@ -77,8 +77,7 @@ func (b *Batch) Append(r *record.Record) commitlog.Location {
 
 // AppendAsIs stores a record unchanged.
 func (b *Batch) AppendAsIs(r *record.Record) commitlog.Location {
-	b.recordBuf = r.Append(b.recordBuf[:0])
-	at, err := b.Log.Append(b.recordBuf, b.Settings.SegmentBytes)
+	at, err := b.Log.Append(r.Append, b.Settings.SegmentBytes)
 	b.OK(err)
 	b.open.records = append(b.open.records, at)
 	if len(b.open.records) == MaxRun {

@@ -36,7 +36,6 @@ type Store struct {
 	// Buffers are kept from batch to batch.
 	logReader *commitlog.Reader
 	encoder   codec.Encoder
-	recordBuf []byte
 	open      openRuns
 }
 
