@@ -18,7 +18,7 @@ import (
 // With no leader nothing drains, so the node's limit is reached for certain.
 func TestMoreThanANodeCanHoldGetsBusy(t *testing.T) {
 	t.Parallel()
-	const connections, eachSends = 8, 12 // of 1 MiB, against 64 MiB
+	const connections, eachSends = 8, 4 // of 1 MiB, against 24 MiB
 	c := rig.Prepare(t, rig.Options{})
 	n := c.Nodes[0]
 	require.NoError(t, n.Start())
@@ -34,7 +34,7 @@ func TestMoreThanANodeCanHoldGetsBusy(t *testing.T) {
 		_, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestStatus, nil, nil))
 		require.NoError(t, err, "status is answered whatever the load")
 	}
-	reply, err := dial(t, n).Call(t.Context(), rig.SendRequest(queue, "id", 0, make([]byte, 2<<20)))
+	reply, err := dial(t, n).Call(t.Context(), rig.SendRequest(queue, "id", 0, make([]byte, 4<<20)))
 	require.NoError(t, err)
 	assert.Equal(t, transport.ReplyBusy, reply.Code, reply.Remark)
 
@@ -60,7 +60,7 @@ func TestFramesThatStopHalfwayHoldUpOnlyLargeOnes(t *testing.T) {
 
 	var stalled []net.Conn
 	for codeOf(large) != transport.ReplyBusy {
-		require.Less(t, len(stalled), 20, "128 MiB hold eight of these")
+		require.Less(t, len(stalled), 20, "64 MiB hold four of these")
 		socket, err := net.Dial("tcp", c.Nodes[0].Addr())
 		require.NoError(t, err)
 		stalled = append(stalled, socket)

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tminusmq/tminus/transport"
 )
 
@@ -27,8 +25,8 @@ type Conn struct {
 	ctx    context.Context // ends when the connection does
 	cancel context.CancelCauseFunc
 
-	credentials Credentials         // sign each request, unless they are zero
-	room        *semaphore.Weighted // for large frames while they arrive, or nil
+	credentials Credentials // sign each request, unless they are zero
+	intake      Intake
 
 	mu         sync.Mutex // guards the fields below; held while calling nothing
 	calls      map[int32]*call
@@ -54,11 +52,8 @@ func NewConn(socket net.Conn) *Conn {
 	return c
 }
 
-// ShareRoom bounds the memory of frames that are still arriving, over all the
-// connections that are given the same room, which counts bytes. A frame over 64 KiB
-// that does not fit loses its body, and [Frame.IsShed] says so. Call it before Serve,
-// or from its handler.
-func (c *Conn) ShareRoom(room *semaphore.Weighted) { c.room = room }
+// LimitIntake says which bodies are read. Call it before Serve, or from its handler.
+func (c *Conn) LimitIntake(intake Intake) { c.intake = intake }
 
 // Serve moves frames until the connection ends, and returns why it did. It
 // passes handle each frame that is not the reply to a waiting call, one at a
@@ -83,7 +78,7 @@ func (c *Conn) Serve(handle func(*Frame)) error {
 func (c *Conn) readLoop(handle func(*Frame)) error {
 	r := bufio.NewReaderSize(idleReader{c.socket}, 16<<10)
 	for {
-		f, err := readFrame(r, c.room)
+		f, err := c.intake.readFrame(r)
 		if err != nil {
 			return err
 		}
@@ -149,8 +144,9 @@ func (c *Conn) start(request *Frame, timeout time.Duration, done func(*Frame, er
 	}
 	c.lastOpaque++
 	opaque = c.lastOpaque
+	code := request.Code // so that the call does not keep the body
 	c.calls[opaque] = &call{done: done, expiry: time.AfterFunc(timeout, func() {
-		c.finish(opaque, nil, fmt.Errorf("request %d to %s: %w", request.Code, c.RemoteAddr(), transport.ErrExpired))
+		c.finish(opaque, nil, fmt.Errorf("request %d to %s: %w", code, c.RemoteAddr(), transport.ErrExpired))
 	})}
 	c.mu.Unlock()
 

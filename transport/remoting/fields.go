@@ -26,16 +26,22 @@ func (f fields) wellFormed() bool {
 	return !c.Short
 }
 
+// cutField returns the first name and value of some fields, and the rest.
+func cutField[T ~string | ~[]byte](f T) (name, value, rest T) {
+	nameEnd := 2 + int(f[0])<<8 + int(f[1])
+	size, tail := f[nameEnd:nameEnd+4], f[nameEnd+4:]
+	valueBytes := int(size[0])<<24 + int(size[1])<<16 + int(size[2])<<8 + int(size[3])
+	return f[2:nameEnd], tail[:valueBytes], tail[valueBytes:]
+}
+
 // all yields the names and values, which share one copy of f.
 func (f fields) all() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
-		for text, at := string(f), 0; at < len(f); {
-			nameEnd := at + 2 + int(binary.BigEndian.Uint16(f[at:]))
-			valueEnd := nameEnd + 4 + int(binary.BigEndian.Uint32(f[nameEnd:]))
-			if !yield(text[at+2:nameEnd], text[nameEnd+4:valueEnd]) {
+		for rest := string(f); rest != ""; {
+			var name, value string
+			if name, value, rest = cutField(rest); !yield(name, value) {
 				return
 			}
-			at = valueEnd
 		}
 	}
 }

@@ -95,7 +95,7 @@ func (f *Frame) IsOneWay() bool { return f.flags&flagOneWay != 0 }
 // Size returns how many bytes f took on the wire, or 0 if it was not read.
 func (f *Frame) Size() int { return f.size }
 
-// IsShed reports whether f's body was dropped unread; see [Conn.ShareRoom].
+// IsShed reports whether f's body was dropped unread; see [Intake].
 func (f *Frame) IsShed() bool { return f.shed }
 
 // Encode returns f as it goes on the wire.
@@ -109,7 +109,7 @@ func (f *Frame) Encode() ([]byte, error) {
 
 // encodeHead returns all that comes before the body, which need not be copied.
 func (f *Frame) encodeHead() ([]byte, error) {
-	head := make([]byte, prefixBytes, 128+len(f.Remark)+len(f.fields))
+	head := make([]byte, prefixBytes, 128+len(f.Remark)+len(f.fields)+len(f.fields)/8) // JSON escapes a few bytes
 	if f.Form == FormBinary {
 		head = f.appendBinaryHeader(head)
 	} else {

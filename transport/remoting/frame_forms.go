@@ -44,28 +44,35 @@ func (f *Frame) IsFromTminus() bool { return f.language == ownLanguage && f.vers
 // every send, where encoding/json would cost more than storing the message.
 
 func (f *Frame) appendJSONHeader(dst []byte) []byte {
-	var e jx.Encoder
-	e.SetBytes(dst)
-	e.Obj(func(e *jx.Encoder) {
-		e.Field("code", func(e *jx.Encoder) { e.Int32(int32(f.Code)) })
-		e.Field("language", func(e *jx.Encoder) { e.Str(f.Language()) })
-		e.Field("version", func(e *jx.Encoder) { e.Int32(f.version) })
-		e.Field("opaque", func(e *jx.Encoder) { e.Int32(f.Opaque) })
-		e.Field("flag", func(e *jx.Encoder) { e.Int32(f.flags) })
-		if f.Remark != "" {
-			e.Field("remark", func(e *jx.Encoder) { e.Str(strings.ToValidUTF8(f.Remark, "\uFFFD")) })
+	w := jx.Writer{Buf: dst}
+	w.RawStr(`{"code":`)
+	w.Int32(int32(f.Code))
+	w.RawStr(`,"language":`)
+	w.Str(f.Language())
+	w.RawStr(`,"version":`)
+	w.Int32(f.version)
+	w.RawStr(`,"opaque":`)
+	w.Int32(f.Opaque)
+	w.RawStr(`,"flag":`)
+	w.Int32(f.flags)
+	if f.Remark != "" {
+		w.RawStr(`,"remark":`)
+		w.Str(strings.ToValidUTF8(f.Remark, "\uFFFD"))
+	}
+	if len(f.fields) > 0 {
+		w.RawStr(`,"extFields":{`)
+		for rest := f.fields; len(rest) > 0; {
+			var name, value []byte
+			name, value, rest = cutField(rest)
+			w.ByteStr(name)
+			w.Buf = append(w.Buf, ':')
+			w.ByteStr(value)
+			w.Comma()
 		}
-		if len(f.fields) > 0 {
-			e.FieldStart("extFields")
-			e.ObjStart()
-			for name, value := range f.fields.all() {
-				e.FieldStart(name)
-				e.Str(value)
-			}
-			e.ObjEnd()
-		}
-	})
-	return e.Bytes()
+		w.Buf[len(w.Buf)-1] = '}'
+	}
+	w.ObjEnd()
+	return w.Buf
 }
 
 func (f *Frame) decodeJSONHeader(src []byte) error {
@@ -131,19 +138,22 @@ func (f *Frame) decodeJSONField(d *jx.Decoder, name []byte) (err error) {
 	if len(name) > math.MaxInt16 { // the binary form could not carry it on
 		return fmt.Errorf("a field's name has %d bytes", len(name))
 	}
-	var value []byte
 	switch d.Next() {
-	case jx.String:
-		value, err = d.StrBytes()
+	case jx.String: // it is unescaped in place, and its length filled in afterwards
+		f.fields = appendField(f.fields, name, "")
+		start := len(f.fields)
+		f.fields, err = d.StrAppend(f.fields)
+		binary.BigEndian.PutUint32(f.fields[start-4:], uint32(len(f.fields)-start))
+		return err
 	case jx.Number, jx.Bool: // Java reads these as their text
-		value, err = d.Raw()
+		value, err := d.Raw()
+		f.fields = appendField(f.fields, name, value)
+		return err
 	case jx.Null:
 		return d.Null()
 	default:
 		return errors.New("a field's value is not text")
 	}
-	f.fields = appendField(f.fields, name, value)
-	return err
 }
 
 func (f *Frame) appendBinaryHeader(dst []byte) []byte {

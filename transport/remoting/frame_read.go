@@ -4,20 +4,34 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tminusmq/tminus/transport/internal/wire"
 )
 
-// eagerBytes is the most that is allocated on the word of a length prefix.
-const eagerBytes = 64 << 10
+const (
+	// smallFrameBytes is the size up to which a frame is always read.
+	smallFrameBytes = 16 << 10
+
+	// eagerBytes is the most that is allocated on the word of a length prefix.
+	eagerBytes = 80 << 10
+)
+
+// Intake bounds the memory that large frames take. One that it does not let in loses
+// its body, and [Frame.IsShed] says so. The zero value lets in all.
+type Intake struct {
+	// Admit is asked before the body of a frame over 16 KiB is read.
+	Admit func(frameBytes int) bool
+	// Room counts the bytes of the bodies over 80 KiB that are still arriving, on any connection that has it.
+	Room *semaphore.Weighted
+}
 
 // ReadFrame reads one frame. It returns [io.EOF] only between frames.
-func ReadFrame(r io.Reader) (*Frame, error) { return readFrame(r, nil) }
+func ReadFrame(r io.Reader) (*Frame, error) { return Intake{}.readFrame(r) }
 
-func readFrame(r io.Reader, room *semaphore.Weighted) (*Frame, error) {
+func (in Intake) readFrame(r io.Reader) (*Frame, error) {
 	var prefix [prefixBytes]byte
 	if _, err := io.ReadFull(r, prefix[:4]); err != nil {
 		return nil, err
@@ -38,12 +52,10 @@ func readFrame(r io.Reader, room *semaphore.Weighted) (*Frame, error) {
 		return nil, wire.Malformed("frame", "a header of %d bytes in a frame of %d; the limit is %d", headerBytes, total, maxHeaderBytes)
 	}
 
-	wire, err := readRest(r, int(total-prefixBytes), int(headerBytes), room)
+	header, err := in.readRest(r, f, int(headerBytes))
 	if err != nil {
 		return nil, cutShort(err)
 	}
-	header := wire[:headerBytes]
-	f.Body, f.shed = wire[headerBytes:], len(wire) < f.size-prefixBytes
 	if f.Form == FormBinary {
 		err = f.decodeBinaryHeader(header)
 	} else {
@@ -55,27 +67,61 @@ func readFrame(r io.Reader, room *semaphore.Weighted) (*Frame, error) {
 	return f, nil
 }
 
-// readRest reads total bytes, into a buffer that grows only as they arrive. If
-// there is no room for it to grow, it returns only the header, and skips the body.
-func readRest(r io.Reader, total, headerBytes int, room *semaphore.Weighted) (wire []byte, _ error) {
-	for len(wire) < total {
-		size := min(total, max(eagerBytes, 4*len(wire)))
-		growth := int64(size - len(wire))
-		if room != nil && size > eagerBytes && len(wire) >= headerBytes {
+// readRest reads all that follows the prefix. It returns the header, and gives f its body.
+func (in Intake) readRest(r io.Reader, f *Frame, headerBytes int) (header []byte, err error) {
+	if f.size <= smallFrameBytes {
+		rest := make([]byte, f.size-prefixBytes)
+		_, err = io.ReadFull(r, rest)
+		f.Body = rest[headerBytes:]
+		return rest[:headerBytes], err
+	}
+	if header, err = readGrowing(r, headerBytes, nil); err != nil {
+		return nil, err
+	}
+	bodyBytes := f.size - prefixBytes - headerBytes
+	if f.shed = in.Admit != nil && !in.Admit(f.size); !f.shed {
+		f.Body, err = readGrowing(r, bodyBytes, in.Room)
+		f.shed = len(f.Body) < bodyBytes
+	}
+	if f.shed && err == nil {
+		unread := bodyBytes - len(f.Body)
+		f.Body, err = nil, skip(r, unread)
+	}
+	return header, err
+}
+
+// readGrowing reads into a buffer that grows only as bytes arrive. It stops early if there is no room for that.
+func readGrowing(r io.Reader, total int, room *semaphore.Weighted) (data []byte, _ error) {
+	for len(data) < total {
+		size := total
+		for size > max(eagerBytes, 8*len(data)) {
+			size = (size + 7) / 8
+		}
+		if growth := int64(size - len(data)); room != nil && size > eagerBytes {
 			if !room.TryAcquire(growth) {
-				header := slices.Clone(wire[:headerBytes])
-				_, err := io.CopyN(io.Discard, r, int64(total-len(wire)))
-				return header, err
+				return data, nil
 			}
 			defer room.Release(growth)
 		}
 		grown := make([]byte, size)
-		if _, err := io.ReadFull(r, grown[copy(grown, wire):]); err != nil {
+		if _, err := io.ReadFull(r, grown[copy(grown, data):]); err != nil {
 			return nil, err
 		}
-		wire = grown
+		data = grown
 	}
-	return wire, nil
+	return data, nil
+}
+
+var skipBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// skip reads more at a time than [io.Discard], since under overload it is most of a node's work.
+func skip(r io.Reader, bytes int) (err error) {
+	buffer := skipBuffers.Get().(*[64 << 10]byte)
+	defer skipBuffers.Put(buffer)
+	for ; bytes > 0 && err == nil; bytes -= len(buffer) {
+		_, err = io.ReadFull(r, buffer[:min(bytes, len(buffer))])
+	}
+	return err
 }
 
 func cutShort(err error) error {

@@ -131,7 +131,7 @@ func TestAFrameWithNoRoomLosesOnlyItsBody(t *testing.T) {
 
 	room := semaphore.NewWeighted(roomBytes)
 	for _, bodyBytes := range []int{0, roomBytes / 2} {
-		f, err := readFrame(&stream, room)
+		f, err := Intake{Room: room}.readFrame(&stream)
 		require.NoError(t, err)
 		assert.Equal(t, bodyBytes == 0, f.IsShed())
 		assert.Len(t, f.Body, bodyBytes)
@@ -139,9 +139,26 @@ func TestAFrameWithNoRoomLosesOnlyItsBody(t *testing.T) {
 		require.NoError(t, f.Decode(&got))
 		assert.Equal(t, *header, got)
 	}
-	_, err := readFrame(&stream, room)
+	_, err := Intake{Room: room}.readFrame(&stream)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	assert.True(t, room.TryAcquire(roomBytes), "all the room was given back")
+}
+
+func TestOnlyALargeFrameThatIsNotAdmittedLosesItsBody(t *testing.T) {
+	var stream bytes.Buffer
+	sizes := []int{smallFrameBytes, smallFrameBytes - 100, 1 << 20, 100}
+	for _, size := range sizes {
+		encoded, err := NewRequest(RequestRoute, nil, make([]byte, size)).Encode()
+		require.NoError(t, err)
+		stream.Write(encoded)
+	}
+	for _, size := range sizes {
+		f, err := Intake{Admit: func(int) bool { return false }}.readFrame(&stream)
+		require.NoError(t, err)
+		assert.Equal(t, size >= smallFrameBytes, f.IsShed(), size)
+		assert.Equal(t, f.IsShed(), len(f.Body) != size, size)
+	}
+	assert.Zero(t, stream.Len())
 }
 
 func TestTheLargestFrameRoundTrips(t *testing.T) {

@@ -14,6 +14,8 @@ const (
 	hardBacklogBytes = 64 << 20
 	// writeTimeout is how long a peer may take to read one round of frames.
 	writeTimeout = 60 * time.Second
+	// maxSpareBuffers bounds the room that is made for the next round, and that an idle connection keeps.
+	maxSpareBuffers = 256
 )
 
 // outbox holds the frames that wait for a socket, so that no sender blocks on
@@ -72,7 +74,7 @@ func (o *outbox) drainTo(ctx context.Context, socket net.Conn) error {
 		}
 		o.mu.Lock()
 		round := o.queued
-		o.queued = nil
+		o.queued = make(net.Buffers, 0, min(len(round), maxSpareBuffers))
 		o.mu.Unlock()
 
 		if err := socket.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {

@@ -26,25 +26,24 @@ const (
 
 // Both fail only for bad options. Users' text need not be UTF-8, and a frame's size bounds its lists.
 var (
-	encoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode()
+	encoding, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode()
 	decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32}.DecMode()
 )
 
-func encode(values ...any) []byte {
-	var encoded []byte
+func encode(values ...any) []byte { return encodeInto(nil, values...) }
+
+func encodeInto(buffer []byte, values ...any) []byte {
+	encoded := bytes.NewBuffer(buffer)
 	for _, value := range values {
-		item, err := encoding.Marshal(value)
-		if err != nil {
+		if err := encoding.MarshalToBuffer(value, encoded); err != nil {
 			panic(err) // only a type that CBOR cannot express, never a value, gets here
 		}
-		if encoded == nil {
-			encoded = item
-		} else {
-			encoded = append(encoded, item...)
-		}
 	}
-	return encoded
+	return encoded.Bytes()
 }
+
+// fieldNameBytes is room enough for the names in a send, so that its body is copied once.
+const fieldNameBytes = 256
 
 // callHead comes before a call's argument.
 type callHead struct {
@@ -62,7 +61,7 @@ func encodeCall(request core.Request) *remoting.Frame {
 			signature.Body, head.SignsMessage = nil, true
 		}
 	}
-	frame := remoting.NewRequest(codeCall, nil, encode(head, argument))
+	frame := remoting.NewRequest(codeCall, nil, encodeInto(make([]byte, 0, sizeOf(request)+fieldNameBytes), head, argument))
 	frame.Remark = request.Spec().Name
 	return frame
 }

@@ -65,7 +65,7 @@ func (s *Session) connect() (_ core.Link, leaderChanged <-chan struct{}) {
 		switch {
 		case !known:
 		case leader.ID == s.config.NodeID:
-			link, _ = s.config.Core.Open(s.hello(), s.notifier) // it may not serve yet
+			link, _ = s.openHere(s.hello(), s.notifier) // it may not serve yet
 		default:
 			link, _ = s.relays.open(ctx, destination{leader, leaderChanged}, s.hello(), s.notifier) // nor may that one
 		}

@@ -1,6 +1,6 @@
 // Package forward takes clients' requests, on any node, to the leader of a Raft group.
 //
-// It admits them within the node's limits, and keeps each session's in order. While
+// It admits them within the node's limits, fairly, and keeps each session's in order. While
 // there is no leader it holds them, because stock clients refresh their routes only
 // every 30 s, and most of them mishandle an error. When a leader is lost it repeats
 // those that are safe to repeat. It knows nothing of what a request means.
@@ -18,6 +18,7 @@ import (
 	"github.com/tminusmq/tminus/broker/internal/core"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
 	"github.com/tminusmq/tminus/raftnode"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
 // Config describes a [Forwarder].
@@ -48,18 +49,21 @@ type Forwarder struct {
 	config Config
 	relays *relayPool
 
-	polls, waitingBytes *semaphore.Weighted
-	refusals            *rate.Limiter
+	rooms      [len(sizeClasses)]*room
+	polls      *budget
+	firstSends *semaphore.Weighted
+	refusals   *rate.Limiter
 }
 
 // New returns a node's forwarder. The caller must run [Forwarder.Serve].
 func New(config Config) *Forwarder {
 	return &Forwarder{
-		config:       config,
-		relays:       newRelayPool(config.Dial),
-		polls:        semaphore.NewWeighted(maxPolls),
-		waitingBytes: semaphore.NewWeighted(maxWaitingBytes),
-		refusals:     rate.NewLimiter(refusedBytesPerSecond, sessionWaitingBytes),
+		config:     config,
+		relays:     newRelayPool(config.Dial),
+		polls:      newBudget(maxPolls),
+		rooms:      newRooms(),
+		firstSends: semaphore.NewWeighted(firstSendBytes),
+		refusals:   rate.NewLimiter(refusedBytesPerSecond, remoting.MaxFrameBytes),
 	}
 }
 

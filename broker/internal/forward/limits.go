@@ -1,104 +1,58 @@
 package forward
 
 import (
-	"context"
-	"net"
-	"time"
-
-	"go.uber.org/zap"
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tminusmq/tminus/broker/internal/core"
-	"github.com/tminusmq/tminus/internal/filelimit"
+	"github.com/tminusmq/tminus/transport/remoting"
 )
 
-// What one node takes on. Past these, a request gets "busy" at once.
-const (
-	maxPolls        = 50_000
-	maxWaitingBytes = 64 << 20
-)
+// sizeClass is the limits on requests of some sizes, in bytes. Each class has its own,
+// so a flood of one size neither crowds out the others nor makes them wait.
+type sizeClass struct {
+	largest int // request
+
+	// perSession is how much one session may have under way before its client is no longer read.
+	perSession int64
+	// shared is what a node has for any request, and reserved what it has besides for heartbeats
+	// and for sessions with little under way. So quiet clients get in during a flood.
+	shared, reserved int64
+	// inLog is how much of its sends a leader has proposed and not answered. All else that it
+	// proposes, such as the release of timers, waits behind no more than that.
+	inLog int64
+}
+
+// small is the first of sizeClasses.
+const small = 0
+
+var sizeClasses = [...]sizeClass{
+	{largest: 16 << 10, perSession: 4 << 20, shared: 16 << 20, reserved: 8 << 20, inLog: 3 << 20},
+	{largest: 256 << 10, perSession: 8 << 20, shared: 16 << 20, reserved: 8 << 20, inLog: 4 << 20},
+	{largest: remoting.MaxFrameBytes, perSession: 16 << 20, shared: 16 << 20, reserved: 8 << 20, inLog: 5 << 20},
+}
 
 const (
-	// sessionWaitingBytes is how much one session may have under way before its
-	// client is no longer read, so that one client cannot use up the node's share.
-	sessionWaitingBytes = 16 << 20
-	sessionPolls        = 8192
-
 	// requestOverheadBytes is about what a request costs beyond its own bytes.
 	requestOverheadBytes = 2 << 10
-	// maxPollBytes is the largest poll that is counted only as a poll.
-	maxPollBytes = 2 << 10
 
-	refusedBytesPerSecond = 32 << 20
-	longestRefusalPause   = time.Second
+	// Polls are held for long, so they are counted apart, and none waits for another to end.
+	maxPolls     = 50_000
+	sessionPolls = 8192
+	maxPollBytes = 2 << 10 // a larger one counts as any other request
 )
 
-// cost is what a request counts against a limit of its session and one of the node.
-type cost struct {
-	own, shared *semaphore.Weighted
-	weight      int64
-}
-
-func (c cost) release() {
-	if c.weight > 0 {
-		c.shared.Release(c.weight)
-		c.own.Release(c.weight)
+// weigh returns the class of a request of some size, and what it counts for.
+func weigh(bytes int) (class int, weight int64) {
+	for class < len(sizeClasses)-1 && bytes > sizeClasses[class].largest {
+		class++
 	}
+	return class, min(int64(bytes+requestOverheadBytes), sizeClasses[class].perSession)
 }
 
-func weightOf(bytes int) int { return min(bytes+requestOverheadBytes, sessionWaitingBytes) }
+type sendCall = core.Call[core.SendRequest, core.SendReply]
 
-func (s *Session) admit(r *request) error {
-	bytes := r.call.Envelope().Bytes
-	c := cost{s.ownBytes, s.waitingBytes, int64(weightOf(bytes))}
-	switch {
-	case s.ctx.Err() != nil:
-		return ErrStopping
-	case r.class == core.Poll && bytes <= maxPollBytes:
-		// Polls are held for long, so waiting for one to end would not do.
-		c = cost{s.ownPolls, s.polls, 1}
-		if !c.own.TryAcquire(c.weight) {
-			return ErrBusy
-		}
-	case c.own.Acquire(s.ctx, c.weight) != nil:
-		return ErrStopping
+// sizeOf allows for a server that has not said how large a send was.
+func sizeOf(call core.Request) int {
+	if send, isSend := call.(*sendCall); isSend {
+		return max(call.Envelope().Bytes, len(send.Argument.Body)+len(send.Argument.Properties))
 	}
-	if !c.shared.TryAcquire(c.weight) {
-		c.own.Release(c.weight)
-		return ErrBusy
-	}
-	r.cost = c
-	return nil
-}
-
-// pauseAfterBusy bounds what a node spends on requests that it has no room for.
-// Clients that try again at once would leave no time for those that it took.
-func (s *Session) pauseAfterBusy(refusedBytes int) {
-	ctx, cancel := context.WithTimeout(s.ctx, longestRefusalPause)
-	defer cancel()
-	if s.refusals.WaitN(ctx, weightOf(refusedBytes)) != nil { // at once, if the wait would be longer
-		<-ctx.Done()
-	}
-}
-
-// relayShare counts other nodes' relays against their share of the limit on open files.
-type relayShare struct {
-	*semaphore.Weighted
-	refusals *filelimit.Log
-}
-
-func newRelayShare(logger *zap.Logger) relayShare {
-	files := filelimit.Current()
-	cause := files.Exhausted(files.Relays, "relays from other nodes")
-	return relayShare{semaphore.NewWeighted(int64(files.Relays)), filelimit.NewLog(logger, "refused a relay", cause)}
-}
-
-// admit closes the socket if there is no room for it.
-func (r relayShare) admit(socket net.Conn) bool {
-	if r.TryAcquire(1) {
-		return true
-	}
-	r.refusals.Add(socket.RemoteAddr())
-	_ = socket.Close() // it carried nothing
-	return false
+	return call.Envelope().Bytes
 }

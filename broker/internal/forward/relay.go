@@ -138,7 +138,7 @@ func (f *Forwarder) serveRelay(ctx context.Context, socket net.Conn) {
 			_ = mux.Close() // the other node deals with a lost relay
 			return
 		}
-		streams.Go(func() { serveRemoteLink(ctx, &stream{Stream: s}, f.config.Core) })
+		streams.Go(func() { f.serveRemoteLink(ctx, &stream{Stream: s}) })
 	}
 }
 

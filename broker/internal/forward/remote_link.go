@@ -92,7 +92,7 @@ func (l *remoteLink) passToClient(frame *remoting.Frame) {
 }
 
 // serveRemoteLink is the leader's end of a session's stream.
-func serveRemoteLink(ctx context.Context, stream net.Conn, node Core) {
+func (f *Forwarder) serveRemoteLink(ctx context.Context, stream net.Conn) {
 	conn := remoting.NewConn(stream)
 	var session core.Link
 	_ = conn.Serve(func(frame *remoting.Frame) { // the other node deals with a lost stream
@@ -102,7 +102,7 @@ func serveRemoteLink(ctx context.Context, stream net.Conn, node Core) {
 			var hello core.Hello
 			err := decoding.Unmarshal(frame.Body, &hello)
 			if err == nil {
-				session, err = node.Open(hello, remoteNotifier{conn})
+				session, err = f.openHere(hello, remoteNotifier{conn})
 			}
 			answer(conn, frame, core.None{}, err)
 		default:
@@ -117,6 +117,7 @@ func serveRemoteLink(ctx context.Context, stream net.Conn, node Core) {
 
 func serveCall(conn *remoting.Conn, frame *remoting.Frame, session core.Handler) {
 	request, err := decodeCall(frame)
+	frame.Body = nil // the request has a copy
 	if err != nil {
 		answer(conn, frame, nil, err)
 		return

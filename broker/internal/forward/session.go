@@ -5,8 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"sync"
-
-	"golang.org/x/sync/semaphore"
+	"sync/atomic"
 
 	"github.com/tminusmq/tminus/broker/internal/core"
 	"github.com/tminusmq/tminus/broker/internal/metrics"
@@ -22,7 +21,10 @@ type Session struct {
 	notifier core.Notifier
 	queue    *requestQueue
 
-	ownBytes, ownPolls *semaphore.Weighted
+	ownBytes    [len(sizeClasses)]*budget
+	ownPolls    *budget
+	reservation atomic.Pointer[cost]
+	refused     atomic.Int64 // bytes, since its last pause
 
 	closed  chan struct{} // no more requests will come
 	stopped chan struct{} // all have been answered
@@ -36,17 +38,21 @@ type Session struct {
 func (f *Forwarder) Open(ctx context.Context, broker string, address netip.AddrPort, notifier core.Notifier) *Session {
 	s := &Session{
 		Forwarder: f, ctx: ctx, broker: broker, address: address, notifier: notifier, queue: newRequestQueue(),
-		ownBytes: semaphore.NewWeighted(sessionWaitingBytes), ownPolls: semaphore.NewWeighted(sessionPolls),
-		closed: make(chan struct{}), stopped: make(chan struct{}),
+		ownPolls: newBudget(sessionPolls), closed: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	for i, class := range sizeClasses {
+		s.ownBytes[i] = newBudget(class.perSession)
 	}
 	go s.dispatch()
 	return s
 }
 
-// Handle implements [core.Handler]. It waits while the session has too much under way.
+// Handle implements [core.Handler]. It waits while the session has too much under way,
+// and for a moment if the node has.
 func (s *Session) Handle(call core.Request, done func(error)) {
 	r := newRequest(call, done)
-	if err := s.admit(r); err != nil {
+	var err error
+	if r.cost, err = s.admit(r); err != nil {
 		s.Refuse(call.Spec().Metric, call.Envelope().Bytes, err, done)
 		return
 	}

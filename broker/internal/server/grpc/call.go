@@ -3,7 +3,6 @@ package grpc
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -108,10 +107,9 @@ func unary[Request, Reply any, In pointerTo[Request], Out pointerTo[Reply]](name
 		}
 		defer c.end()
 		if name == sendMessage {
-			if err := c.arriving.Acquire(stream.Context(), 1); err != nil {
+			if err := c.awaitRoom(); err != nil {
 				return err
 			}
-			c.admitted = sync.OnceFunc(func() { c.arriving.Release(1) })
 		}
 		request := In(new(Request))
 		if err := c.read(request); err != nil {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/metadata"
@@ -17,12 +18,8 @@ import (
 	"github.com/tminusmq/tminus/transport"
 )
 
-const (
-	// waitingLogins bounds a connection's calls that wait to be authenticated.
-	waitingLogins = 32
-	// arrivingSends bounds a connection's sends that are being read, and have yet to be admitted.
-	arrivingSends = 4
-)
+// waitingLogins bounds a connection's calls that wait to be authenticated.
+const waitingLogins = 32
 
 // connection is one HTTP/2 connection. Python's SDK lets several clients share one.
 type connection struct {
@@ -37,6 +34,7 @@ type connection struct {
 	loginMu          sync.Mutex // held during a login, so that guesses come one at a time
 	users            sync.Map   // by name, the *auth.User who has proved to know a secret here
 	admit            func()
+	lastSendBytes    atomic.Int64
 
 	mu   sync.Mutex // guards byID, and each client's calls
 	byID map[string]*client
@@ -47,6 +45,7 @@ func newConnection(ctx context.Context, s *Server, port *server.Conn) *connectio
 		Conn: port.Socket, Server: s, ctx: ctx, port: port, closed: make(chan struct{}), byID: make(map[string]*client),
 		arriving: semaphore.NewWeighted(arrivingSends), logins: semaphore.NewWeighted(waitingLogins), admit: sync.OnceFunc(port.Keep),
 	}
+	c.lastSendBytes.Store(int64(s.MaxBodyBytes))
 	c.close = sync.OnceFunc(func() { close(c.closed) })
 	return c
 }

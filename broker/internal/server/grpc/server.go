@@ -55,13 +55,13 @@ type Config struct {
 // Server implements [server.Protocol].
 type Server struct {
 	Config
-	listener listener
-	clients  *semaphore.Weighted
+	listener               listener
+	clients, arrivingBytes *semaphore.Weighted
 }
 
 // New returns a node's server. The caller must call [Server.Run].
 func New(config Config) *Server {
-	return &Server{Config: config, listener: newListener(), clients: semaphore.NewWeighted(maxClients)}
+	return &Server{Config: config, listener: newListener(), clients: semaphore.NewWeighted(maxClients), arrivingBytes: semaphore.NewWeighted(maxArrivingBytes)}
 }
 
 // Run serves the connections that it is given until ctx ends.

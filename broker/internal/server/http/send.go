@@ -21,7 +21,7 @@ const (
 	// maxSendBytes is as for a request by gRPC.
 	maxSendBytes = 16 << 20
 	// maxArrivingBytes bounds the sends that a node is reading or carrying out.
-	maxArrivingBytes = 128 << 20
+	maxArrivingBytes = 64 << 20
 )
 
 // sendBody is one message in the form of [compose.ParseJSON], or a list of them.

@@ -45,6 +45,6 @@ func (c *connection) admit() {
 	if !c.admitted {
 		c.admitted = true
 		c.client.Keep()
-		c.conn.ShareRoom(c.arrivingBytes) // between two frames, on the goroutine that reads them
+		c.conn.LimitIntake(c.intake()) // between two frames, on the goroutine that reads them
 	}
 }

@@ -32,9 +32,9 @@ type connection struct {
 }
 
 func (c *connection) serve() {
-	c.conn.ShareRoom(c.anonymousBytes)
+	c.conn.LimitIntake(wire.Intake{Room: c.anonymousBytes})
 	if c.Guard.Open() {
-		c.conn.ShareRoom(c.arrivingBytes)
+		c.conn.LimitIntake(c.intake())
 	}
 	c.session = c.Forwarder.Open(c.ctx, c.BrokerName, c.client.Address, notifier{c.conn, c.BrokerName})
 	var closer sync.WaitGroup
@@ -50,6 +50,13 @@ func (c *connection) serve() {
 	closer.Wait()
 }
 
+// intake is that of a client who is let in. What the node has no room for is not kept even for a moment.
+func (c *connection) intake() wire.Intake {
+	return wire.Intake{Room: c.arrivingBytes, Admit: func(frameBytes int) bool {
+		return !errors.Is(c.session.Reserve(frameBytes), forward.ErrBusy)
+	}}
+}
+
 // closeGently gives the replies that are queued a moment to leave.
 func (c *connection) closeGently() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), flushTimeout)
@@ -59,6 +66,7 @@ func (c *connection) closeGently() {
 }
 
 func (c *connection) receive(frame *wire.Frame) {
+	defer c.session.CancelReservation()
 	if frame.IsReply() {
 		return // the stock Go client answers even one-way notices
 	}
@@ -66,6 +74,7 @@ func (c *connection) receive(frame *wire.Frame) {
 	_ = c.conn.WaitWritable(c.ctx) // if that fails, so will the reply
 	r := &request{connection: c, frame: frame}
 	if frame.IsShed() { // its signature cannot be checked
+		c.session.CancelReservation()
 		r.refuse(forward.ErrBusy)
 		return
 	}

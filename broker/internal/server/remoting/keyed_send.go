@@ -52,6 +52,7 @@ func (k *keyedSends) start(key string, send func()) {
 }
 
 func (r *request) sendKeyed(s multigroup.KeyedSend) {
+	r.session.CancelReservation() // it has sessions of its own
 	size := int64(r.frame.Size())
 	if !r.keyedBytes.TryAcquire(size) {
 		r.refuse(forward.ErrBusy)

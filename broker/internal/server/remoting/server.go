@@ -22,7 +22,7 @@ import (
 
 const (
 	// maxArrivingBytes bounds the large frames that are still being read.
-	maxArrivingBytes = 128 << 20
+	maxArrivingBytes = 64 << 20
 
 	// maxRefusedBytes is how much is read of a request that is refused unseen.
 	maxRefusedBytes = 64 << 10

@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 	"io"
+	"math"
 	"os"
 	"strconv"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -51,6 +53,7 @@ is its name in capitals after TMINUS_: TMINUS_LISTEN, TMINUS_MESSAGE_DELAY_LEVEL
 			config.Environment = os.Environ()
 			config.Logger = newLogger(cmd.ErrOrStderr()).WithOptions(zap.WithFatalHook(restartOrExit{cmd.Context()}))
 			config.Release = thisRelease().name()
+			keepWithinContainer(config.Logger)
 			return broker.Run(cmd.Context(), config)
 		},
 	}
@@ -71,6 +74,19 @@ is its name in capitals after TMINUS_: TMINUS_LISTEN, TMINUS_MESSAGE_DELAY_LEVEL
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the `FILE` with that certificate's key")
 	flags.BoolVar(&config.Insecure, "insecure", false, "listen beyond loopback although anyone could do anything")
 	return cmd
+}
+
+// heapShare leaves the rest of a container's memory to the sockets, and to the files that are being written.
+const heapShare = 0.7
+
+// keepWithinContainer has the garbage collector work harder as the cgroup's limit comes near, unless GOMEMLIMIT is set.
+func keepWithinContainer(logger *zap.Logger) {
+	switch limit, err := memlimit.Set(memlimit.WithRatio(heapShare)); {
+	case err != nil:
+		logger.Debug("found no limit on memory", zap.Error(err))
+	case limit < math.MaxInt64:
+		logger.Info("the heap has a limit", zap.Int64("bytes", limit))
+	}
 }
 
 func addDataFlag(cmd *cobra.Command, dir *string) {
