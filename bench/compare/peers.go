@@ -6,28 +6,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tminusmq/tminus/bench/compare/internal/host"
 	"github.com/tminusmq/tminus/bench/compare/internal/record"
 	"github.com/tminusmq/tminus/bench/compare/internal/system"
 	"github.com/tminusmq/tminus/internal/load"
 	"github.com/tminusmq/tminus/internal/rocketmq"
 )
 
-// maxFreeze is the longest burst of levels for a cluster that is then frozen for
-// as long. It must end before the followers miss their leader.
-const maxFreeze = 2 * time.Second
-
-// comparison measures systems in turn.
+// comparison measures tminus beside other systems.
 type comparison struct {
 	*site
-	plan      load.Plan
-	workloads []load.Workload
-	rounds    int
+	plan              load.Plan
+	workloads         []load.Workload
+	rounds, jvmRounds int
 
 	warmUp, jvmWarmUp time.Duration
 }
@@ -37,25 +31,25 @@ func newPeersCommand(s *site) *cobra.Command {
 	var systems, workloads []string
 	cmd := &cobra.Command{
 		Use:   "peers",
-		Short: "Run the same workloads on each system in turn",
+		Short: "Run the same workloads on tminus and the other systems, in alternating rounds",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if c.workloads, err = load.ParseWorkloads(workloads); err != nil {
 				return err
 			}
-			if c.rounds < 1 {
-				return fmt.Errorf("--runs is %d; it must be at least 1", c.rounds)
+			if min(c.rounds, c.jvmRounds) < 1 {
+				return fmt.Errorf("--runs is %d and --jvm-runs %d; each must be at least 1", c.rounds, c.jvmRounds)
 			}
 			if err := c.plan.Check(); err != nil {
 				return err
 			}
-			chosen, err := c.prepare(cmd.Context(), systems)
+			chosen, err := c.prepare(cmd.Context(), withTminusFirst(systems))
 			if err != nil {
 				return err
 			}
-			for _, sys := range chosen {
+			for _, h := range c.heats(chosen) {
 				if cmd.Context().Err() == nil {
-					err = errors.Join(err, c.measure(cmd.Context(), sys))
+					err = errors.Join(err, c.withDirectory(func(dir string, setting record.Setting) error { return h.run(cmd.Context(), dir, setting) }))
 				}
 			}
 			_, reportErr := s.writeReport(cmd.OutOrStdout())
@@ -63,14 +57,25 @@ func newPeersCommand(s *site) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&systems, "systems", system.Names(), "which systems to measure")
+	flags.StringSliceVar(&systems, "systems", system.Names(), "which systems to measure; tminus always is")
 	flags.StringSliceVar(&workloads, "workloads", []string{"send", "serial", "batch", "timers", "levels", "latency", "lateness", "busy-lateness"},
 		`which workloads to run; see "tminus bench --help"`)
-	flags.IntVar(&c.rounds, "runs", 3, "how often each workload runs")
-	flags.DurationVar(&c.plan.Duration, "duration", c.plan.Duration, "how long each workload sends")
+	flags.IntVar(&c.rounds, "runs", 5, "how often each workload runs")
+	flags.IntVar(&c.jvmRounds, "jvm-runs", 3, "the same beside RocketMQ, whose rounds take minutes")
+	flags.DurationVar(&c.plan.Duration, "duration", 2*time.Second, "how long each workload sends")
 	flags.DurationVar(&c.warmUp, "warm-up", 5*time.Second, "how long tminus and NATS are under load before they are measured")
 	flags.DurationVar(&c.jvmWarmUp, "jvm-warm-up", 90*time.Second, "the same for RocketMQ")
 	return cmd
+}
+
+func withTminusFirst(names []string) []string {
+	ordered := []string{string(system.Tminus)}
+	for _, name := range names {
+		if !slices.Contains(ordered, name) {
+			ordered = append(ordered, name)
+		}
+	}
+	return ordered
 }
 
 // prepare builds the systems and then, if one of them calls for it, goes on in a
@@ -97,86 +102,21 @@ func (s *site) prepare(ctx context.Context, names []string) (chosen []system.Sys
 	return chosen, err
 }
 
-// measure starts a system, warms it up, runs the rounds and keeps the record.
-func (c *comparison) measure(ctx context.Context, sys system.System) error {
-	return c.withDirectory(func(dir string, setting record.Setting) (err error) {
-		c.logf("%s: starting", sys.Name)
-		disk, err := host.MeasureDisk(dir)
-		if err != nil {
-			return err
-		}
-		cluster, err := sys.Start(ctx, c.tools, dir)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, cluster.Stop()) }()
-		c.warm(ctx, sys, cluster)
-
-		setting.Version = cluster.Version
-		r := record.System{Setting: setting, Disk: disk, Duration: c.plan.Duration}
-		var failures []string
-		for i := range c.rounds {
-			round := c.runRound(ctx, sys, cluster, fmt.Sprintf("%s, run %d of %d", sys.Name, i+1, c.rounds))
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			r.Rounds, failures = append(r.Rounds, round), append(failures, round.Failures...)
-		}
-		if len(failures) > 0 {
-			err = fmt.Errorf("%s: %s", sys.Name, strings.Join(failures, "; "))
-		}
-		return errors.Join(err, record.Save(c.out, string(sys.Name), r))
-	})
-}
-
-// warm puts a system under load, and nothing that happens meanwhile counts. On
-// two cores RocketMQ's send rate triples during its first minute, while the JVM compiles.
-func (c *comparison) warm(ctx context.Context, sys system.System, cluster *system.Cluster) {
-	c.logf("%s: warming up", sys.Name)
-	runner := load.Runner{Broker: cluster.Broker, Plan: c.plan}
-	runner.Plan.Duration = min(c.plan.Duration, 2*time.Second)
-	cycle := []load.Workload{load.Send, load.Batch, load.Send, load.BusyLateness, load.Send, load.Timers, load.Send, load.Serial}
-	cycle = slices.DeleteFunc(cycle, func(w load.Workload) bool { return !sys.Runs(w) })
-	end := time.Now().Add(c.warmUp)
-	if sys.IsRocketMQ() {
-		end = time.Now().Add(c.jvmWarmUp)
-	}
-	for i := 0; time.Now().Before(end) && ctx.Err() == nil; i++ {
-		if _, err := runner.Run(ctx, cycle[i%len(cycle)]); err != nil {
-			c.logf("%s, while warming up: %v", sys.Name, err)
-		}
-	}
-}
-
-func (c *comparison) runRound(ctx context.Context, sys system.System, cluster *system.Cluster, title string) (round record.Round) {
-	watch := host.WatchMemory(cluster.PIDs)
-	runner := load.Runner{Broker: cluster.Broker}
-	for _, w := range c.workloads {
-		if !sys.Runs(w) || ctx.Err() != nil {
-			continue
-		}
-		runner.Plan = c.plan
-		if w == load.Levels && cluster.Pausable {
-			runner.Plan.Freeze, runner.Plan.Duration = cluster.Freeze, min(c.plan.Duration, maxFreeze)
-		}
-		syscall.Sync() // so that no workload pays for writing back the one before it
-		result, err := runner.Run(ctx, w)
-		if err == nil || errors.Is(err, load.ErrLost) {
-			round.Results = append(round.Results, result)
-			c.logf("%s: %s", title, result)
-		}
-		if err != nil {
-			round.Failures = append(round.Failures, err.Error())
-			c.logf("%s: %v", title, err)
-		}
-	}
-	round.Memory = watch.Stop(time.Now())
-	if cluster.Leader != nil {
-		if leader, err := cluster.Leader(ctx); err != nil {
-			round.Failures = append(round.Failures, "find the leader: "+err.Error())
+// heats divides the systems. tminus runs in each heat. A RocketMQ has one of its own, since
+// its ports are fixed, and its idle threads would take time from the others.
+func (c *comparison) heats(chosen []system.System) []*heat {
+	tminus := chosen[0]
+	main := &heat{comparison: c, systems: []system.System{tminus}, rounds: c.rounds, isMain: true}
+	heats := []*heat{main}
+	for _, sys := range chosen[1:] {
+		if sys.IsRocketMQ() {
+			heats = append(heats, &heat{comparison: c, systems: []system.System{tminus, sys}, rounds: c.jvmRounds})
 		} else {
-			round.Leader = &leader
+			main.systems = append(main.systems, sys)
 		}
 	}
-	return round
+	if len(heats) > 1 && len(main.systems) == 1 {
+		return heats[1:]
+	}
+	return heats
 }

@@ -15,7 +15,8 @@ type Runner struct {
 	Broker Broker
 	Plan   Plan
 
-	topRate float64 // of the latest [Send]
+	// TopRate is what [BusyLateness] takes its share of. Each [Send] sets it.
+	TopRate float64
 }
 
 // Run runs a workload on topics of its own. If messages are lost, it returns
@@ -24,7 +25,7 @@ func (r *Runner) Run(ctx context.Context, w Workload) (result Result, err error)
 	if err := r.Plan.Check(); err != nil {
 		return Result{}, err
 	}
-	if w == BusyLateness && r.topRate == 0 {
+	if w == BusyLateness && r.TopRate == 0 {
 		if result, err := r.Run(ctx, Send); err != nil {
 			return result, err
 		}
@@ -35,9 +36,9 @@ func (r *Runner) Run(ctx context.Context, w Workload) (result Result, err error)
 	}
 	defer topics.Close()
 
-	result, err = measure(ctx, w, r.Plan, topics, r.topRate)
+	result, err = measure(ctx, w, r.Plan, topics, r.TopRate)
 	if w == Send {
-		r.topRate = result.SendRate
+		r.TopRate = result.SendRate
 	}
 	if !r.Plan.Keep {
 		// An interrupted run clears up too.

@@ -32,9 +32,10 @@ type Setting struct {
 // System is one system's part of the comparison.
 type System struct {
 	Setting
-	Disk     host.Disk     `json:"disk"`          // just before the system started
+	Disk     host.Disk     `json:"disk"`          // just before its heat
 	Duration time.Duration `json:"durationNanos"` // of each workload
 	Rounds   []Round       `json:"rounds"`
+	Paired   []Round       `json:"paired,omitempty"` // tminus's turns in the same rounds
 }
 
 // Round is one run of each workload.

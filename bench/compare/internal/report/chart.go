@@ -85,7 +85,7 @@ func colour(name system.Name) string {
 	switch name {
 	case system.Tminus:
 		return "#2f81f7"
-	case system.NATSFsync:
+	case system.Release, system.NATSFsync:
 		return "#818b98"
 	default:
 		return "#d1d9e0"

@@ -35,16 +35,17 @@ func (c comparison) write(p *page) {
 	}
 	if len(verdicts) > 0 {
 		p.heading("Against the targets")
-		p.table([]string{"Figure", "tminus", "Against", "Ratio", "Target", "Outcome"}, verdicts)
+		p.paragraph("Each ratio is tminus's figure over the other's in the same round. The table gives their median and their range.")
+		p.table([]string{"Figure", "Against", "Ratio", "Pairs", "Target", "Outcome"}, verdicts)
 	}
 
 	p.heading("All figures")
-	p.paragraph("Each is the median of the runs, with their range. " +
+	p.paragraph("Each is the median of the runs, with their range. RocketMQ ran minutes after the others, so compare by the ratios. " +
 		"tminus's rate of draining a level is capped by the pace at which the messages came due.")
 	c.writeFigures(p, func(f figure) string { return f.title + ", " + f.unit }, func(f figure, r *record.System) string { return f.of(r).String() })
 
 	p.heading("Share of the disk")
-	p.paragraph("Three copies of each body, over what the disk wrote just before the system started.")
+	p.paragraph("Three copies of each body, over what the disk wrote just before the systems started.")
 	c.writeFigures(p, func(f figure) string { return f.title }, diskShare)
 
 	c.writeRuns(p)

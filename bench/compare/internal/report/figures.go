@@ -83,6 +83,8 @@ var (
 	levelDrain   = drainRate("Draining a level", load.Levels)
 	lateP50      = millis("Lateness at 500/s, p50", load.Lateness, latenessP50)
 	lateP99      = millis("Lateness at 500/s, p99", load.Lateness, latenessP99)
+	busyLateP99  = millis("Lateness at 70% of the top rate, p99", load.BusyLateness, latenessP99)
+	consuming    = figure{title: "Consuming a backlog", unit: perSecond, read: ofResult(load.Send, func(r load.Result) float64 { return r.ConsumeRate })}
 	nodeMemory   = mebibytes("Memory of the largest node", func(r record.Round) float64 { return largest(r.Memory).OwnMiB })
 	leaderMemory = mebibytes("Memory of the leader", func(r record.Round) float64 {
 		if r.Leader == nil {
@@ -105,14 +107,14 @@ var figures = []figure{
 	sendRate("Sending with a level", load.Levels, bodyBytes),
 	timerDrain,
 	levelDrain,
-	{title: "Consuming a backlog", unit: perSecond, read: ofResult(load.Send, func(r load.Result) float64 { return r.ConsumeRate })},
+	consuming,
 	lateP50,
 	lateP99,
 	millis("Lateness of timers at 500/s, p50", load.TimerLateness, latenessP50),
 	millis("Lateness of timers at 500/s, p99", load.TimerLateness, latenessP99),
 	{title: "70% of the top send rate", unit: perSecond, read: ofResult(load.BusyLateness, func(r load.Result) float64 { return r.OfferedRate })},
-	millis("Lateness at that rate, p50", load.BusyLateness, latenessP50),
-	millis("Lateness at that rate, p99", load.BusyLateness, latenessP99),
+	millis("Lateness at 70% of the top rate, p50", load.BusyLateness, latenessP50),
+	busyLateP99,
 	nodeMemory,
 	leaderMemory,
 	mebibytes("Memory of the name server", func(r record.Round) float64 { return ownMemory(r, nodes) }),
@@ -147,4 +149,19 @@ func (f figure) of(r *record.System) (values spread) {
 	}
 	slices.Sort(values)
 	return values
+}
+
+// over returns tminus's figure over a rival's, for each round that has both. The record may be nil.
+func (f figure) over(theirs figure, rival *record.System) (ratios spread) {
+	if rival == nil {
+		return nil
+	}
+	for i, paired := range rival.Paired {
+		ours, hasOurs := f.read(paired)
+		if other, hasOther := theirs.read(rival.Rounds[i]); hasOurs && hasOther {
+			ratios = append(ratios, ours/other)
+		}
+	}
+	slices.Sort(ratios)
+	return ratios
 }

@@ -32,21 +32,29 @@ func late(p50 float64) load.Result {
 	return load.Result{Workload: load.Lateness, Lateness: load.Percentiles{P50: p50}}
 }
 
-func TestTargetsAreJudgedAgainstTheBestPeer(t *testing.T) {
+func TestTargetsAreJudgedByPairsWithTheBestPeer(t *testing.T) {
 	lossy := sent(900_000)
 	lossy.Missing = 1
+	drained := func(w load.Workload, rate float64) load.Result { return load.Result{Workload: w, DrainRate: rate} }
+	ours := runs(sent(30_000), sent(10_000), sent(20_000), lossy, late(5), drained(load.Timers, 90_000))
+	beside := func(results ...load.Result) *record.System {
+		r := runs(results...)
+		r.Paired = ours.Rounds
+		return r
+	}
+	var none load.Result
 	r := New(record.All{Systems: map[system.Name]*record.System{
-		system.Tminus:        runs(sent(30_000), sent(10_000), sent(20_000), lossy, late(5), load.Result{Workload: load.Timers, DrainRate: 90_000}),
-		system.RocketMQ:      runs(sent(5000), late(60), load.Result{Workload: load.Timers, DrainRate: 2000}),
-		system.RocketMQAsync: runs(sent(8000), late(70), load.Result{Workload: load.Levels, DrainRate: 5000}),
-		system.NATSFsync:     runs(sent(16_000), late(130)),
+		system.Tminus:        ours,
+		system.RocketMQ:      beside(sent(5000), none, none, none, late(60), drained(load.Timers, 2000)),
+		system.RocketMQAsync: beside(none, none, sent(8000), none, late(70), drained(load.Levels, 5000)),
+		system.NATSFsync:     beside(sent(16_000), sent(5000), sent(25_000), sent(16_000), late(130), none),
 	}})
 	for _, row := range []string{
-		"| Sends, 256 in flight, messages/s | 20,000 | 8,000 (RocketMQ, async delivery) | 2.50 | at least 3 | **missed** |",
-		"| Sends, 256 in flight, messages/s | 20,000 | 16,000 (NATS, fsync) | 1.25 | at least 1 | met |",
-		"| 90,000 | 5,000 (RocketMQ, async delivery: Draining a level) | 18.0 | at least 20 | **missed** |",
-		"| Lateness at 500/s, p50, ms | 5.00 | 60.0 (RocketMQ) | 0.08 | at most 0.1 | met |",
-		"| Sends, 256 in flight, messages/s | 20,000 (10,000–30,000) | 5,000 | 8,000 | 16,000 |",
+		"| Sends, 256 in flight | RocketMQ, async delivery | 2.50 | 1 | at least 3 | **missed** |",
+		"| Sends, 256 in flight | NATS, fsync | 1.88 (0.80–2.00) | 3 | at least 1 | met |", // the medians' ratio is 1.25
+		"| RocketMQ, async delivery: Draining a level | 18.0 | 1 | at least 20 | **missed** |",
+		"| Lateness at 500/s, p50 | RocketMQ | 0.08 | 1 | at most 0.1 | met |",
+		"| Sends, 256 in flight, messages/s | 20,000 (10,000–30,000) | 5,000 | 8,000 | 16,000 (5,000–25,000) |",
 		"| Sends, 256 in flight | 20.0% | 5.0% | 8.0% | 16.0% |",
 		"| tminus | 0 | 0 | 1 | 0 | 0 | 0 |",
 	} {

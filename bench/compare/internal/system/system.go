@@ -17,6 +17,7 @@ type Name string
 // The systems.
 const (
 	Tminus        Name = "tminus"
+	Release       Name = "release"
 	RocketMQ      Name = "rocketmq"
 	RocketMQAsync Name = "rocketmq-async"
 	NATS          Name = "nats"
@@ -36,14 +37,15 @@ type System struct {
 	start   func(ctx context.Context, tools Tools, dir string) (*Cluster, error)
 }
 
-const dledgerFlush = "Acknowledges when a majority has the message in its page cache. A thread flushes every 10 ms."
+const (
+	tminusFlush  = "Acknowledges when a majority has fsynced the message."
+	dledgerFlush = "Acknowledges when a majority has the message in its page cache. A thread flushes every 10 ms."
+)
 
 // All lists the systems in the order of the report.
 var All = []System{
-	{
-		Name: Tminus, Label: "tminus", prepare: buildTminus, start: startTminus,
-		Flush: "Acknowledges when a majority has fsynced the message.",
-	},
+	{Name: Tminus, Label: "tminus", Flush: tminusFlush, prepare: buildTminus, start: startTminus},
+	{Name: Release, Label: "tminus 1", Flush: tminusFlush, prepare: buildRelease, start: startRelease},
 	{Name: RocketMQ, Label: "RocketMQ", Flush: dledgerFlush, prepare: buildRocketMQ, start: startRocketMQ(false)},
 	{
 		Name: RocketMQAsync, Label: "RocketMQ, async delivery", Flush: dledgerFlush, prepare: buildRocketMQ, start: startRocketMQ(true),
