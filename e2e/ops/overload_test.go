@@ -18,7 +18,7 @@ import (
 // With no leader nothing drains, so the node's limit is reached for certain.
 func TestMoreThanANodeCanHoldGetsBusy(t *testing.T) {
 	t.Parallel()
-	const connections, eachSends = 8, 4 // of 1 MiB, against 24 MiB
+	const connections, eachSends = 4, 4 // of 1 MiB, against 17 MiB
 	c := rig.Prepare(t, rig.Options{})
 	n := c.Nodes[0]
 	require.NoError(t, n.Start())
@@ -34,7 +34,7 @@ func TestMoreThanANodeCanHoldGetsBusy(t *testing.T) {
 		_, err := conn.Call(t.Context(), remoting.NewRequest(remoting.RequestStatus, nil, nil))
 		require.NoError(t, err, "status is answered whatever the load")
 	}
-	reply, err := dial(t, n).Call(t.Context(), rig.SendRequest(queue, "id", 0, make([]byte, 4<<20)))
+	reply, err := dial(t, n).Call(t.Context(), rig.SendRequest(queue, "id", 0, make([]byte, 10<<20))) // more than the reserve
 	require.NoError(t, err)
 	assert.Equal(t, transport.ReplyBusy, reply.Code, reply.Remark)
 

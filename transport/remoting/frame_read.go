@@ -22,7 +22,7 @@ const (
 // Intake bounds the memory that large frames take. One that it does not let in loses
 // its body, and [Frame.IsShed] says so. The zero value lets in all.
 type Intake struct {
-	// Admit is asked before the body of a frame over 16 KiB is read.
+	// Admit is asked before the body of a request over 16 KiB is read.
 	Admit func(frameBytes int) bool
 	// Room counts the bytes of the bodies over 80 KiB that are still arriving, on any connection that has it.
 	Room *semaphore.Weighted
@@ -52,42 +52,50 @@ func (in Intake) readFrame(r io.Reader) (*Frame, error) {
 		return nil, wire.Malformed("frame", "a header of %d bytes in a frame of %d; the limit is %d", headerBytes, total, maxHeaderBytes)
 	}
 
-	header, err := in.readRest(r, f, int(headerBytes))
-	if err != nil {
+	if err := in.readRest(r, f, int(headerBytes)); err != nil {
 		return nil, cutShort(err)
-	}
-	if f.Form == FormBinary {
-		err = f.decodeBinaryHeader(header)
-	} else {
-		err = f.decodeJSONHeader(header)
-	}
-	if err != nil {
-		return nil, err
 	}
 	return f, nil
 }
 
-// readRest reads all that follows the prefix. It returns the header, and gives f its body.
-func (in Intake) readRest(r io.Reader, f *Frame, headerBytes int) (header []byte, err error) {
+// readRest reads all that follows the prefix.
+func (in Intake) readRest(r io.Reader, f *Frame, headerBytes int) error {
 	if f.size <= smallFrameBytes {
 		rest := make([]byte, f.size-prefixBytes)
-		_, err = io.ReadFull(r, rest)
+		if _, err := io.ReadFull(r, rest); err != nil {
+			return err
+		}
 		f.Body = rest[headerBytes:]
-		return rest[:headerBytes], err
+		return f.decodeHeader(rest[:headerBytes])
 	}
-	if header, err = readGrowing(r, headerBytes, nil); err != nil {
-		return nil, err
+	header, err := readGrowing(r, headerBytes, nil)
+	if err != nil {
+		return err
 	}
+	if err := f.decodeHeader(header); err != nil {
+		return err
+	}
+	var body []byte
 	bodyBytes := f.size - prefixBytes - headerBytes
-	if f.shed = in.Admit != nil && !in.Admit(f.size); !f.shed {
-		f.Body, err = readGrowing(r, bodyBytes, in.Room)
-		f.shed = len(f.Body) < bodyBytes
+	isAdmitted := in.Admit == nil || f.IsReply() || in.Admit(f.size)
+	if isAdmitted {
+		if body, err = readGrowing(r, bodyBytes, in.Room); err != nil {
+			return err
+		}
 	}
-	if f.shed && err == nil {
-		unread := bodyBytes - len(f.Body)
-		f.Body, err = nil, skip(r, unread)
+	if isAdmitted && len(body) == bodyBytes {
+		f.Body = body
+		return nil
 	}
-	return header, err
+	f.shed = true
+	return skip(r, bodyBytes-len(body))
+}
+
+func (f *Frame) decodeHeader(header []byte) error {
+	if f.Form == FormBinary {
+		return f.decodeBinaryHeader(header)
+	}
+	return f.decodeJSONHeader(header)
 }
 
 // readGrowing reads into a buffer that grows only as bytes arrive. It stops early if there is no room for that.

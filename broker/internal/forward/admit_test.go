@@ -106,10 +106,15 @@ func TestABurstWaitsAndAFloodIsRefusedAtOnce(t *testing.T) {
 		require.NoError(t, n.connect(t, "a").refusal(sendOf("burst", bytes)))
 		assert.Equal(t, burstTime/2, time.Since(start))
 
+		for range alwaysWaiting {
+			go func() { assert.ErrorIs(t, n.connect(t, "a").Reserve(bytes), ErrBusy) }()
+		}
+		synctest.Wait()
 		for range 2 {
 			require.ErrorIs(t, n.connect(t, "a").Reserve(bytes), ErrBusy)
 			assert.Equal(t, burstTime, time.Since(start))
 		}
+		time.Sleep(burstTime)
 	})
 }
 

@@ -26,7 +26,7 @@ const small = 0
 var sizeClasses = [...]sizeClass{
 	{largest: 16 << 10, perSession: 4 << 20, shared: 16 << 20, reserved: 8 << 20, inLog: 3 << 20},
 	{largest: 256 << 10, perSession: 8 << 20, shared: 16 << 20, reserved: 8 << 20, inLog: 4 << 20},
-	{largest: remoting.MaxFrameBytes, perSession: 16 << 20, shared: 16 << 20, reserved: 8 << 20, inLog: 5 << 20},
+	{largest: remoting.MaxFrameBytes, perSession: 16 << 20, shared: 17 << 20, reserved: 9 << 20, inLog: 5 << 20},
 }
 
 const (

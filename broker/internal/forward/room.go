@@ -15,6 +15,10 @@ const (
 	burstTime = 400 * time.Millisecond
 	calmTime  = 250 * time.Millisecond
 
+	// alwaysWaiting requests may wait as long as a burst even then. A few clients of the
+	// largest messages fill their class, and are no flood.
+	alwaysWaiting = 4
+
 	// A session has little under way if that is less than what is left of the reserve, divided
 	// by this. The more sessions use the reserve, the less each gets, so it does not run out.
 	reserveDivisor = 64
@@ -54,6 +58,7 @@ func (b *budget) give(weight int64) {
 type room struct {
 	shared, reserved *budget
 	inLog            *semaphore.Weighted
+	waiting          atomic.Int32 // for shared
 
 	mu                    sync.Mutex
 	shortSince, lastShort time.Time
@@ -71,14 +76,18 @@ func (r *room) take(ctx context.Context, weight, underWay int64) *budget {
 	if r.shared.tryTake(weight) {
 		return r.shared
 	}
-	burstEnd := r.noteShortage(time.Now())
+	now := time.Now()
+	deadline := r.noteShortage(now)
 	if underWay <= (r.reserved.size-r.reserved.taken.Load())/reserveDivisor && r.reserved.tryTake(weight) {
 		return r.reserved
 	}
-	if time.Now().After(burstEnd) {
+	defer r.waiting.Add(-1)
+	if r.waiting.Add(1) <= alwaysWaiting {
+		deadline = now.Add(burstTime)
+	} else if !now.Before(deadline) {
 		return nil
 	}
-	ctx, cancel := context.WithDeadline(ctx, burstEnd)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	if r.shared.take(ctx, weight) {
 		return r.shared
