@@ -12,8 +12,9 @@ const (
 	// One at a time, each would cost a system call on every connection that its reply crosses.
 	turnBytes = 48 << 10
 
-	// firstSendBytes is the room in the log for small sends of sessions that have none there.
-	// They do not wait for the others' turns.
+	// A session's first few small sends in the log do not wait for the others' turns, but
+	// for a room of their own.
+	firstSendCount = 4
 	firstSendBytes = 1 << 20
 )
 
@@ -71,7 +72,7 @@ func (l *takingTurns) begin(class int, weight int64) (isFirst, isPaid bool) {
 	if isPaid = class == small && l.unused >= weight; isPaid {
 		l.unused -= weight
 	}
-	return l.inLog == 1, isPaid
+	return l.inLog <= firstSendCount, isPaid
 }
 
 func (l *takingTurns) keep(unused int64) {

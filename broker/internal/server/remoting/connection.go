@@ -3,6 +3,7 @@ package remoting
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -15,7 +16,10 @@ import (
 	wire "github.com/tminusmq/tminus/transport/remoting"
 )
 
-const flushTimeout = time.Second
+const (
+	flushTimeout      = time.Second
+	localCallsPerTurn = 8
+)
 
 // connection is one client's connection.
 type connection struct {
@@ -26,9 +30,10 @@ type connection struct {
 	session *forward.Session
 
 	// Only the goroutine that reads uses these.
-	admitted bool       // it is no longer anonymous
-	user     *auth.User // who last proved to know a secret on it
-	keyed    keyedSends
+	admitted   bool       // it is no longer anonymous
+	user       *auth.User // who last proved to know a secret on it
+	keyed      keyedSends
+	localCalls int
 }
 
 func (c *connection) serve() {
@@ -85,5 +90,11 @@ func (c *connection) receive(frame *wire.Frame) {
 		r.fail(transport.Errorf(transport.ReplyNotSupported, "tminus does not support request code %d", frame.Code))
 	} else {
 		handle(r)
+	}
+	// What the node answers itself waits for nothing, so a flood of it would keep all else from running.
+	if leaderHandlers[frame.Code] == nil {
+		if c.localCalls++; c.localCalls%localCallsPerTurn == 0 {
+			runtime.Gosched()
+		}
 	}
 }
