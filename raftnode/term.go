@@ -20,14 +20,20 @@ var (
 	ErrOutcomeUnknown = errors.New("the leader changed before the outcome was known")
 )
 
-// lazyDelay is how long a lazy proposal waits for another to share its entry.
-const lazyDelay = 100 * time.Millisecond
+const (
+	// lazyDelay is how long a lazy proposal waits for another to share its entry.
+	lazyDelay = 100 * time.Millisecond
+
+	// overlapDelay is how long the next entry waits for one that is being applied. To
+	// go at once would make twice as many entries of sends, and so cost more than it gains.
+	overlapDelay = 4 * time.Millisecond
+)
 
 // Term is one period of this node's leadership. It gathers proposals into Raft
 // entries, and applies them in the order in which they were made.
 //
-// One entry is replicated at a time, while the one before it is applied, and what arrives
-// meanwhile makes the next. So an idle node adds no wait, and a busy one syncs less often.
+// One entry is replicated at a time, and what arrives meanwhile makes the next. So
+// an idle node adds no wait, and a busy one syncs less often.
 type Term struct {
 	node *Node
 	ctx  context.Context
@@ -116,7 +122,7 @@ func (t *Term) run(ended func()) {
 	for t.awaitWork() {
 		if e := t.submit(); e != nil {
 			submitted <- e
-			<-e.settled
+			e.awaitTurnOfNext()
 		}
 	}
 	close(submitted)
@@ -160,7 +166,8 @@ type inFlightEntry struct {
 	proposals []proposal
 	data      []byte
 	future    raft.ApplyFuture
-	settled   chan struct{} // signalled when it is committed, or has ended the term
+	committed chan struct{}
+	finished  chan struct{} // it has been applied, or has ended the term
 	results   []command.Result
 	err       error
 }
@@ -171,7 +178,7 @@ func (t *Term) submit() *inFlightEntry {
 	if len(proposals) == 0 {
 		return nil
 	}
-	e := &inFlightEntry{proposals: proposals, data: data, settled: make(chan struct{}, 2)}
+	e := &inFlightEntry{proposals: proposals, data: data, committed: make(chan struct{}), finished: make(chan struct{})}
 	t.node.replicating.Store(e)
 	e.future = t.node.raft.Apply(data, 0)
 	return e
@@ -180,13 +187,24 @@ func (t *Term) submit() *inFlightEntry {
 // noteCommitted is called before an entry is applied. One that this node has proposed still has its buffer.
 func (n *Node) noteCommitted(entry *raft.Log) {
 	if e := n.replicating.Load(); e != nil && len(entry.Data) > 0 && &entry.Data[0] == &e.data[0] && n.replicating.CompareAndSwap(e, nil) {
-		e.settled <- struct{}{}
+		close(e.committed)
+	}
+}
+
+func (e *inFlightEntry) awaitTurnOfNext() {
+	select {
+	case <-e.finished:
+	case <-e.committed:
+		select {
+		case <-e.finished:
+		case <-time.After(overlapDelay):
+		}
 	}
 }
 
 // awaitOutcome ends the term if the entry fails.
 func (t *Term) awaitOutcome(e *inFlightEntry) {
-	defer func() { e.settled <- struct{}{} }()
+	defer close(e.finished)
 	e.err = classify(e.future.Error())
 	if e.err != nil {
 		t.end(e.err) // nothing proposed after a failure may succeed, or order would be lost
