@@ -27,22 +27,27 @@ func (fs pacedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File,
 	if err != nil || filepath.Ext(name) != ".sst" {
 		return file, err
 	}
-	if category == compaction && !fs.behind() {
-		return pacedFile{file, fs.pacer, slowRate}, nil
+	switch p := fs.pacer; {
+	case category != compaction:
+		return pacedFile{file, p, &p.flushes, fastRate}, nil
+	case fs.behind():
+		return pacedFile{file, p, &p.compactions, fastRate}, nil
+	default:
+		return pacedFile{file, p, &p.compactions, slowRate}, nil
 	}
-	return pacedFile{file, fs.pacer, fastRate}, nil
 }
 
 func (fs pacedFS) Unwrap() vfs.FS { return fs.FS }
 
 type pacedFile struct {
 	vfs.File
-	pacer *Pacer
-	rate  rate
+	pacer   *Pacer
+	account *account
+	rate    rate
 }
 
 func (f pacedFile) Write(data []byte) (int, error) {
 	n, err := f.File.Write(data)
-	f.pacer.spend(n, f.rate)
+	f.pacer.spend(f.account, n, f.rate)
 	return n, err
 }

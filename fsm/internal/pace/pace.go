@@ -11,18 +11,17 @@ import (
 	"time"
 )
 
-const (
-	// Work that no write has paid for rests after each step.
-	stepBytes = 16 << 10
+// Work that no write has paid for rests after each step.
+const stepBytes = 16 << 10
 
-	// A byte that enters the index pays for so many to be rewritten without a rest,
-	// which is more than it costs on its way down the levels.
-	amplification = 32
+// account is what writes to the index have paid for one kind of work.
+type account struct {
+	amplification int // how many bytes may be written without a rest, for each that enters the index
+	maxCredit     int // carries the work over the gaps between a load's batches, and runs out soon after its end
 
-	// maxCredit carries the work over the gaps between a load's batches, and runs
-	// out soon after the load's end.
-	maxCredit = 8 << 20
-)
+	credit int // negative until the threshold is earned
+	unpaid int // bytes of the present step
+}
 
 // rate limits work by the rests between its steps.
 type rate struct {
@@ -42,20 +41,30 @@ var (
 type Pacer struct {
 	sleep func(time.Duration)
 
-	mu      sync.Mutex
-	credit  int // bytes that may be written without a rest; negative until the threshold is earned
-	unpaid  int // bytes of the present step
-	hurries int
+	mu                   sync.Mutex
+	flushes, compactions account
+	hurries              int
 }
 
 // New returns a pacer that has no credit.
-func New() *Pacer { return &Pacer{sleep: time.Sleep} }
+func New() *Pacer {
+	return &Pacer{
+		sleep: time.Sleep,
+		// A flush only has to end before the next memtable is full. All replicas flush at
+		// the same entry, so in a hurry it would stall a busy cluster.
+		flushes: account{amplification: 1, maxCredit: 256 << 10},
+		// This is more than a byte costs on its way down the levels.
+		compactions: account{amplification: 32, maxCredit: 8 << 20},
+	}
+}
 
 // AddCredit notes that so many bytes have entered the index.
 func (p *Pacer) AddCredit(bytes int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.credit = int(min(int64(p.credit)+int64(bytes)*amplification, maxCredit))
+	for _, a := range [...]*account{&p.flushes, &p.compactions} {
+		a.credit = int(min(int64(a.credit)+int64(bytes)*int64(a.amplification), int64(a.maxCredit)))
+	}
 }
 
 // Suspend stops the rests, because someone waits for the work. They resume
@@ -75,20 +84,20 @@ func (p *Pacer) Resume() {
 
 // spend notes that background work has written so many bytes, and rests if
 // that ends a step.
-func (p *Pacer) spend(bytes int, g rate) {
-	if p.endsStep(bytes, g) {
+func (p *Pacer) spend(a *account, bytes int, g rate) {
+	if p.endsStep(a, bytes, g) {
 		p.sleep(g.rest)
 	}
 }
 
-func (p *Pacer) endsStep(bytes int, g rate) bool {
+func (p *Pacer) endsStep(a *account, bytes int, g rate) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	paid := min(bytes, max(p.credit, 0))
-	p.credit -= paid
-	if p.unpaid += bytes - paid; p.unpaid < stepBytes {
+	paid := min(bytes, max(a.credit, 0))
+	a.credit -= paid
+	if a.unpaid += bytes - paid; a.unpaid < stepBytes {
 		return false
 	}
-	p.credit, p.unpaid = -g.threshold, 0
+	a.credit, a.unpaid = -g.threshold, 0
 	return p.hurries == 0
 }

@@ -15,28 +15,43 @@ import (
 
 // counted returns a pacer that counts its rests instead of taking them.
 func counted() (*Pacer, *int) {
-	rests := new(int)
-	return &Pacer{sleep: func(time.Duration) { *rests++ }}, rests
+	pacer, rests := New(), new(int)
+	pacer.sleep = func(time.Duration) { *rests++ }
+	return pacer, rests
+}
+
+func TestAFlushKeepsToThePaceOfWrites(t *testing.T) {
+	pacer, rests := counted()
+	pacer.AddCredit(3 * stepBytes)
+	for range 10 {
+		pacer.spend(&pacer.flushes, stepBytes, fastRate)
+	}
+	assert.Equal(t, 7, *rests)
 }
 
 func TestWorkRestsUnlessItIsPaidForOrAwaited(t *testing.T) {
-	const steps = 2 * maxCredit / stepBytes
+	amplification, steps := New().compactions.amplification, 2*New().compactions.maxCredit/stepBytes
 	for name, c := range map[string]struct {
 		before func(*Pacer)
 		rests  int
 	}{
-		"an idle index":          {func(*Pacer) {}, steps},
-		"writes pay for steps":   {func(p *Pacer) { p.AddCredit(stepBytes) }, steps - amplification},
-		"credit has a limit":     {func(p *Pacer) { p.AddCredit(1 << 30) }, steps / 2},
-		"someone waits":          {func(p *Pacer) { p.Suspend() }, 0},
-		"one of two waits on":    {func(p *Pacer) { p.Suspend(); p.Suspend(); p.Resume() }, 0},
-		"a hurry leaves no debt": {func(p *Pacer) { p.Suspend(); p.spend(1<<30, fastRate); p.Resume(); p.AddCredit(stepBytes) }, steps - amplification},
+		"an idle index":        {func(*Pacer) {}, steps},
+		"writes pay for steps": {func(p *Pacer) { p.AddCredit(stepBytes) }, steps - amplification},
+		"credit has a limit":   {func(p *Pacer) { p.AddCredit(1 << 30) }, steps / 2},
+		"someone waits":        {func(p *Pacer) { p.Suspend() }, 0},
+		"one of two waits on":  {func(p *Pacer) { p.Suspend(); p.Suspend(); p.Resume() }, 0},
+		"a hurry leaves no debt": {func(p *Pacer) {
+			p.Suspend()
+			p.spend(&p.compactions, 1<<30, fastRate)
+			p.Resume()
+			p.AddCredit(stepBytes)
+		}, steps - amplification},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pacer, rests := counted()
 			c.before(pacer)
 			for range 4 * steps {
-				pacer.spend(stepBytes/4, fastRate)
+				pacer.spend(&pacer.compactions, stepBytes/4, fastRate)
 			}
 			assert.Equal(t, c.rests, *rests)
 		})
@@ -51,14 +66,13 @@ func TestOnlyHeavyWritesSpeedUpACrawl(t *testing.T) {
 		"three steps' more":   {slowRate.threshold + 3*stepBytes, steps / 4},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var pacer Pacer
-			rests := 0
+			pacer, rests := New(), 0
 			pacer.sleep = func(time.Duration) {
 				rests++
-				pacer.AddCredit(c.earnedInARest / amplification)
+				pacer.AddCredit(c.earnedInARest / pacer.compactions.amplification)
 			}
 			for range steps {
-				pacer.spend(stepBytes, slowRate)
+				pacer.spend(&pacer.compactions, stepBytes, slowRate)
 			}
 			assert.Equal(t, c.rests, rests)
 		})
