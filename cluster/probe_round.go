@@ -58,7 +58,7 @@ func (n *Node) probeLoop(ctx context.Context) {
 		previous, next := n.lastRound.Load(), newProbeRound()
 		next.appliedBefore = previous.reports[n.raft.ID()].AppliedIndex
 		next.stage = stage.read()
-		wall := clock.Reading{Wall: wallClock(), At: time.Now()}
+		wall := clock.Read(wallClock)
 
 		var active command.Version // a node that is in no cluster yet has no other way to know
 		for _, r := range n.probeAll(ctx, n.peers()) {

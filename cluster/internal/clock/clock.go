@@ -8,6 +8,7 @@ package clock
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +27,25 @@ const (
 type Reading struct {
 	Wall time.Time
 	At   time.Time // the same instant on the monotonic clock
+}
+
+// Read reads a wall clock.
+func Read(wall func() time.Time) (r Reading) {
+	r.Wall, r.At = readWithInstant(wall)
+	return r
+}
+
+// readWithInstant reads another clock together with the monotonic one. A pause between the two
+// would shift the agreed time by its length, and so let messages go early. So the quickest of a few tries counts.
+func readWithInstant[T time.Time | time.Duration](read func() T) (value T, instant time.Time) {
+	shortest := time.Duration(math.MaxInt64)
+	for range 3 {
+		before, tried, after := time.Now(), read(), time.Now()
+		if took := after.Sub(before); took < shortest {
+			value, instant, shortest = tried, after, took
+		}
+	}
+	return value, instant
 }
 
 func (r Reading) at(instant time.Time) time.Time { return r.Wall.Round(0).Add(instant.Sub(r.At)) }
@@ -72,10 +92,10 @@ func New(uptime func() time.Duration) *Clock { return &Clock{uptime: uptime} }
 func (c *Clock) Resume(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.set(now)
+	c.set(now, c.uptime())
 }
 
-func (c *Clock) set(now time.Time) { c.anchor, c.anchorAt = now.Round(0), c.uptime() }
+func (c *Clock) set(now time.Time, uptime time.Duration) { c.anchor, c.anchorAt = now.Round(0), uptime }
 
 func (c *Clock) now() time.Time {
 	if c.anchor.IsZero() {
@@ -89,10 +109,10 @@ func (c *Clock) now() time.Time {
 func (c *Clock) Check(r Round) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	instant := time.Now()
+	uptime, instant := readWithInstant(c.uptime)
 	wall := r.Own.at(instant)
 	if c.anchor.IsZero() {
-		c.inherit(wall, r.Peers, instant)
+		c.inherit(wall, r.Peers, instant, uptime)
 	}
 
 	guarded := !c.anchor.IsZero() && !c.isLeftBehind(r)
@@ -108,17 +128,17 @@ func (c *Clock) Check(r Round) {
 		}
 	}
 	if agreeing >= r.Quorum && (!guarded || wall.Sub(c.now()) <= MaxStep) {
-		c.set(wall)
+		c.set(wall, uptime)
 	}
 	c.drift = wall.Sub(c.now())
 }
 
 // inherit takes over the time of a peer that was running before the wall clock
 // got far ahead. To this node, which was not, it would look like a long downtime.
-func (c *Clock) inherit(wall time.Time, peers []Sample, instant time.Time) {
+func (c *Clock) inherit(wall time.Time, peers []Sample, instant time.Time, uptime time.Duration) {
 	for _, s := range peers {
 		if !s.Agreed.IsZero() && wall.Sub(s.Agreed) > MaxStep {
-			c.set(s.Agreed.Add(instant.Sub(s.Answered)))
+			c.set(s.Agreed.Add(instant.Sub(s.Answered)), uptime)
 		}
 	}
 }
@@ -190,7 +210,7 @@ func (c *Clock) Accept() error {
 	}
 	for i, step := range c.ahead[:len(c.ahead)-c.quorum+1] {
 		if c.ahead[i+c.quorum-1]-step <= Tolerance {
-			c.set(c.now().Add(step))
+			c.anchor = c.anchor.Add(step)
 			c.ahead, c.drift = nil, c.drift-step
 			return nil
 		}

@@ -40,6 +40,25 @@ func TestOneSteppedClockMovesNothing(t *testing.T) {
 	})
 }
 
+func TestAPauseBetweenTwoReadingsMovesNothing(t *testing.T) {
+	for paused := range 8 {
+		synctest.Test(t, func(t *testing.T) {
+			start, readings := time.Now(), 0
+			now := func() time.Time { // with a pause before and after one of its calls
+				if readings++; readings == paused {
+					time.Sleep(time.Millisecond)
+					defer time.Sleep(3 * time.Millisecond)
+				}
+				return time.Now()
+			}
+			c := New(func() time.Duration { return now().Sub(start) })
+			c.Check(Round{Own: Read(now), Quorum: 1})
+			paused = 0
+			assert.WithinDuration(t, time.Now(), c.Now(), 0)
+		})
+	}
+}
+
 func TestAMajorityCanMoveTheTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newClock()
