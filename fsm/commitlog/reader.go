@@ -18,21 +18,19 @@ const (
 // Reader reads records for one goroutine. The longer they follow each other in the
 // log, the more of them it reads with one system call.
 type Reader struct {
-	log        *Log
-	ofAppender bool // it belongs to the goroutine that appends
-
+	log    *Log
 	window []byte
 	start  int64 // the window's position
 	next   int64 // where the last record ended
 	inARow int64 // the bytes that the records which have followed each other span
 }
 
-// NewReader returns a reader for the goroutine that appends. It also sees what has not been flushed.
-func (l *Log) NewReader() *Reader { return &Reader{log: l, ofAppender: true} }
+// NewReader returns a reader for the goroutine that appends.
+func (l *Log) NewReader() *Reader { return &Reader{log: l} }
 
 var readers = sync.Pool{New: func() any { return new(Reader) }}
 
-// WithReader lends a reader to any goroutine.
+// WithReader lends a reader to any goroutine, for [Reader.Append].
 func (l *Log) WithReader(use func(*Reader) error) error {
 	r := readers.Get().(*Reader)
 	*r = Reader{log: l, window: r.window[:0]}
@@ -40,9 +38,10 @@ func (l *Log) WithReader(use func(*Reader) error) error {
 	return use(r)
 }
 
-// Read returns a record, checked against its checksum, that lasts until the next call.
+// Read returns a record, checked against its checksum, that lasts until the next call. It is
+// only for the goroutine that appends, and also sees what has not been flushed.
 func (r *Reader) Read(at Location) ([]byte, error) {
-	if r.ofAppender && at.Position+int64(at.Size) > r.log.written {
+	if at.Position+int64(at.Size) > r.log.written {
 		if err := r.log.Flush(); err != nil {
 			return nil, err
 		}
@@ -52,7 +51,7 @@ func (r *Reader) Read(at Location) ([]byte, error) {
 	}
 	record, err := r.log.Read(nil, at) // which repairs it, or says what is wrong
 	if damaged, ok := errors.AsType[*DamagedRecordError](err); ok {
-		damaged.BlocksAppends = r.ofAppender
+		damaged.BlocksAppends = true
 	}
 	return record, err
 }
