@@ -40,11 +40,9 @@ func (d *dataDir) moveAside() error {
 	if err := errors.Join(os.RemoveAll(d.join(asideDir)), durable.MkdirAll(d.join(asideDraftDir))); err != nil {
 		return err
 	}
-	for _, name := range slices.Concat([]string{formatFile}, logstore.Names(logFile), []string{snapshotsDir}) {
-		err := durable.Rename(d.join(name), filepath.Join(d.join(asideDraftDir), name))
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
+	names := slices.Concat([]string{formatFile}, logstore.Names(logFile), []string{snapshotsDir})
+	if err := moveExisting(d.path, d.join(asideDraftDir), names); err != nil {
+		return err
 	}
 	if err := os.RemoveAll(d.join(stateDir)); err != nil {
 		return err

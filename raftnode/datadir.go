@@ -135,8 +135,13 @@ func (d *dataDir) writeFormat() error {
 
 // moveUp moves a closed data directory's content to its parent, the format file last.
 func moveUp(dir string) error {
-	for _, name := range slices.Concat([]string{snapshotsDir}, logstore.Names(logFile), []string{formatFile}) {
-		err := durable.Rename(filepath.Join(dir, name), filepath.Join(filepath.Dir(dir), name))
+	return moveExisting(dir, filepath.Dir(dir), slices.Concat([]string{snapshotsDir}, logstore.Names(logFile), []string{formatFile}))
+}
+
+// moveExisting moves those of some names that a directory has to another, in order.
+func moveExisting(from, to string, names []string) error {
+	for _, name := range names {
+		err := durable.Rename(filepath.Join(from, name), filepath.Join(to, name))
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
